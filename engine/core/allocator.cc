@@ -1,0 +1,25 @@
+#include "engine/core/allocator.h"
+
+#include <cstdint>
+#include <cstdlib>
+
+#include "engine/core/message.h"
+#include "engine/core/shape.h"
+
+namespace twinfer::engine {
+
+Buffer Allocator::allocate(size_t bytes) {
+  std::shared_ptr<Allocator> self = shared_from_this();
+  void* memory = bytes < PTRDIFF_MAX
+                     ? std::aligned_alloc(kAlignment, round_up(bytes > 0 ? bytes : 1, kAlignment))
+                     : nullptr;
+  if (memory == nullptr) fail(ErrorCode::out_of_memory, {"cannot allocate ", bytes, " bytes"});
+  live_bytes_ += bytes;
+  ++allocations_;
+  return {static_cast<std::byte*>(memory), [self = std::move(self), bytes](std::byte* freed) {
+            self->live_bytes_ -= bytes;
+            std::free(freed);
+          }};
+}
+
+}  // namespace twinfer::engine

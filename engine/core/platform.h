@@ -1,0 +1,33 @@
+// What the engine needs from the machine. targets/platform/ implements it.
+#pragma once
+
+#include <string>
+
+#include "engine/core/byte_source.h"
+#include "engine/core/function_ref.h"
+
+namespace twinfer::engine {
+
+/// One piece of a parallel loop. `thread` is below the loop's thread count. It must not throw.
+using Task = FunctionRef<void(size_t index, size_t thread)>;
+
+class Platform {
+ public:
+  virtual ~Platform() = default;
+
+  /// How many threads a run gets when the user asks for `requested`, or for the default with zero.
+  [[nodiscard]] virtual size_t grant_threads(size_t requested) const = 0;
+  /// Runs tasks `0..count` on at most `threads` threads, the caller's among them, and waits.
+  virtual void parallel_for(size_t threads, size_t count, Task task) = 0;
+
+  /// Runs `work` with rounding to nearest and subnormals kept, whatever the host program has set.
+  virtual void with_ieee_mode(FunctionRef<void()> work) const = 0;
+
+  /// Throws ErrorCode::io.
+  [[nodiscard]] virtual ByteSource open_file(const std::string& path) const = 0;
+
+  /// A steady clock.
+  [[nodiscard]] virtual double milliseconds() const = 0;
+};
+
+}  // namespace twinfer::engine
