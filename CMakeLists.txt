@@ -1,0 +1,30 @@
+cmake_minimum_required(VERSION 3.22)
+
+# package.json holds the one version number.
+file(READ package.json manifest)
+string(JSON version GET "${manifest}" version)
+project(twinfer VERSION ${version} LANGUAGES CXX)
+
+option(TWINFER_BUILD_TESTS "Build the googletest suite" OFF)
+option(TWINFER_WARNINGS_AS_ERRORS "Fail on a compiler warning in twinfer's own code" OFF)
+option(TWINFER_USE_CCACHE "Compile through ccache, if it is installed" OFF)
+set(TWINFER_SANITIZERS "" CACHE STRING "A value for -fsanitize=, such as address,undefined")
+
+include(cmake/downloads.cmake)
+include(cmake/ccache.cmake)
+include(cmake/compiler_options.cmake)
+include(cmake/onnx_proto.cmake)
+
+add_subdirectory(engine)
+add_subdirectory(targets)
+if(EMSCRIPTEN)
+  add_subdirectory(web)
+else()
+  add_subdirectory(native)
+endif()
+
+if(TWINFER_BUILD_TESTS)
+  enable_testing()
+  include(cmake/googletest.cmake)
+  add_subdirectory(tests/engine)
+endif()

@@ -1,0 +1,72 @@
+# Finds what the build depends on: a local copy first, then Debian's archive, then upstream.
+
+if(DEFINED ENV{TWINFER_CACHE})
+  set(default_cache "$ENV{TWINFER_CACHE}")
+elseif(DEFINED ENV{XDG_CACHE_HOME})
+  set(default_cache "$ENV{XDG_CACHE_HOME}/twinfer")
+elseif(DEFINED ENV{HOME})
+  set(default_cache "$ENV{HOME}/.cache/twinfer")
+else()
+  set(default_cache "${PROJECT_BINARY_DIR}/cache")
+endif()
+set(TWINFER_CACHE "${default_cache}" CACHE PATH "Where downloads are kept, for every checkout")
+set(TWINFER_DOWNLOADS "${TWINFER_CACHE}/downloads")
+
+# Runs tools/fetch_debian_package.sh. The caller looks for the files, so a failure is not fatal.
+function(twinfer_fetch_debian kind package folder)
+  message(STATUS "Fetching ${package} from the system's package archive")
+  execute_process(COMMAND bash "${PROJECT_SOURCE_DIR}/tools/fetch_debian_package.sh"
+                          ${kind} ${package} "${folder}")
+endfunction()
+
+# Sets `result` to whether `file` exists and has this SHA-256.
+function(twinfer_has_hash result file sha256)
+  set(actual "")
+  if(EXISTS "${file}")
+    file(SHA256 "${file}" actual)
+  endif()
+  string(COMPARE EQUAL "${actual}" "${sha256}" equal)
+  set(${result} ${equal} PARENT_SCOPE)
+endfunction()
+
+# Downloads `url` to `file`, unless `file` is already right. `variable` is the user's way around it.
+function(twinfer_download file url sha256 variable)
+  twinfer_has_hash(present "${file}" ${sha256})
+  if(present)
+    return()
+  endif()
+  message(STATUS "Downloading ${url}")
+  file(DOWNLOAD "${url}" "${file}" TLS_VERIFY ON INACTIVITY_TIMEOUT 60 STATUS status)
+  twinfer_has_hash(present "${file}" ${sha256})
+  if(NOT present)
+    file(REMOVE "${file}")
+    message(FATAL_ERROR "Cannot get ${url} with SHA-256 ${sha256} (${status}). "
+                        "Point -D${variable} at a local copy.")
+  endif()
+endfunction()
+
+# Sets the cache variable `variable` to the folder that holds PROBE, for a library that is used as
+# source and so serves every target. DEBIAN_PACKAGE installs that folder as DEBIAN_FOLDER; in
+# REPOSITORY at TAG, it is REPOSITORY_FOLDER.
+function(twinfer_find_sources variable)
+  cmake_parse_arguments(PARSE_ARGV 1 arg ""
+                        "PROBE;DEBIAN_PACKAGE;DEBIAN_FOLDER;REPOSITORY;TAG;REPOSITORY_FOLDER" "")
+  set(unpacked "${TWINFER_DOWNLOADS}/${arg_DEBIAN_PACKAGE}")
+  set(cloned "${unpacked}-${arg_TAG}")
+  set(search ${variable} "${arg_PROBE}" NO_CMAKE_FIND_ROOT_PATH PATHS "${arg_DEBIAN_FOLDER}"
+             "${unpacked}${arg_DEBIAN_FOLDER}" "${cloned}/${arg_REPOSITORY_FOLDER}")
+
+  find_path(${search})
+  if(NOT ${variable})
+    twinfer_fetch_debian(binary ${arg_DEBIAN_PACKAGE} "${unpacked}")
+    find_path(${search})
+  endif()
+  if(NOT ${variable})
+    execute_process(COMMAND git clone --depth 1 --branch ${arg_TAG} ${arg_REPOSITORY} "${cloned}")
+    find_path(${search})
+  endif()
+  if(NOT ${variable})
+    message(FATAL_ERROR "Cannot find ${arg_PROBE}. Install ${arg_DEBIAN_PACKAGE}, "
+                        "or point -D${variable} at the folder that holds it.")
+  endif()
+endfunction()
