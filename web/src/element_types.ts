@@ -1,0 +1,112 @@
+import { codedError, invalidArgument, kindOf } from './errors.ts';
+
+/** The array that holds each element type. */
+export interface ElementArrays {
+  float32: Float32Array;
+  uint8: Uint8Array;
+  int8: Int8Array;
+  uint16: Uint16Array;
+  int16: Int16Array;
+  int32: Int32Array;
+  int64: BigInt64Array;
+  bool: Uint8Array;
+  /** A Float16Array where the runtime has one, and otherwise the bits. */
+  float16: Uint16Array;
+  float64: Float64Array;
+  uint32: Uint32Array;
+  uint64: BigUint64Array;
+  /** The bits. */
+  bfloat16: Uint16Array;
+}
+
+export type ElementType = keyof ElementArrays;
+export type Elements = ElementArrays[ElementType];
+
+interface ArrayClass {
+  readonly name: string;
+  new (buffer: ArrayBufferLike, byteOffset?: number, length?: number): Elements;
+  from(values: ArrayLike<unknown>, convert: (value: never) => number | bigint): Elements;
+}
+
+const { Float16Array = Uint16Array } = globalThis as { Float16Array?: Uint16ArrayConstructor };
+
+// An array whose type is not stated takes the first row that has its class.
+const ROWS: Record<ElementType, { onnxNumber: number; Array: ArrayClass }> = {
+  float32: { onnxNumber: 1, Array: Float32Array },
+  uint8: { onnxNumber: 2, Array: Uint8Array },
+  int8: { onnxNumber: 3, Array: Int8Array },
+  uint16: { onnxNumber: 4, Array: Uint16Array },
+  int16: { onnxNumber: 5, Array: Int16Array },
+  int32: { onnxNumber: 6, Array: Int32Array },
+  int64: { onnxNumber: 7, Array: BigInt64Array },
+  bool: { onnxNumber: 9, Array: Uint8Array },
+  float16: { onnxNumber: 10, Array: Float16Array },
+  float64: { onnxNumber: 11, Array: Float64Array },
+  uint32: { onnxNumber: 12, Array: Uint32Array },
+  uint64: { onnxNumber: 13, Array: BigUint64Array },
+  bfloat16: { onnxNumber: 16, Array: Uint16Array },
+};
+
+const TYPES = Object.keys(ROWS) as ElementType[];
+
+export function onnxNumberOf(type: ElementType): number {
+  return ROWS[type].onnxNumber;
+}
+
+export function elementTypeNamed(name: string): ElementType {
+  if (Object.hasOwn(ROWS, name)) return name as ElementType;
+  throw codedError(
+    'unsupported',
+    `"${name}" tensors are not supported; the types are ${TYPES.join(', ')}`,
+  );
+}
+
+export function inferElementType(data: unknown): ElementType {
+  const kind = kindOf(data);
+  if (kind === 'Uint8ClampedArray') return 'uint8';
+  if (Array.isArray(data) && typeof data[0] === 'boolean') return 'bool';
+  const type = TYPES.find((candidate) => ROWS[candidate].Array.name === kind);
+  if (type !== undefined) return type;
+  throw invalidArgument(`cannot infer a tensor's type from ${kind}; name the type first`);
+}
+
+/** `data` in the type's own array class. A typed array keeps its buffer. */
+export function toElements(type: ElementType, data: unknown): Elements {
+  const { Array: Class } = ROWS[type];
+  const kind = kindOf(data);
+  if (kind === Class.name) return data as Elements;
+  if (
+    (type === 'uint8' && kind === 'Uint8ClampedArray') ||
+    (type === 'float16' && kind === 'Uint16Array')
+  ) {
+    const { buffer, byteOffset, length } = data as Elements;
+    return new Class(buffer, byteOffset, length);
+  }
+  const holdsBits = type.endsWith('float16') && Class.name === 'Uint16Array';
+  if (Array.isArray(data) && !holdsBits) return fromValues(type, data);
+  const wanted = holdsBits ? 'a Uint16Array of bits' : `a ${Class.name} or a plain array`;
+  throw invalidArgument(`${type} data must be ${wanted}, not ${kind}`);
+}
+
+function fromValues(type: ElementType, values: unknown[]): Elements {
+  const isWide = type.endsWith('int64');
+  // Left to the typed array, a nested row or a hole would become NaN or zero in silence.
+  const fits = isWide
+    ? (value: unknown) => typeof value === 'bigint' || Number.isInteger(value)
+    : (value: unknown) => typeof value === 'number' || typeof value === 'boolean';
+  const misfit = values.findIndex((value) => !fits(value));
+  if (misfit >= 0) {
+    const value = values[misfit];
+    const given = typeof value === 'number' ? String(value) : kindOf(value);
+    throw invalidArgument(`data[${String(misfit)}] is ${given}, which ${type} cannot hold`);
+  }
+  return ROWS[type].Array.from(values, isWide ? BigInt : Number);
+}
+
+export function bytesOf(view: ArrayBufferView): Uint8Array {
+  return new Uint8Array(view.buffer, view.byteOffset, view.byteLength);
+}
+
+export function copyElements(type: ElementType, bytes: Uint8Array): Elements {
+  return new ROWS[type].Array(bytes.slice().buffer);
+}

@@ -1,0 +1,14 @@
+// The entry "twinfer/experimental". It may change in any release.
+import type { InferenceSession } from './inference_session.ts';
+import { RUN_TRACED, type TracedRun } from './trace.ts';
+
+export type { TracedRun, TracedStep } from './trace.ts';
+
+/** Does what `session.run` does, with the same bits, and reports each step. */
+export function runTraced(
+  session: InferenceSession,
+  feeds: InferenceSession.FeedsType,
+  fetches?: InferenceSession.FetchesType,
+): Promise<TracedRun> {
+  return session[RUN_TRACED](feeds, fetches);
+}

@@ -1,0 +1,125 @@
+import {
+  elementTypeNamed,
+  inferElementType,
+  toElements,
+  type ElementArrays,
+  type Elements,
+  type ElementType,
+} from './element_types.ts';
+import { invalidArgument, kindOf } from './errors.ts';
+
+/** A dense, row-major array. Its data is ordinary JavaScript memory. */
+export interface TypedTensor<Type extends ElementType> {
+  readonly type: Type;
+  readonly data: ElementArrays[Type];
+  dims: readonly number[];
+  /** The number of elements. */
+  readonly size: number;
+  /** 'none' once disposed. */
+  readonly location: 'cpu' | 'none';
+  getData(releaseData?: boolean): Promise<ElementArrays[Type]>;
+  /** A tensor of another shape that shares this one's data. */
+  reshape(dims: readonly number[]): TypedTensor<Type>;
+  /** Lets go of the data. The garbage collector does as much for a tensor that is dropped. */
+  dispose(): void;
+}
+
+export type Tensor = TypedTensor<ElementType>;
+
+export declare namespace Tensor {
+  type Type = ElementType;
+  type DataType = Elements;
+  type DataTypeMap = ElementArrays;
+}
+
+/** A Tensor of this package or of another, or a plain object. */
+export interface TensorLike {
+  readonly type: string;
+  readonly data: ArrayLike<unknown>;
+  readonly dims: readonly number[];
+}
+
+type Dims = readonly number[];
+
+type InferredType<Data> = {
+  [Type in ElementType]: Data extends ElementArrays[Type] ? Type : never;
+}[Exclude<ElementType, 'bool' | 'float16' | 'bfloat16'>];
+
+/** A typed array is shared, and a plain array copied. Without `dims`, the tensor has one axis. */
+export interface TensorConstructor {
+  new <Type extends ElementType>(
+    type: Type,
+    data: ElementArrays[Type] | readonly number[] | readonly bigint[] | readonly boolean[],
+    dims?: Dims,
+  ): TypedTensor<Type>;
+  new (type: 'uint8', data: Uint8ClampedArray, dims?: Dims): TypedTensor<'uint8'>;
+  new (type: ElementType, data: Elements, dims?: Dims): Tensor;
+  new <Data extends Elements>(data: Data, dims?: Dims): TypedTensor<InferredType<Data>>;
+  new (data: Uint8ClampedArray, dims?: Dims): TypedTensor<'uint8'>;
+  new (data: readonly boolean[], dims?: Dims): TypedTensor<'bool'>;
+  readonly prototype: Tensor;
+}
+
+function checkedDims(given: unknown, length: number): number[] {
+  if (!Array.isArray(given)) throw invalidArgument(`dims must be an array, not ${kindOf(given)}`);
+  const dims = Array.from(given, (size: unknown, axis) => {
+    if (typeof size === 'number' && Number.isSafeInteger(size) && size >= 0) return size;
+    const what = typeof size === 'number' ? String(size) : kindOf(size);
+    throw invalidArgument(`dims[${String(axis)}] must be a whole number, not ${what}`);
+  });
+  const size = dims.reduce((product, dim) => product * dim, 1);
+  if (size !== length) {
+    throw invalidArgument(
+      `dims [${dims.join()}] need ${String(size)} elements, but the data has ${String(length)}`,
+    );
+  }
+  return dims;
+}
+
+class DenseTensor implements Tensor {
+  readonly type: ElementType;
+  readonly data: Elements;
+  dims: Dims;
+  readonly size: number;
+  location: 'cpu' | 'none' = 'cpu';
+
+  constructor(...args: unknown[]) {
+    const [type, data, dims] =
+      typeof args[0] === 'string' ? args : [inferElementType(args[0]), ...args];
+    this.type = elementTypeNamed(type as string);
+    this.data = toElements(this.type, data);
+    this.size = this.data.length;
+    this.dims = checkedDims(dims ?? [this.size], this.size);
+  }
+
+  getData(): Promise<Elements> {
+    return Promise.resolve().then(() => this.data);
+  }
+
+  reshape(dims: Dims): Tensor {
+    return new DenseTensor(this.type, this.data, dims);
+  }
+
+  dispose(): void {
+    this.location = 'none';
+    Object.defineProperty(this, 'data', {
+      enumerable: false,
+      get() {
+        throw invalidArgument('the tensor is disposed');
+      },
+    });
+  }
+}
+
+export const Tensor = Object.defineProperty(DenseTensor, 'name', {
+  value: 'Tensor',
+}) as TensorConstructor;
+
+/** Checks a caller's tensor afresh, since its dims may have changed. The data is shared. */
+export function toTensor(value: unknown): Tensor {
+  const { type, data, dims } = (value ?? {}) as Partial<TensorLike>;
+  if (typeof type !== 'string' || dims === undefined) {
+    throw invalidArgument(`expected a Tensor, with type, data and dims, not ${kindOf(value)}`);
+  }
+  return new DenseTensor(type, data, dims);
+}
