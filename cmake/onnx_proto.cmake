@@ -40,6 +40,9 @@ add_custom_command(
   WORKING_DIRECTORY "${generated}"
   VERBATIM)
 
+# The linter needs the generated header, but no compiled code.
+add_custom_target(twinfer_onnx_schema DEPENDS "${generated}/onnx-ml.pb.h")
+
 add_library(twinfer_onnx_proto STATIC "${generated}/onnx-ml.pb.cc")
 target_include_directories(twinfer_onnx_proto SYSTEM PUBLIC
   $<BUILD_INTERFACE:${generated}> $<BUILD_INTERFACE:${TWINFER_PROTOBUF_INCLUDE_DIR}>)

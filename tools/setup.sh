@@ -8,6 +8,7 @@ export TWINFER_CACHE=${TWINFER_CACHE:-${XDG_CACHE_HOME:-$HOME/.cache}/twinfer}
 EMSCRIPTEN_VERSION=4.0.9
 BINARYEN_VERSION=121
 NODE_VERSION=24
+LLVM_VERSION=21.1.8
 
 announce() { printf '==> %s\n' "$*" >&2; }
 
@@ -130,6 +131,21 @@ modern_node() {
       fail "install Node $NODE_VERSION or later"
   fi
   echo "$folder/bin/node"
+}
+
+# Prints the folder of clang-format and clang-tidy. Their verdicts change with the major version.
+llvm_tools() {
+  local major=${LLVM_VERSION%%.*} folder
+  for folder in "/usr/lib/llvm-$major/bin" "$(dirname "$(command -v clang-tidy)")"; do
+    if [[ -x $folder/clang-format && $("$folder/clang-tidy" --version) == *"version $major."* ]]; then
+      echo "$folder"
+      return
+    fi
+  done
+  # clang brings the headers of the intrinsics.
+  folder=$(conda_environment "llvm-$LLVM_VERSION" "clang-tools=$LLVM_VERSION" "clang-$major=$LLVM_VERSION") ||
+    fail "put clang-format and clang-tidy $major, or micromamba, on PATH"
+  echo "$folder/bin"
 }
 
 use_installed_emscripten() {
