@@ -1,0 +1,31 @@
+twinfer_find_sources(TWINFER_CLI11_DIR
+  PROBE CLI/CLI.hpp
+  DEBIAN_PACKAGE libcli11-dev DEBIAN_FOLDER /usr/include
+  REPOSITORY https://github.com/CLIUtils/CLI11 TAG v2.1.2 REPOSITORY_FOLDER include)
+twinfer_find_sources(TWINFER_JSON_DIR
+  PROBE nlohmann/json.hpp
+  DEBIAN_PACKAGE nlohmann-json3-dev DEBIAN_FOLDER /usr/include
+  REPOSITORY https://github.com/nlohmann/json TAG v3.11.2 REPOSITORY_FOLDER include)
+
+add_executable(twinfer_cli
+  arguments.cc
+  bench_command.cc
+  file.cc
+  info_command.cc
+  input_files.cc
+  json_reports.cc
+  main.cc
+  npy.cc
+  npy_header.cc
+  output_files.cc
+  run_command.cc
+  terminal.cc
+  text_reports.cc)
+set_target_properties(twinfer_cli PROPERTIES
+  OUTPUT_NAME twinfer
+  RUNTIME_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}")
+target_compile_definitions(twinfer_cli PRIVATE TWINFER_VERSION="${PROJECT_VERSION}")
+target_include_directories(twinfer_cli SYSTEM PRIVATE "${TWINFER_CLI11_DIR}" "${TWINFER_JSON_DIR}")
+target_link_libraries(twinfer_cli PRIVATE twinfer twinfer_options)
+
+install(TARGETS twinfer_cli)

@@ -1,0 +1,102 @@
+#include "native/arguments.h"
+
+#include <CLI/CLI.hpp>
+
+#include "native/terminal.h"
+
+namespace twinfer::cli {
+namespace {
+
+constexpr int kMostRuns = 10'000'000;  // Each run's time is kept, for the median.
+
+std::string check_input(const std::string& word) {
+  if (word.find('=') != std::string::npos) return "";
+  return in_quotes(word) + " is not of the form NAME=FILE.npy";
+}
+
+std::string check_not_empty(const std::string& word) {
+  return word.empty() ? "the value is empty" : "";
+}
+
+void add_json_flag(CLI::App& command, Arguments& arguments) {
+  command.add_flag("--json", arguments.json, "Print one JSON object");
+}
+
+void add_model_options(CLI::App& command, Arguments& arguments) {
+  command.add_option("MODEL", arguments.model, "An ONNX file")->required()->type_name("");
+  command.add_option("--input", arguments.inputs, "An input of the model; give one for each")
+      ->type_name("NAME=FILE.npy")
+      ->check(check_input);
+  SessionOptions& session = arguments.session;
+  command.add_option("--threads", session.threads, "Threads to run on (default: one per core)")
+      ->type_name("N");
+  command.add_flag("--reproducible", session.reproducible, "Give the same bits on every machine");
+  command
+      .add_option("--isa", session.instruction_set,
+                  "An instruction set that `twinfer info` lists (default: the best)")
+      ->type_name("NAME");
+  command.add_option("--backend", session.backend, "cpu (default) or reference")->type_name("NAME");
+  add_json_flag(command, arguments);
+}
+
+CLI::App& add_command(CLI::App& app, Arguments& arguments, Command command, const char* name,
+                      const char* description) {
+  return *app.add_subcommand(name, description)->callback([&arguments, command] {
+    arguments.command = command;
+  });
+}
+
+void add_commands(CLI::App& app, Arguments& arguments) {
+  CLI::App& run = add_command(app, arguments, Command::run, "run",
+                              "Run a model, and print each output's type, shape and fingerprint");
+  add_model_options(run, arguments);
+  run.add_option("--output-dir", arguments.output_folder, "Write each output there as NAME.npy")
+      ->type_name("DIR")
+      ->check(check_not_empty);
+  run.add_flag("--trace", arguments.trace, "Also print each step's fingerprint and time");
+
+  CLI::App& bench = add_command(app, arguments, Command::bench, "bench", "Time a model");
+  add_model_options(bench, arguments);
+  bench.add_option("--runs", arguments.runs, "Timed runs")
+      ->type_name("N")
+      ->capture_default_str()
+      ->check(CLI::Range(1, kMostRuns).description(""));
+  bench.add_option("--warmup", arguments.warmup, "Untimed runs before them")
+      ->type_name("N")
+      ->capture_default_str()
+      ->check(CLI::Range(0, kMostRuns).description(""));
+  bench.add_flag("--layers", arguments.layers, "Also time each step, with totals per operator");
+
+  CLI::App& info =
+      add_command(app, arguments, Command::info, "info",
+                  "List a model's inputs and outputs, or else this machine's instruction sets");
+  info.add_option("MODEL", arguments.model, "An ONNX file")->type_name("");
+  add_json_flag(info, arguments);
+}
+
+[[noreturn]] void reject_usage(const std::string& cause) {
+  throw Error(ErrorCode::invalid_argument, cause + "; see twinfer --help");
+}
+
+}  // namespace
+
+std::optional<Arguments> parse_arguments(int count, const char* const* words) {
+  Arguments arguments;
+  CLI::App app("Runs ONNX models, with the same bits on every machine.", "twinfer");
+  app.set_version_flag("--version", "twinfer " TWINFER_VERSION);
+  // At most one: demanding one here would hide the name of a misspelled command.
+  app.require_subcommand(0, 1);
+  add_commands(app, arguments);
+  try {
+    app.parse(count, words);
+  } catch (const CLI::Success& request) {
+    app.exit(request);
+    return std::nullopt;
+  } catch (const CLI::ParseError& error) {
+    reject_usage(error.what());
+  }
+  if (app.get_subcommands().empty()) reject_usage("choose a command: run, bench or info");
+  return arguments;
+}
+
+}  // namespace twinfer::cli

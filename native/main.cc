@@ -1,0 +1,63 @@
+// The border of the CLI: a report goes to standard output, or an error to standard error.
+
+#include <cerrno>
+#include <csignal>
+#include <cstdio>
+#include <cstring>
+#include <new>
+
+#include "native/commands.h"
+#include "native/terminal.h"
+
+namespace twinfer::cli {
+namespace {
+
+Report execute(const Arguments& arguments) {
+  switch (arguments.command) {
+    case Command::run:
+      return run_command(arguments);
+    case Command::bench:
+      return bench_command(arguments);
+    case Command::info:
+      break;
+  }
+  return info_command(arguments);
+}
+
+void print(const std::string& text) {
+  if (std::fputs(text.c_str(), stdout) == EOF || std::fflush(stdout) == EOF) {
+    throw Error(ErrorCode::io,
+                std::string("cannot write to standard output: ") + std::strerror(errno));
+  }
+}
+
+void print_error(std::string_view message, std::string_view code) {
+  const std::string line = "twinfer: error: " + printable(message) + " [" + std::string(code) + "]";
+  std::fprintf(stderr, "%s\n", line.c_str());
+}
+
+}  // namespace
+}  // namespace twinfer::cli
+
+int main(int count, char** words) {
+  using namespace twinfer;
+  using namespace twinfer::cli;
+
+  // Passing `ulimit -f` then fails like a full disk, and the partial file is removed.
+  std::signal(SIGXFSZ, SIG_IGN);
+  try {
+    if (const std::optional<Arguments> arguments = parse_arguments(count, words)) {
+      const Report report = execute(*arguments);
+      print(arguments->json ? as_json(report) : as_text(report));
+    }
+    return 0;
+  } catch (const Error& error) {
+    print_error(error.what(), name_of(error.code()));
+    return error.code() == ErrorCode::invalid_argument ? 2 : 1;
+  } catch (const std::bad_alloc&) {
+    print_error("out of memory", name_of(ErrorCode::out_of_memory));
+  } catch (const std::exception& error) {
+    print_error(error.what(), "internal");
+  }
+  return 1;
+}

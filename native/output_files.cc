@@ -1,0 +1,121 @@
+#include "native/output_files.h"
+
+#include <algorithm>
+#include <cctype>
+#include <filesystem>
+#include <list>
+#include <random>
+#include <set>
+
+#include "native/npy.h"
+#include "native/terminal.h"
+
+namespace twinfer::cli {
+namespace {
+
+namespace fs = std::filesystem;
+
+constexpr size_t kLongestStem = 200;  // File systems allow 255 bytes, and suffixes need some.
+
+// The model chooses the name, so it must not leave the folder, hide the file or look like a flag.
+std::string safe_stem(const std::string& name) {
+  std::string stem = name.empty() ? "_" : name.substr(0, kLongestStem);
+  for (size_t i = 0; i < stem.size(); ++i) {
+    const bool is_inner_mark = i > 0 && (stem[i] == '.' || stem[i] == '-');
+    if (!std::isalnum(static_cast<unsigned char>(stem[i])) && !is_inner_mark) stem[i] = '_';
+  }
+  return stem;
+}
+
+// Stems that differ even where the file system ignores case.
+std::vector<std::string> distinct_stems(const std::vector<std::string>& names) {
+  std::set<std::string> taken;
+  const auto take = [&taken](std::string stem) {
+    std::ranges::transform(stem, stem.begin(), [](char letter) { return std::tolower(letter); });
+    return taken.insert(stem).second;
+  };
+
+  // Names that are safe as they stand have the first choice.
+  std::vector<std::string> stems(names.size());
+  for (size_t i = 0; i < names.size(); ++i) {
+    if (safe_stem(names[i]) == names[i] && take(names[i])) stems[i] = names[i];
+  }
+  for (size_t i = 0; i < names.size(); ++i) {
+    if (!stems[i].empty()) continue;
+    const std::string stem = safe_stem(names[i]);
+    stems[i] = stem;
+    for (size_t number = 2; !take(stems[i]); ++number) {
+      stems[i] = stem + '-' + std::to_string(number);
+    }
+  }
+  return stems;
+}
+
+// A file under a temporary name beside its own. It is removed unless it is published.
+class StagedFile {
+ public:
+  explicit StagedFile(const fs::path& path)
+      : path_(path),
+        temporary_(path.parent_path() / (".twinfer-" + std::to_string(std::random_device{}()))) {}
+  StagedFile(const StagedFile&) = delete;
+  StagedFile& operator=(const StagedFile&) = delete;
+
+  ~StagedFile() {
+    std::error_code ignored;
+    if (exists_) fs::remove(temporary_, ignored);
+  }
+
+  void write(const Tensor& tensor) {
+    std::error_code ignored;
+    if (fs::is_directory(path_, ignored)) fail(ErrorCode::io, "a folder has that name");
+    try {
+      File file = File::create(temporary_);
+      exists_ = true;
+      write_npy(tensor, file);
+      file.close();
+    } catch (const Error& error) {
+      fail(error.code(), error.what());
+    }
+  }
+
+  std::string publish() {
+    std::error_code error;
+    fs::rename(temporary_, path_, error);
+    if (error) fail(ErrorCode::io, error.message());
+    exists_ = false;
+    return path_;
+  }
+
+ private:
+  [[noreturn]] void fail(ErrorCode code, const std::string& cause) const {
+    throw Error(code, "cannot write " + in_quotes(path_.native()) + ": " + cause);
+  }
+
+  fs::path path_;
+  fs::path temporary_;
+  bool exists_ = false;
+};
+
+}  // namespace
+
+std::vector<std::string> write_output_files(const std::string& folder, const Bindings& bindings,
+                                            const std::vector<std::string>& names) {
+  std::error_code error;
+  fs::create_directories(folder, error);
+  if (error) {
+    throw Error(ErrorCode::io,
+                "cannot create the folder " + in_quotes(folder) + ": " + error.message());
+  }
+
+  const std::vector<std::string> stems = distinct_stems(names);
+  std::list<StagedFile> files;
+  for (size_t i = 0; i < names.size(); ++i) {
+    files.emplace_back(fs::path(folder) / (stems[i] + ".npy")).write(bindings.get(names[i]));
+  }
+  std::vector<std::string> paths;
+  paths.reserve(files.size());
+  for (StagedFile& file : files) paths.push_back(file.publish());
+  return paths;
+}
+
+}  // namespace twinfer::cli

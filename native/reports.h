@@ -1,0 +1,62 @@
+// What each command finds, and the two ways to show it.
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <variant>
+#include <vector>
+
+#include "engine/api/experimental/trace.h"
+#include "engine/api/twinfer.h"
+
+namespace twinfer::cli {
+
+struct OutputSummary {
+  std::string name;
+  Tensor tensor;
+  std::optional<std::string> file;
+};
+
+struct RunReport {
+  Session session;
+  std::vector<OutputSummary> outputs;
+  std::optional<std::vector<experimental::TracedStep>> steps;
+};
+
+struct OperatorTotal {
+  std::string op;
+  int steps = 0;
+  double milliseconds = 0;
+};
+
+struct LayerTimes {
+  std::vector<experimental::TracedStep> steps;  // In the order run, each with its best time.
+  std::vector<OperatorTotal> operators;         // Slowest first.
+};
+
+struct BenchReport {
+  Session session;
+  int runs = 0;
+  int warmup = 0;
+  double load_ms = 0;
+  double best_ms = 0;
+  double median_ms = 0;
+  std::optional<LayerTimes> layers;
+};
+
+struct ModelReport {
+  std::vector<TensorDescription> inputs;
+  std::vector<TensorDescription> outputs;
+};
+
+struct MachineReport {
+  std::vector<std::string> instruction_sets;
+};
+
+using Report = std::variant<RunReport, BenchReport, ModelReport, MachineReport>;
+
+std::string as_text(const Report& report);
+std::string as_json(const Report& report);
+
+}  // namespace twinfer::cli
