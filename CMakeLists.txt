@@ -27,4 +27,9 @@ if(TWINFER_BUILD_TESTS)
   enable_testing()
   include(cmake/googletest.cmake)
   add_subdirectory(tests/engine)
+  # The sanitizers add symbols and constructors of their own.
+  if(CMAKE_EXPORT_COMPILE_COMMANDS AND NOT TWINFER_SANITIZERS)
+    add_test(NAME kernel_objects
+             COMMAND bash "${PROJECT_SOURCE_DIR}/tools/check_kernel_objects.sh" "${CMAKE_NM}" .)
+  endif()
 endif()
