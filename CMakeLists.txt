@@ -6,7 +6,7 @@ string(JSON version GET "${manifest}" version)
 project(twinfer VERSION ${version} LANGUAGES CXX)
 
 option(TWINFER_BUILD_TESTS "Build the googletest suite" OFF)
-option(TWINFER_WARNINGS_AS_ERRORS "Fail on a compiler warning in twinfer's own code" OFF)
+option(TWINFER_WARNINGS_AS_ERRORS "Fail on a warning from GCC 12 or Emscripten" OFF)
 option(TWINFER_USE_CCACHE "Compile through ccache, if it is installed" OFF)
 set(TWINFER_SANITIZERS "" CACHE STRING "A value for -fsanitize=, such as address,undefined")
 

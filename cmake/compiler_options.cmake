@@ -28,6 +28,11 @@ if(TWINFER_SANITIZERS)
   add_link_options(-fsanitize=${TWINFER_SANITIZERS})
 endif()
 
+# A warning that CI's compilers do not give should not stop a newcomer's build.
+if(EMSCRIPTEN OR "${CMAKE_CXX_COMPILER_ID} ${CMAKE_CXX_COMPILER_VERSION}" MATCHES "^GNU 12[.]")
+  set(warnings_are_errors ${TWINFER_WARNINGS_AS_ERRORS})
+endif()
+
 add_library(twinfer_options INTERFACE)
 target_compile_features(twinfer_options INTERFACE cxx_std_20)
 target_include_directories(twinfer_options INTERFACE $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}>)
@@ -39,4 +44,4 @@ target_compile_options(twinfer_options INTERFACE
   -Wno-missing-field-initializers
   # GCC 12 reports overlaps inside std::string that cannot happen (its bug 105329).
   $<$<CXX_COMPILER_ID:GNU>:-Wno-restrict -Wno-psabi>
-  $<$<BOOL:${TWINFER_WARNINGS_AS_ERRORS}>:-Werror>)
+  $<$<BOOL:${warnings_are_errors}>:-Werror>)
