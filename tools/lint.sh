@@ -43,9 +43,9 @@ lint_cpp() {
   select_files '\.cc$' || return 0
   for preset in native aarch64 wasm; do
     configure_preset "$preset"
+    cmake --build "build/$preset" --target twinfer_onnx_schema >/dev/null
     builds+=(--build "build/$preset")
   done
-  cmake --build build/native --target twinfer_onnx_schema >/dev/null
   check clang-tidy python3 tools/clang_tidy.py --clang-tidy "$llvm/clang-tidy" \
     --cache "$TWINFER_CACHE/clang-tidy" "${builds[@]}" "${files[@]}"
 }
