@@ -40,7 +40,10 @@ digits (float[batch, 1, 8, 8] image) => (float[batch, 10] probabilities) {
 def logits_of(weights: Weights, images: Any) -> Any:
     x = images
     for layer in ("conv1", "conv2"):
-        x = jax.lax.conv(x, weights[layer], (1, 1), "SAME") + weights[f"{layer}_bias"][:, None, None]
+        x = (
+            jax.lax.conv(x, weights[layer], (1, 1), "SAME")
+            + weights[f"{layer}_bias"][:, None, None]
+        )
         batch, channels, height, width = x.shape
         x = jax.nn.relu(x).reshape(batch, channels, height // 2, 2, width // 2, 2).max(axis=(3, 5))
     return x.reshape(len(x), -1) @ weights["dense"].T + weights["dense_bias"]
@@ -64,7 +67,9 @@ def train(images: NDArray[np.float32], labels: NDArray[np.int64]) -> Weights:
     state = optimizer.init(weights)
 
     def step(weights: Weights, state: Any, images: Any, labels: Any) -> tuple[Weights, Any]:
-        updates, state = optimizer.update(jax.grad(loss_of)(weights, images, labels), state, weights)
+        updates, state = optimizer.update(
+            jax.grad(loss_of)(weights, images, labels), state, weights
+        )
         return optax.apply_updates(weights, updates), state
 
     compiled_step = jax.jit(step)

@@ -64,7 +64,10 @@ function valueInfo({ name, type = 'float32', shape }: ValueDescription): Onnx.IV
   const dim = shape?.map((size) =>
     typeof size === 'string' ? { dimParam: size } : { dimValue: size },
   );
-  return { name, type: { tensorType: { elemType: DATA_TYPES[type], shape: dim ? { dim } : null } } };
+  return {
+    name,
+    type: { tensorType: { elemType: DATA_TYPES[type], shape: dim ? { dim } : null } },
+  };
 }
 
 function tensorProto(name: string, tensor: PlainTensor): Onnx.ITensorProto {

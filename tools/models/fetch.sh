@@ -11,5 +11,6 @@ digest=$(cat ./*.py requirements.txt | cksum)
 venv=$(python_venv "$PWD/requirements.txt")
 announce "Fetching the trained models"
 rm -f "$models/.complete"
+export ORT_DISABLE_TELEMETRY=1 HF_HUB_DISABLE_TELEMETRY=1
 "$venv/bin/python" -B prepare_models.py --downloads "$TWINFER_CACHE/downloads" "$models"
 echo "$digest" >"$models/.complete"

@@ -49,7 +49,9 @@ class _ResNetGraph:
         size = self.weights[f"{conv}.weight"].shape[-1]
         window = {"kernel_shape": [size] * 2, "strides": [stride] * 2, "pads": [size // 2] * 4}
         x = self.add("Conv", conv, [x, f"{conv}.weight"], **window)
-        statistics = [f"{norm}.{part}" for part in ("weight", "bias", "running_mean", "running_var")]
+        statistics = [
+            f"{norm}.{part}" for part in ("weight", "bias", "running_mean", "running_var")
+        ]
         return self.add("BatchNormalization", norm, [x, *statistics])
 
     def block(self, x: str, name: str, stride: int) -> str:

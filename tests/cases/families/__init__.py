@@ -1,0 +1,1 @@
+"""The project's own cases. Each module has a function `cases`."""

@@ -1,0 +1,63 @@
+"""Writes every case, and the bundles made of them. Run it through generate.sh."""
+
+import argparse
+from dataclasses import replace
+from pathlib import Path
+
+import onnx_node_tests
+from bundles import bundle
+from case import write_case
+from families import (
+    activations,
+    attention,
+    convolution,
+    data_movement,
+    elementwise,
+    graph_structure,
+    large,
+    matrix_products,
+    network_blocks,
+    normalization,
+    old_opsets,
+    pooling,
+    reductions,
+    traps,
+)
+
+FAMILIES = {
+    "activations": activations.cases,
+    "attention": attention.cases,
+    "convolution": convolution.cases,
+    "data_movement": data_movement.cases,
+    "elementwise": elementwise.cases,
+    "graph_structure": graph_structure.cases,
+    "large": large.cases,
+    "matrix_products": matrix_products.cases,
+    "network_blocks": network_blocks.cases,
+    "normalization": normalization.cases,
+    "old_opsets": old_opsets.cases,
+    "onnx": onnx_node_tests.cases,
+    "pooling": pooling.cases,
+    "reductions": reductions.cases,
+    "traps": traps.cases,
+}
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("folder", type=Path)
+    folder = parser.parse_args().folder
+
+    cases = [
+        replace(case, name=f"{family}.{case.name}")
+        for family, make_cases in FAMILIES.items()
+        for case in make_cases()
+    ]
+    for case in cases:
+        write_case(folder / "single" / case.name, case)
+    for case in bundle(cases):
+        write_case(folder / "bundled" / case.name, case)
+
+
+if __name__ == "__main__":
+    main()
