@@ -36,7 +36,7 @@ function(twinfer_find_protoc)
   message(STATUS "Building protoc ${protobuf_version}, once: this takes a few minutes")
   cmake_host_system_information(RESULT cores QUERY NUMBER_OF_LOGICAL_CORES)
   execute_process(COMMAND "${CMAKE_COMMAND}" -S "${protobuf_folder}" -B "${folder}"
-                          -Dprotobuf_BUILD_TESTS=OFF -Dprotobuf_WITH_ZLIB=OFF
+                          -Dprotobuf_BUILD_TESTS=OFF -Dprotobuf_WITH_ZLIB=OFF -DCMAKE_CXX_FLAGS=-w
                   OUTPUT_QUIET COMMAND_ERROR_IS_FATAL ANY)
   execute_process(COMMAND "${CMAKE_COMMAND}" --build "${folder}" --target protoc --parallel ${cores}
                   OUTPUT_QUIET COMMAND_ERROR_IS_FATAL ANY)

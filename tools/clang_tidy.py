@@ -47,7 +47,7 @@ def read_compilations(build_folders: list[Path]) -> dict[Path, Compilation]:
 def target_flags(compiler: str) -> list[str]:
     """What makes clang see the machine and the system headers that `compiler` sees."""
     if Path(compiler).name == "em++":
-        return shlex.split(output_of([compiler, "--cflags"]))
+        return shlex.split(output_of([compiler, "-fwasm-exceptions", "--cflags"]))
     libgcc = Path(output_of([compiler, "-print-libgcc-file-name"]).strip())
     target = output_of([compiler, "-dumpmachine"]).strip()
     return ["--no-default-config", f"--target={target}", f"--gcc-install-dir={libgcc.parent}"]
