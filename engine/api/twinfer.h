@@ -128,7 +128,8 @@ class Runtime {
   [[nodiscard]] Tensor create_tensor(ElementType type, std::span<const std::int64_t> shape) const;
 
   /// Loads an ONNX file.
-  [[nodiscard]] Session load_file(const std::string& path, const SessionOptions& options = {}) const;
+  [[nodiscard]] Session load_file(const std::string& path,
+                                  const SessionOptions& options = {}) const;
   /// Loads an ONNX file's bytes, which are not needed afterwards.
   [[nodiscard]] Session load_bytes(std::span<const std::byte> model,
                                    const SessionOptions& options = {}) const;

@@ -13,9 +13,9 @@ inline float to_float(Float16 half) {
   const auto bits = static_cast<uint32_t>(half);
   const uint32_t shifted = (bits & 0x7fff) << 13;
   // Scaling moves the exponent to float32's bias, and normalises subnormals on the way.
-  const uint32_t magnitude = (bits & 0x7c00) == 0x7c00
-                                 ? shifted | 0x7f800000
-                                 : std::bit_cast<uint32_t>(std::bit_cast<float>(shifted) * 0x1p112F);
+  const uint32_t magnitude =
+      (bits & 0x7c00) == 0x7c00 ? shifted | 0x7f800000
+                                : std::bit_cast<uint32_t>(std::bit_cast<float>(shifted) * 0x1p112F);
   return std::bit_cast<float>(magnitude | (bits & 0x8000) << 16);
 }
 

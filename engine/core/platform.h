@@ -11,6 +11,9 @@ namespace twinfer::engine {
 /// One piece of a parallel loop. `thread` is below the loop's thread count. It must not throw.
 using Task = FunctionRef<void(size_t index, size_t thread)>;
 
+/// The most threads that a run may have.
+inline constexpr size_t kMostThreads = 256;
+
 class Platform {
  public:
   virtual ~Platform() = default;

@@ -52,6 +52,12 @@ Offsets StridedWalk::offsets_of_row(size_t row) const {
   return offsets;
 }
 
+Offsets StridedWalk::offsets_of_element(size_t index) const {
+  Offsets offsets = offsets_of_row(index / row_length_);
+  advance(offsets, steps_, static_cast<ptrdiff_t>(index % row_length_));
+  return offsets;
+}
+
 void StridedWalk::for_rows(size_t begin, size_t end,
                            FunctionRef<void(const Offsets&)> visit) const {
   const Axis inner = outer_axes_.empty() ? Axis{1, {}} : outer_axes_.back();

@@ -24,6 +24,7 @@ class StridedWalk {
   [[nodiscard]] const Offsets& steps() const { return steps_; }
 
   [[nodiscard]] Offsets offsets_of_row(size_t row) const;
+  [[nodiscard]] Offsets offsets_of_element(size_t index) const;
   void for_rows(size_t begin, size_t end, FunctionRef<void(const Offsets&)> visit) const;
   void for_each_row(FunctionRef<void(const Offsets&)> visit) const { for_rows(0, rows_, visit); }
   void for_each_element(FunctionRef<void(const Offsets&)> visit) const;

@@ -1,0 +1,92 @@
+#include "engine/backends/cpu/affine_layer.h"
+
+#include "engine/backends/cpu/layers.h"
+#include "engine/ops/activation.h"
+#include "engine/ops/rules.h"
+
+namespace twinfer::engine {
+namespace {
+
+/// From a constant with one number, or one for each channel. A vector of zeros follows.
+Tensor per_channel(const Value* constant, size_t channels, Allocator& allocator) {
+  const Tensor padded(allocator, ElementType::float32,
+                      Shape{static_cast<int64_t>(channels + kMostLanes)});
+  std::fill_n(padded.as<float>(), padded.size(), 0.F);
+  if (!constant) return padded;
+  const Tensor given = constant->read();
+  for (size_t i = 0; i < channels; ++i) padded.as<float>()[i] = given.as<float>()[i % given.size()];
+  return padded;
+}
+
+Tensor scaled(const Tensor& weights, size_t channel_axis, const Value& scale,
+              Allocator& allocator) {
+  const AxisSplit split(weights.shape(), channel_axis, channel_axis + 1);
+  const Tensor factors = per_channel(&scale, split.length, allocator);
+  const Tensor result(allocator, ElementType::float32, weights.shape());
+  const float* from = weights.as<float>();
+  auto* to = result.as<float>();
+  for (size_t outer = 0; outer < split.outer; ++outer) {
+    for (const float factor : std::span(factors.as<float>(), split.length)) {
+      for (size_t i = 0; i < split.inner; ++i) *to++ = *from++ * factor;
+    }
+  }
+  return result;
+}
+
+}  // namespace
+
+AffineLayer::AffineLayer(const Node& node, const Cpu& cpu, size_t channels)
+    : cpu_(cpu),
+      channels_(channels),
+      activation_(fused_activation(node.attributes)),
+      bias_(per_channel(node.input(affine::kBias), channels, cpu.context().allocator)) {}
+
+void AffineLayer::pack_weights(const Node& node, size_t channel_axis, size_t transform,
+                               uint64_t count, FunctionRef<void(const Tensor&, float*)> fill) {
+  const Value& weights = *node.inputs[affine::kWeights];
+  const Value* scale = node.input(affine::kScale);
+  Allocator& allocator = cpu_.context().allocator;
+  weights_ = cpu_.context().weights.packed(weights, scale, transform, [&] {
+    Buffer packed = allocator.allocate(
+        checked_byte_size(ElementType::float32, Shape{static_cast<int64_t>(count)}));
+    fill(scale ? scaled(weights.read(), channel_axis, *scale, allocator) : weights.read(),
+         reinterpret_cast<float*>(packed.get()));
+    return packed;
+  });
+}
+
+bool AffineLayer::must_broadcast(const Operands& operands) const {
+  const TensorView residual = operands.input(affine::kResidual);
+  return !residual.shape.empty() &&
+         product_shape(operands.inputs[affine::kInput].shape) != Shape(residual.shape);
+}
+
+size_t AffineLayer::scratch_bytes(const Operands& operands) const {
+  const ShapeView input = operands.inputs[affine::kInput].shape;
+  Scratch scratch;
+  if (must_broadcast(operands)) scratch.take<float>(element_count(product_shape(input)));
+  reserve(input, scratch);
+  return scratch.bytes();
+}
+
+void AffineLayer::run(const Operands& operands, std::byte* memory) const {
+  const TensorView& input = operands.inputs[affine::kInput];
+  const TensorView residual = operands.input(affine::kResidual);
+  const TensorView& output = operands.output();
+  const Epilogue epilogue{bias_.as<float>(), residual.as<float>(), activation_};
+  Scratch scratch(memory);
+  if (!must_broadcast(operands)) return compute(input, epilogue, output.as<float>(), scratch);
+
+  // The same operations in the same order, in separate passes.
+  const Shape shape = product_shape(input.shape);
+  auto* product = scratch.take<float>(element_count(shape));
+  compute(input, {epilogue.bias}, product, scratch);
+  broadcast_binary(cpu_, cpu_.kernels().add,
+                   {output.type, shape, reinterpret_cast<std::byte*>(product)}, residual, output);
+  if (epilogue.needs_second_pass() || epilogue.finish(0).clamps) {
+    cpu_.kernels().activate(activation_, output.as<float>(), output.as<float>(), 1, output.size(),
+                            0);
+  }
+}
+
+}  // namespace twinfer::engine

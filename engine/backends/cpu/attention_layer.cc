@@ -1,0 +1,157 @@
+// Attention, a block of queries at a time, so that their scores never leave the cache.
+#include "engine/backends/cpu/gemm.h"
+#include "engine/backends/cpu/layers.h"
+#include "engine/core/strided_walk.h"
+#include "engine/ops/fused.h"
+
+namespace twinfer::engine {
+namespace {
+
+using attention::kKey;
+using attention::kMask;
+using attention::kQuery;
+using attention::kValue;
+
+constexpr size_t kQueriesPerBlock = 48;
+constexpr float kNoMask = -0.F;
+
+/// A tensor as a batch of matrices, read in place. Axes of size 1 have a stride of 0, to broadcast.
+struct Matrices {
+  Matrices() = default;
+  Matrices(const TensorView& tensor, const Permutation& order) : data(tensor.as<float>()) {
+    Shape padded(order.size() - tensor.shape.size(), 1);
+    for (const int64_t size : tensor.shape) padded.push_back(size);
+    batch = permuted(padded, order);
+    batch_strides = permuted(broadcast_strides(tensor.shape, order.size()), order);
+    columns = static_cast<size_t>(batch.back());
+    column_stride = static_cast<size_t>(batch_strides.back());
+    batch.pop_back();
+    batch_strides.pop_back();
+    rows = static_cast<size_t>(batch.back());
+    row_stride = static_cast<size_t>(batch_strides.back());
+    batch.pop_back();
+    batch_strides.pop_back();
+  }
+
+  float* data = nullptr;
+  Shape batch;
+  Strides batch_strides;
+  size_t rows = 0;
+  size_t columns = 0;
+  size_t row_stride = 0;
+  size_t column_stride = 0;
+};
+
+class AttentionLayer final : public Layer {
+ public:
+  AttentionLayer(const Node& node, const Cpu& cpu)
+      : cpu_(cpu),
+        scale_(node.attributes.real("scale", 1)),
+        output_order_(inverse(node.attributes.integers(attention::kOutputOrder))) {
+    for (const size_t input : {kQuery, kKey, kValue}) {
+      orders_[input] = node.attributes.integers(attention::kOrders[input]);
+    }
+    orders_[kMask] = identity_permutation(output_order_.size());
+  }
+
+  [[nodiscard]] size_t scratch_bytes(const Operands& operands) const override {
+    Scratch scratch;
+    [[maybe_unused]] const Job job(*this, operands, scratch);
+    return scratch.bytes();
+  }
+
+  void run(const Operands& operands, std::byte* memory) const override {
+    Scratch scratch(memory);
+    const Job job(*this, operands, scratch);
+    const auto& in = job.inputs;
+    const StridedWalk inputs(job.output.batch, {in[kQuery].batch_strides, in[kKey].batch_strides,
+                                                in[kValue].batch_strides, in[kMask].batch_strides});
+    const StridedWalk outputs(job.output.batch, {job.output.batch_strides});
+    // With few heads, threads share out the queries too, and each packs the keys for itself.
+    const size_t heads = element_count(job.output.batch);
+    const size_t queries = ceil_div(job.output.rows, ceil_div(job.team.threads(), heads));
+    const size_t parts = ceil_div(job.output.rows, queries);
+    job.team.for_each(heads * parts, [&](size_t task, size_t thread) {
+      const size_t first = task % parts * queries;
+      attend(job, inputs.offsets_of_element(task / parts),
+             job.output.data + outputs.offsets_of_element(task / parts)[0], first,
+             std::min(first + queries, job.output.rows), thread);
+    });
+  }
+
+ private:
+  struct Job {
+    Job(const AttentionLayer& layer, const Operands& operands, Scratch& scratch)
+        : output(operands.output(), layer.output_order_), team(layer.cpu_), gemm(team, 1, scratch) {
+      for (size_t i = 0; i < inputs.size(); ++i) inputs[i] = {operands.input(i), layer.orders_[i]};
+      depth = inputs[kKey].rows;
+      keys = inputs[kValue].rows;
+      score_stride = round_up(keys, kMostLanes);
+      team = team.for_work(uint64_t{operands.output().size()} * keys * 2);
+      key_floats = uint64_t{depth} * score_stride;
+      value_floats = uint64_t{keys} * round_up(output.columns, kMostLanes);
+      thread_floats = key_floats + value_floats + uint64_t{kQueriesPerBlock} * score_stride;
+      floats = scratch.take<float>(team.threads() * thread_floats);
+    }
+
+    std::array<Matrices, 4> inputs;
+    Matrices output;
+    Cpu team;
+    GemmScratch gemm;
+    size_t depth;
+    size_t keys;
+    size_t score_stride;
+    // Each thread has packed keys, packed values and a block of scores.
+    uint64_t key_floats;
+    uint64_t value_floats;
+    uint64_t thread_floats;
+    float* floats;
+  };
+
+  void attend(const Job& job, const StridedWalk::Offsets& at, float* out, size_t first_query,
+              size_t end_query, size_t thread) const {
+    const KernelTable& kernels = cpu_.kernels();
+    const auto& [query, key, value, mask] = job.inputs;
+    float* packed_keys = job.floats + thread * job.thread_floats;
+    float* packed_values = packed_keys + job.key_floats;
+    float* scores = packed_values + job.value_floats;
+    const size_t width = job.output.columns;
+    pack(kernels, {key.data + at[kKey], job.depth, job.keys, key.row_stride, key.column_stride},
+         packed_keys);
+    pack(kernels, {value.data + at[kValue], job.keys, width, value.row_stride, value.column_stride},
+         packed_values);
+
+    const Cpu alone = cpu_.alone();
+    const GemmScratch scratch = job.gemm.of_thread(thread);
+    for (size_t first = first_query; first < end_query; first += kQueriesPerBlock) {
+      const size_t rows = std::min(kQueriesPerBlock, end_query - first);
+      multiply(alone,
+               {rows, 1, job.depth, packed_keys, round_up(job.keys, kernels.lanes), scores,
+                job.score_stride},
+               query.data + at[kQuery] + first * query.row_stride, query.row_stride, scratch);
+      for (size_t row = 0; row < rows && job.keys > 0; ++row) {
+        const float* bias =
+            mask.data ? mask.data + at[kMask] + (first + row) * mask.row_stride : &kNoMask;
+        float* line = scores + row * job.score_stride;
+        kernels.softmax(line, scale_, {bias, mask.column_stride}, line, job.keys);
+      }
+      multiply(alone,
+               {rows, 1, job.keys, packed_values, width, out + first * job.output.row_stride,
+                job.output.row_stride},
+               scores, job.score_stride, scratch);
+    }
+  }
+
+  Cpu cpu_;
+  float scale_;
+  Permutation output_order_;  // From the output back to the formula's result.
+  std::array<Permutation, 4> orders_;
+};
+
+}  // namespace
+
+std::unique_ptr<Layer> make_attention(const Node& node, const Cpu& cpu) {
+  return is(&node, attention::kName) ? std::make_unique<AttentionLayer>(node, cpu) : nullptr;
+}
+
+}  // namespace twinfer::engine

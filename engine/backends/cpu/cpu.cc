@@ -1,0 +1,41 @@
+#include "engine/backends/cpu/cpu.h"
+
+namespace twinfer::engine {
+namespace {
+
+/// About 4 µs of work, against about 1 µs to fork and join.
+constexpr uint64_t kOperationsPerThread = 200'000;
+constexpr size_t kRangesPerThread = 4;
+
+}  // namespace
+
+Cpu Cpu::for_work(uint64_t operations) const {
+  Cpu fewer = *this;
+  fewer.threads_ =
+      static_cast<size_t>(std::clamp<uint64_t>(operations / kOperationsPerThread, 1, threads_));
+  return fewer;
+}
+
+void Cpu::for_each(size_t count, Task task) const {
+  if (threads_ > 1 && count > 1) return context_->platform.parallel_for(threads_, count, task);
+  for (size_t index = 0; index < count; ++index) task(index, 0);
+}
+
+void Cpu::for_ranges(size_t count, FunctionRef<void(size_t, size_t)> visit) const {
+  if (threads_ == 1 || count == 0) return visit(0, count);
+  const size_t length = ceil_div(count, threads_ * kRangesPerThread);
+  for_each(ceil_div(count, length), [&](size_t index, size_t /*thread*/) {
+    visit(index * length, std::min(count, (index + 1) * length));
+  });
+}
+
+std::byte* Scratch::take_bytes(uint64_t bytes) {
+  const size_t start = round_up(bytes_, Allocator::kAlignment);
+  if (bytes > PTRDIFF_MAX || start + bytes > PTRDIFF_MAX) {
+    fail(ErrorCode::out_of_memory, {"its working space does not fit in memory"});
+  }
+  bytes_ = start + static_cast<size_t>(bytes);
+  return memory_ ? memory_ + start : nullptr;
+}
+
+}  // namespace twinfer::engine

@@ -1,0 +1,32 @@
+#pragma once
+
+#include "engine/backends/cpu/kernel_table.h"
+
+namespace twinfer::engine {
+
+/// What follows a sum of products. A kernel clamps in its registers. Any other activation is a
+/// second pass over each small block, while that is still in the nearest cache.
+struct Epilogue {
+  const float* bias = nullptr;      // A whole vector can be read from any channel on.
+  const float* residual = nullptr;  // Laid out like the output.
+  Activation activation;
+
+  [[nodiscard]] bool needs_second_pass() const {
+    return activation.kind > Activation::Kind::clamp || activation.scale != 1 ||
+           activation.shift != 0;
+  }
+
+  /// For a kernel whose output starts at this offset.
+  [[nodiscard]] Finish finish(size_t offset) const {
+    return {residual ? residual + offset : nullptr,
+            activation.kind == Activation::Kind::clamp && !needs_second_pass(), activation.alpha,
+            activation.beta};
+  }
+
+  void second_pass(const KernelTable& kernels, float* block, size_t rows, size_t columns,
+                   size_t stride) const {
+    if (needs_second_pass()) kernels.activate(activation, block, block, rows, columns, stride);
+  }
+};
+
+}  // namespace twinfer::engine

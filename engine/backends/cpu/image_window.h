@@ -1,0 +1,24 @@
+#pragma once
+
+#include "engine/ops/window.h"
+
+namespace twinfer::engine {
+
+/// A window on a batch of channels-last images. A signal is an image with one row.
+struct ImageWindow {
+  ImageWindow(const Window& window, ShapeView input);
+
+  [[nodiscard]] size_t row_stride() const { return width * channels; }
+  [[nodiscard]] size_t out_pixels() const { return batch * out_height * out_width; }
+
+  size_t batch;
+  size_t height = 1;
+  size_t width;
+  size_t channels;
+  size_t out_height = 1;
+  size_t out_width;
+  WindowAxis y;
+  WindowAxis x;
+};
+
+}  // namespace twinfer::engine

@@ -1,0 +1,52 @@
+// The matrix product's microkernel. It vectorises across columns and takes the depth in order, so
+// neither the tile nor the vector width can change a bit.
+#pragma once
+
+#include "engine/backends/cpu/kernels/vector.h"
+
+namespace twinfer::engine::kernels {
+
+template <class V, size_t kRows, size_t kVectors>
+void gemm(const GemmTiles& arguments) {
+  constexpr size_t kWidth = kVectors * V::kLanes;
+  const GemmTiles& g = arguments;
+  uintptr_t ahead = reinterpret_cast<uintptr_t>(g.weights) + g.prefetch_offset;
+
+  for (size_t top = 0; top < g.tiles * kRows; top += kRows) {
+    Float<V> sums[kRows][kVectors];
+    for (size_t r = 0; r < kRows; ++r) {
+      for (size_t v = 0; v < kVectors; ++v) {
+        sums[r][v] = g.initial ? V::load(g.initial + (top + r) * g.initial_stride + v * V::kLanes)
+                               : Float<V>{};
+      }
+    }
+
+    const float* weights = g.weights;
+    for (size_t tap = 0; tap < g.taps; ++tap) {
+      const float* rows[kRows];
+      for (size_t r = 0; r < kRows; ++r) {
+        rows[r] = g.rows[(top + r) * g.pointers_per_row + tap] + g.offset;
+      }
+      for (size_t k = 0; k < g.depth; ++k, weights += kWidth, ahead += g.prefetch_step) {
+        V::prefetch(ahead);
+        Float<V> w[kVectors];
+        for (size_t v = 0; v < kVectors; ++v) w[v] = V::load(weights + v * V::kLanes);
+        for (size_t r = 0; r < kRows; ++r) {
+          const Float<V> x = V::splat(rows[r][k]);
+          for (size_t v = 0; v < kVectors; ++v) sums[r][v] = V::mul_add(x, w[v], sums[r][v]);
+        }
+      }
+    }
+
+    const Finish finish = g.finish;
+    float* const out = g.out;
+    const size_t stride = g.out_stride;
+    for (size_t r = 0; r < kRows; ++r) {
+      for (size_t v = 0; v < kVectors; ++v) {
+        finish_and_store<V>(sums[r][v], finish, out, (top + r) * stride, Whole<V>{v * V::kLanes});
+      }
+    }
+  }
+}
+
+}  // namespace twinfer::engine::kernels

@@ -1,0 +1,121 @@
+// The vector type that kernels are written over.
+//
+// Every function in this folder is a template of a target's type `V`, which lives in an anonymous
+// namespace. The linker can then never swap in a copy that was compiled for a newer CPU. For the
+// same reason nothing here calls into std::.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+
+#include "engine/backends/cpu/kernel_table.h"
+
+namespace twinfer::engine::kernels {
+
+template <class Element, size_t kCount>
+struct Lanes {
+  // NOLINTNEXTLINE(modernize-use-using): GCC ignores the attribute on a dependent `using`.
+  typedef Element Type __attribute__((vector_size(kCount * sizeof(Element))));
+};
+
+/// A target `V` derives from this, and may hide any function with a faster one of the same bits.
+/// It adds: kTileRows, kTileVectors and kDepthBlock for matrix products, and kDepthwisePixels.
+template <class V, size_t kLaneCount>
+struct Vector {
+  static constexpr size_t kLanes = kLaneCount;
+  using Float = typename Lanes<float, kLanes>::Type;
+  using Bits = typename Lanes<uint32_t, kLanes>::Type;
+
+  /// Subtracting +0 keeps every number, -0 included.
+  static Float splat(float x) { return x - Float{}; }
+
+  static Float load(const float* from) {
+    Float x;
+    __builtin_memcpy(&x, from, sizeof x);
+    return x;
+  }
+  static void store(float* to, Float x) { __builtin_memcpy(to, &x, sizeof x); }
+
+  /// For fewer than kLanes elements. The other lanes come from `fill`.
+  static Float load_first(const float* from, size_t count, Float fill) {
+    for (size_t lane = 0; lane + 1 < kLanes; ++lane) {
+      if (lane < count) fill[lane] = from[lane];
+    }
+    return fill;
+  }
+  static void store_first(float* to, size_t count, Float x) {
+    for (size_t lane = 0; lane + 1 < kLanes; ++lane) {
+      if (lane < count) to[lane] = x[lane];
+    }
+  }
+
+  /// The only operation that differs between the two arithmetics.
+  static Float mul_add(Float a, Float b, Float c) { return a * b + c; }
+
+  /// Both give `x` if either side is NaN, or if both are zeros.
+  static Float at_least(Float x, Float low) { return x < low ? low : x; }
+  static Float at_most(Float x, Float high) { return high < x ? high : x; }
+
+  static void prefetch(uintptr_t address) {
+    // NOLINTNEXTLINE(performance-no-int-to-ptr): it may lie past the end of the weights.
+    __builtin_prefetch(reinterpret_cast<const void*>(address), 0, 2);
+  }
+};
+
+template <class V>
+using Float = typename V::Float;
+
+/// A whole vector of a row.
+template <class V>
+struct Whole {
+  size_t at;
+  Float<V> load(const float* row, Float<V> /*fill*/ = Float<V>{}) const {
+    return V::load(row + at);
+  }
+  void store(float* row, Float<V> x) const { V::store(row + at, x); }
+};
+
+/// The end of a row, which is shorter than a vector.
+template <class V>
+struct Partial {
+  size_t at;
+  size_t count;
+  Float<V> load(const float* row, Float<V> fill = Float<V>{}) const {
+    return V::load_first(row + at, count, fill);
+  }
+  void store(float* row, Float<V> x) const { V::store_first(row + at, count, x); }
+};
+
+/// Calls `visit` with a Whole for each vector of a row from `at` on, then a Partial for any rest.
+template <class V, class Visit>
+[[gnu::always_inline]] inline void for_each_vector(size_t count, const Visit& visit,
+                                                   size_t at = 0) {
+  for (; at + V::kLanes <= count; at += V::kLanes) visit(Whole<V>{at});
+  if (at < count) visit(Partial<V>{at, count - at});
+}
+
+/// For a row of at least one vector that is computed out of place. The last vector may overlap.
+template <class V>
+size_t overlapping(size_t at, size_t count) {
+  return at + V::kLanes <= count ? at : count - V::kLanes;
+}
+
+template <class V, class Part>
+Float<V> load(Broadcast source, const Part& part) {
+  return source.step == 0 ? V::splat(*source.data) : part.load(source.data);
+}
+
+template <class V>
+Float<V> clamp(Float<V> x, float low, float high) {
+  return V::at_most(V::at_least(x, V::splat(low)), V::splat(high));
+}
+
+/// Stores a sum at `out + offset`, at the place in that row which `part` gives.
+template <class V, class Part>
+[[gnu::always_inline]] inline void finish_and_store(Float<V> sum, const Finish& finish, float* out,
+                                                    size_t offset, const Part& part) {
+  if (finish.residual) sum += part.load(finish.residual + offset);
+  part.store(out + offset, finish.clamps ? clamp<V>(sum, finish.low, finish.high) : sum);
+}
+
+}  // namespace twinfer::engine::kernels

@@ -1,0 +1,110 @@
+// Elementary functions of vectors. tools/fit_polynomials.py gives the coefficients, and
+// docs/numerics.md the error bounds. None takes a sign from a value that may be NaN.
+#pragma once
+
+#include "engine/backends/cpu/kernels/vector.h"
+
+namespace twinfer::engine::kernels {
+
+// Highest power first.
+constexpr float kExp[] = {0.00139012863F, 0.00836314447F, 0.0416668542F, 0.166665778F, 0.5F};
+constexpr float kTanh[] = {-0.00609694654F, 0.0209973622F, -0.0538509563F, 0.133327708F,
+                           -0.333333284F};
+constexpr float kErf[] = {7.85386146e-05F, -0.000801019371F, 0.00518832775F, -0.026853811F,
+                          0.112835854F,    -0.37612626F,     1.12837911F};
+constexpr float kTail[] = {0.0360362194F, -0.158713296F, 0.208964109F, -0.0560954735F,
+                           0.12984322F,   0.0995231196F, 0.120816886F, 0.119625166F};
+
+template <class V, size_t kCount>
+[[gnu::always_inline]] inline Float<V> polynomial(const float (&coefficients)[kCount], Float<V> x) {
+  Float<V> sum = V::splat(coefficients[0]);
+  for (size_t i = 1; i < kCount; ++i) sum = V::mul_add(sum, x, V::splat(coefficients[i]));
+  return sum;
+}
+
+template <class V>
+Float<V> magnitude(Float<V> x) {
+  return __builtin_bit_cast(Float<V>, __builtin_bit_cast(typename V::Bits, x) & 0x7fffffffU);
+}
+
+/// 2^(n - 127), from the low bits of n.
+template <class V>
+Float<V> power_of_two(typename V::Bits n) {
+  return __builtin_bit_cast(Float<V>, n << 23);
+}
+
+/// exp(x) = fraction * 2^n.
+template <class V>
+struct SplitExp {
+  [[gnu::always_inline]] SplitExp(Float<V> x, float bias) {
+    // Adding 1.5 * 2^23 rounds to an integer, and leaves that in the low bits.
+    const float shifter = 0x1.8p23F + bias;
+    const Float<V> shifted = V::mul_add(x, V::splat(1.44269504F), V::splat(shifter));
+    const Float<V> n = shifted - shifter;
+    // ln 2 in two parts, the first short enough that its product with n is exact.
+    const Float<V> r =
+        V::mul_add(n, V::splat(-1.42860682e-6F), V::mul_add(n, V::splat(-0.693145752F), x));
+    const Float<V> one = V::splat(1);
+    fraction = V::mul_add(V::mul_add(polynomial<V>(kExp, r), r, one), r, one);
+    biased_n = __builtin_bit_cast(typename V::Bits, shifted);
+  }
+
+  Float<V> fraction;
+  typename V::Bits biased_n;  // In its low 22 bits.
+};
+
+template <class V>
+[[gnu::always_inline]] inline Float<V> exp(Float<V> x) {
+  // 2^n is applied in halves, since it may be subnormal or too large by itself.
+  const SplitExp<V> split(clamp<V>(x, -104, 89), 254);
+  const typename V::Bits half = split.biased_n >> 1;
+  return split.fraction * power_of_two<V>(half) * power_of_two<V>(split.biased_n - half);
+}
+
+/// A quicker exp for x <= 0, which gives 0 in place of a subnormal.
+template <class V>
+[[gnu::always_inline]] inline Float<V> decay(Float<V> x) {
+  const SplitExp<V> split(x, 127);
+  return x < -87.33F ? Float<V>{} : split.fraction * power_of_two<V>(split.biased_n);
+}
+
+template <class V>
+[[gnu::always_inline]] inline Float<V> sigmoid(Float<V> x) {
+  const Float<V> small = exp<V>(-magnitude<V>(x));
+  return (x < 0 ? small : V::splat(1)) / (1 + small);
+}
+
+template <class V>
+[[gnu::always_inline]] inline Float<V> tanh(Float<V> x) {
+  const Float<V> square = x * x;
+  const Float<V> near_zero = x * V::mul_add(polynomial<V>(kTanh, square), square, V::splat(1));
+  const Float<V> small = decay<V>(-2 * magnitude<V>(x));
+  const Float<V> far = (1 - small) / (1 + small);
+  return magnitude<V>(x) < 0.625F ? near_zero : x < 0 ? -far : far;
+}
+
+/// The chance that a standard normal variable is above `a`, for a >= 0.
+template <class V>
+[[gnu::always_inline]] inline Float<V> normal_tail(Float<V> a) {
+  const Float<V> t = 1 / V::mul_add(a, V::splat(0.3F), V::splat(1));
+  return t * polynomial<V>(kTail, t) * decay<V>(-0.5F * a * a);
+}
+
+template <class V>
+[[gnu::always_inline]] inline Float<V> erf(Float<V> x) {
+  const Float<V> far = 1 - 2 * normal_tail<V>(magnitude<V>(x) * 1.41421356F);
+  return magnitude<V>(x) < 1 ? x * polynomial<V>(kErf, x * x) : x < 0 ? -far : far;
+}
+
+template <class V>
+[[gnu::always_inline]] inline Float<V> gelu(Float<V> x) {
+  const Float<V> tail = normal_tail<V>(magnitude<V>(x));
+  return x * (x < 0 ? tail : 1 - tail);
+}
+
+template <class V>
+[[gnu::always_inline]] inline Float<V> gelu_tanh(Float<V> x) {
+  return x * sigmoid<V>(x * V::mul_add(x * x, V::splat(0.0713548163F), V::splat(1.59576912F)));
+}
+
+}  // namespace twinfer::engine::kernels

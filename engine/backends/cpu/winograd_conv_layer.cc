@@ -1,0 +1,214 @@
+// 3x3 convolution by Winograd's algorithm: each patch of the image is transformed, multiplied by
+// transformed weights at each of its positions, and transformed back into a tile of pixels.
+#include <cstring>
+
+#include "engine/backends/cpu/conv_layer.h"
+#include "engine/backends/cpu/gemm.h"
+#include "engine/backends/cpu/layers.h"
+#include "engine/backends/cpu/winograd_points.h"
+
+namespace twinfer::engine {
+namespace {
+
+/// Below this many pairs of channel and filter, the transforms cost more than they save.
+constexpr size_t kFewestPairs = size_t{32} * 32;
+/// From this many on, images are small and the time goes to reading weights. Tiles of 4x4 make
+/// those 4 times as large, and tiles of 2x2 only 1.8 times.
+constexpr size_t kPairsForSmallTiles = size_t{512} * 512;
+/// A block's patches and products should stay in the second cache.
+constexpr size_t kBlockFloats = size_t{96} << 10;
+/// But each block reads all the weights, which needs this many tiles to pay.
+constexpr size_t kFewestBlockTiles = 48;
+constexpr size_t kLargestPatch = 6;
+
+/// The matrix G, which takes 3 taps along one axis to the patch's positions.
+std::array<std::array<double, 3>, kLargestPatch> weight_transform(size_t tile) {
+  const std::array<double, 5> points =
+      tile == 2 ? std::array<double, 5>{0, 1, -1}
+                : std::array<double, 5>{0, kWinogradInner, -kWinogradInner, kWinogradOuter,
+                                        -kWinogradOuter};
+  std::array<std::array<double, 3>, kLargestPatch> matrix{};
+  for (size_t i = 0; i <= tile; ++i) {
+    double divisor = 1;
+    for (size_t j = 0; j <= tile; ++j) divisor *= i == j ? 1 : points[i] - points[j];
+    matrix[i] = {1 / divisor, points[i] / divisor, points[i] * points[i] / divisor};
+  }
+  matrix[tile + 1] = {0, 0, 1};
+  return matrix;
+}
+
+class WinogradConvLayer final : public ConvLayer {
+ public:
+  WinogradConvLayer(const Node& node, const Cpu& cpu, const ConvSpec& spec, size_t tile)
+      : ConvLayer(node, cpu, spec),
+        transforms_(tile == 2 ? cpu.kernels().winograd_2x2 : cpu.kernels().winograd_4x4),
+        tile_(tile),
+        patch_(tile + 2),
+        depth_(spec.group_channels),
+        columns_(round_up(spec.filters, cpu.kernels().lanes)) {
+    pack_weights(node, 0, kWinograd, uint64_t{patch_} * patch_ * depth_ * columns_,
+                 [&](const Tensor& from, float* to) { transform_weights(from.as<float>(), to); });
+  }
+
+ private:
+  struct Job {
+    Job(const WinogradConvLayer& layer, ShapeView input, Scratch& scratch)
+        : image(layer.spec().window, input),
+          tiles_down(ceil_div(image.out_height, layer.tile_)),
+          tiles_across(ceil_div(image.out_width, layer.tile_)),
+          tiles(image.batch * tiles_down * tiles_across),
+          team(layer.cpu().for_work(uint64_t{tiles} * layer.positions() * layer.depth_ *
+                                    layer.columns_)),
+          gemm(team, 1, scratch),
+          zeros(scratch.take<float>(layer.depth_)) {
+      const size_t fitting = kBlockFloats / (layer.positions() * (layer.depth_ + layer.columns_));
+      const size_t blocks = std::max<size_t>(tiles / std::max(fitting, kFewestBlockTiles), 1);
+      shares_blocks = blocks >= team.threads();
+      const size_t even_blocks = shares_blocks ? round_up(blocks, team.threads()) : blocks;
+      block_tiles =
+          std::min(tiles, round_up(ceil_div(tiles, even_blocks), team.kernels().tile_rows));
+      // The odd cache line keeps the positions from falling into one set of the cache.
+      patch_stride = round_up(block_tiles * layer.depth_, 2 * kMostLanes) + kMostLanes;
+      product_stride = round_up(block_tiles * layer.columns_, 2 * kMostLanes) + kMostLanes;
+      block_floats = uint64_t{layer.positions()} * (patch_stride + product_stride);
+      floats = scratch.take<float>((shares_blocks ? team.threads() : 1) * block_floats);
+    }
+
+    ImageWindow image;
+    size_t tiles_down;
+    size_t tiles_across;
+    size_t tiles;
+    Cpu team;
+    GemmScratch gemm;
+    float* zeros;
+    bool shares_blocks;  // If not, the threads work on one block together.
+    size_t block_tiles;
+    size_t patch_stride;
+    size_t product_stride;
+    uint64_t block_floats;
+    float* floats;
+  };
+
+  /// The image, and the first output pixel, of one tile.
+  struct Tile {
+    size_t image;
+    size_t y;
+    size_t x;
+  };
+
+  [[nodiscard]] size_t positions() const { return patch_ * patch_; }
+
+  [[nodiscard]] Tile tile_at(const Job& job, size_t index) const {
+    const size_t row = index / job.tiles_across;
+    return {row / job.tiles_down, row % job.tiles_down * tile_, index % job.tiles_across * tile_};
+  }
+
+  void transform_weights(const float* weights, float* to) const {
+    const auto g = weight_transform(tile_);
+    const size_t pairs = channels() * depth_;
+    const Tensor buffer(cpu().context().allocator, ElementType::float32,
+                        Shape{static_cast<int64_t>(patch_), static_cast<int64_t>(pairs)});
+    auto* transformed = buffer.as<float>();
+    for (size_t y = 0; y < patch_; ++y) {
+      for (size_t pair = 0; pair < pairs; ++pair) {
+        const float* w = weights + pair * 9;
+        std::array<double, 3> row{};
+        for (size_t x = 0; x < 3; ++x)
+          row[x] = g[y][0] * w[x] + g[y][1] * w[3 + x] + g[y][2] * w[6 + x];
+        for (size_t x = 0; x < patch_; ++x) {
+          transformed[x * pairs + pair] =
+              static_cast<float>(g[x][0] * row[0] + g[x][1] * row[1] + g[x][2] * row[2]);
+        }
+      }
+      for (size_t x = 0; x < patch_; ++x) {
+        pack(cpu().kernels(), {transformed + x * pairs, depth_, channels(), 1, depth_},
+             to + (y * patch_ + x) * depth_ * columns_);
+      }
+    }
+  }
+
+  void reserve(ShapeView input, Scratch& scratch) const override {
+    [[maybe_unused]] const Job job(*this, input, scratch);
+  }
+
+  void compute(const TensorView& input, const Epilogue& epilogue, float* out,
+               Scratch& scratch) const override {
+    const Job job(*this, input.shape, scratch);
+    std::memset(job.zeros, 0, depth_ * sizeof(float));
+    const Cpu across = job.shares_blocks ? job.team : cpu().alone();
+    const Cpu within = job.shares_blocks ? cpu().alone() : job.team;
+    across.for_each(ceil_div(job.tiles, job.block_tiles), [&](size_t block, size_t owner) {
+      const size_t first = block * job.block_tiles;
+      const size_t count = std::min(job.block_tiles, job.tiles - first);
+      float* patches = job.floats + owner * job.block_floats;
+      float* products = patches + positions() * job.patch_stride;
+      within.for_each(count, [&](size_t i, size_t /*thread*/) {
+        read_patch(job, input.as<float>(), tile_at(job, first + i), patches + i * depth_);
+      });
+      within.for_each(positions(), [&](size_t position, size_t thread) {
+        multiply(cpu().alone(),
+                 {count, 1, depth_, weights() + position * depth_ * columns_, columns_,
+                  products + position * job.product_stride, columns_},
+                 patches + position * job.patch_stride, depth_, job.gemm.of_thread(owner + thread));
+      });
+      within.for_each(count, [&](size_t i, size_t /*thread*/) {
+        write_tile(job, products + i * columns_, tile_at(job, first + i), epilogue, out);
+      });
+    });
+  }
+
+  void read_patch(const Job& job, const float* input, const Tile& tile, float* patch) const {
+    const ImageWindow& image = job.image;
+    std::array<const float*, kLargestPatch * kLargestPatch> pixels{};
+    for (size_t i = 0; i < patch_; ++i) {
+      // A row or column before the first wraps round to beyond the last.
+      const size_t y = tile.y + i - static_cast<size_t>(image.y.pad_before);
+      for (size_t j = 0; j < patch_; ++j) {
+        const size_t x = tile.x + j - static_cast<size_t>(image.x.pad_before);
+        pixels[i * patch_ + j] =
+            y < image.height && x < image.width
+                ? input + ((tile.image * image.height + y) * image.width + x) * depth_
+                : job.zeros;
+      }
+    }
+    transforms_.transform_input(pixels.data(), depth_, patch, job.patch_stride);
+  }
+
+  void write_tile(const Job& job, const float* products, const Tile& tile, const Epilogue& epilogue,
+                  float* out) const {
+    const ImageWindow& image = job.image;
+    const size_t row_stride = image.out_width * channels();
+    const size_t offset =
+        (tile.image * image.out_height + tile.y) * row_stride + tile.x * channels();
+    const size_t rows = std::min(tile_, image.out_height - tile.y);
+    const size_t columns = std::min(tile_, image.out_width - tile.x);
+    transforms_.transform_output({products, job.product_stride, channels(), epilogue.bias, rows,
+                                  columns, out + offset, row_stride, epilogue.finish(offset)});
+    epilogue.second_pass(cpu().kernels(), out + offset, rows, columns * channels(), row_stride);
+  }
+
+  const WinogradKernels& transforms_;
+  size_t tile_;
+  size_t patch_;
+  size_t depth_;
+  size_t columns_;  // The filters, up to a whole vector.
+};
+
+}  // namespace
+
+std::unique_ptr<Layer> make_winograd_conv(const Node& node, const Cpu& cpu) {
+  if (!is(&node, affine::kConv)) return nullptr;
+  const ConvSpec spec(node);
+  const size_t pairs = spec.filters * spec.group_channels;
+  if (spec.window.rank() != 2 || spec.groups != 1 || pairs < kFewestPairs ||
+      std::min(spec.filters, spec.group_channels) < kMostLanes) {
+    return nullptr;
+  }
+  for (size_t axis = 0; axis < 2; ++axis) {
+    const WindowAxis window = spec.window.placed(axis, 1);
+    if (window.kernel != 3 || window.stride != 1 || window.dilation != 1) return nullptr;
+  }
+  return std::make_unique<WinogradConvLayer>(node, cpu, spec, pairs < kPairsForSmallTiles ? 4 : 2);
+}
+
+}  // namespace twinfer::engine

@@ -1,0 +1,40 @@
+#pragma once
+
+#include <vector>
+
+#include "engine/core/byte_source.h"
+#include "engine/core/function_ref.h"
+
+namespace google::protobuf {
+class MessageLite;
+}
+
+namespace twinfer::engine {
+
+struct ByteRange {
+  uint64_t offset = 0;
+  uint64_t size = 0;
+};
+
+/// Parses protobuf messages field by field, so that large fields can stay in the file.
+class MessageWalker {
+ public:
+  /// Offered each length-delimited field. Returns true to keep it out of the parsed message.
+  using Claim = FunctionRef<bool(int field, ByteRange contents)>;
+
+  explicit MessageWalker(const ByteSource& source) : source_(source) {}
+
+  /// Throws if the bytes are not a message.
+  void parse(ByteRange range, google::protobuf::MessageLite& message, Claim claim);
+  void parse(ByteRange range, google::protobuf::MessageLite& message);
+
+  void read(uint64_t offset, std::span<std::byte> into);
+  [[nodiscard]] const ByteSource& source() const { return source_; }
+
+ private:
+  const ByteSource& source_;
+  std::vector<std::byte> window_;  // Spares the source a call for each small field.
+  uint64_t window_offset_ = 0;
+};
+
+}  // namespace twinfer::engine

@@ -1,0 +1,135 @@
+#include "engine/onnx/node_reader.h"
+
+#include "engine/onnx/tensor_reader.h"
+#include "engine/ops/catalog.h"
+
+namespace twinfer::engine {
+namespace {
+
+using Kind = Attribute::Kind;
+using Proto = onnx::AttributeProto;
+
+/// Returns where its tensor is, if it has one.
+std::optional<ByteRange> parse_attribute(MessageWalker& walker, ByteRange range, Proto& proto) {
+  std::optional<ByteRange> tensor;
+  walker.parse(range, proto, [&](int field, ByteRange contents) {
+    if (field == Proto::kTFieldNumber) tensor = contents;
+    // No operator here takes a graph, so none is parsed.
+    return field == Proto::kTFieldNumber || field == Proto::kGFieldNumber ||
+           field == Proto::kGraphsFieldNumber;
+  });
+  return tensor;
+}
+
+void add_attribute(const Proto& proto, Attributes& attributes) {
+  const std::string& name = proto.name();
+  switch (proto.type()) {
+    case Proto::INT:
+      attributes.set_integer(name, proto.i());
+      break;
+    case Proto::FLOAT:
+      attributes.set_real(name, proto.f());
+      break;
+    case Proto::STRING:
+      attributes.set_text(name, proto.s());
+      break;
+    case Proto::INTS:
+      attributes.set_integers(name, {proto.ints().data(), static_cast<size_t>(proto.ints_size())});
+      break;
+    case Proto::FLOATS:
+      attributes.add(name, Kind::reals).reals.assign(proto.floats().begin(), proto.floats().end());
+      break;
+    default:
+      attributes.add(name, Kind::other);
+  }
+}
+
+Tensor to_tensor(const Attribute& attribute, Allocator& allocator) {
+  const Kind kind = attribute.kind;
+  if (kind == Kind::integer || kind == Kind::integers) {
+    const Shape shape = kind == Kind::integer ? Shape() : Shape{std::ssize(attribute.integers)};
+    return Tensor::of<int64_t>(allocator, ElementType::int64, shape, attribute.integers);
+  }
+  if (kind == Kind::real || kind == Kind::reals) {
+    const Shape shape = kind == Kind::real ? Shape() : Shape{std::ssize(attribute.reals)};
+    return Tensor::of<float>(allocator, ElementType::float32, shape, attribute.reals);
+  }
+  decline({"attribute ", Quoted{attribute.name}, " must hold numbers, or a dense tensor of them"});
+}
+
+void check_count(const char* what, size_t count, size_t least, size_t most) {
+  if (count < least) reject({"it needs at least ", least, what, ", but has ", count});
+  if (count > most) reject({"it takes at most ", most, what, ", but has ", count});
+}
+
+}  // namespace
+
+StoredNode::StoredNode(MessageWalker& walker, ByteRange range) {
+  walker.parse(range, proto, [&](int field, ByteRange contents) {
+    if (field == onnx::NodeProto::kAttributeFieldNumber) attributes.push_back(contents);
+    return field == onnx::NodeProto::kAttributeFieldNumber ||
+           field == onnx::NodeProto::kDocStringFieldNumber;
+  });
+}
+
+const std::string& StoredNode::name() const {
+  return proto.name().empty() && proto.output_size() > 0 ? proto.output(0) : proto.name();
+}
+
+bool StoredNode::is_constant() const {
+  return is_default_domain(proto.domain()) && proto.op_type() == "Constant";
+}
+
+const Operator* StoredNode::find_operator() const {
+  return is_default_domain(proto.domain()) ? find_onnx_operator(proto.op_type()) : nullptr;
+}
+
+bool is_default_domain(const std::string& domain) { return domain.empty() || domain == "ai.onnx"; }
+
+Attributes read_attributes(MessageWalker& walker, const StoredNode& node, Allocator& allocator) {
+  Attributes attributes;
+  for (const ByteRange range : node.attributes) {
+    Proto proto;
+    if (const auto tensor = parse_attribute(walker, range, proto)) {
+      Value value;
+      value.name = proto.name();
+      read_constant(walker, *tensor, allocator, value);
+      attributes.add(proto.name(), Kind::tensor).tensor = value.read();
+    } else {
+      add_attribute(proto, attributes);
+    }
+  }
+  return attributes;
+}
+
+void read_constant_node(MessageWalker& walker, const StoredNode& node, Allocator& allocator,
+                        Value& value) {
+  if (node.attributes.size() != 1) reject({"it must have one attribute, which holds its value"});
+  Proto proto;
+  if (const auto tensor = parse_attribute(walker, node.attributes[0], proto)) {
+    return read_constant(walker, *tensor, allocator, value);
+  }
+  Attributes attributes;
+  add_attribute(proto, attributes);
+  value.info = TensorInfo(to_tensor(*attributes.find(proto.name()), allocator));
+}
+
+void upgrade_and_check(Node& node, Graph& graph) {
+  const Operator& op = *node.op;
+  for (size_t input = 1; input <= op.former_attributes.size(); ++input) {
+    const char* name = op.former_attributes[input - 1];
+    const Attribute* attribute = name ? node.attributes.find(name) : nullptr;
+    if (!attribute || node.input(input)) continue;
+    node.inputs.resize(std::max(node.inputs.size(), input + 1));
+    node.inputs[input] = graph.add_constant(to_tensor(*attribute, graph.allocator()));
+  }
+
+  check_count(" inputs", node.inputs.size(), op.min_inputs, op.max_inputs);
+  check_count(" outputs", node.outputs.size(), 1, op.max_outputs);
+  const size_t required = op.max_inputs == Operator::kVariadic ? node.inputs.size() : op.min_inputs;
+  for (size_t input = 0; input < required; ++input) {
+    if (!node.inputs[input]) reject({"input ", input, " is missing"});
+  }
+}
+
+}  // namespace twinfer::engine

@@ -1,0 +1,19 @@
+// Between nodes and the Activation that kernels take.
+#pragma once
+
+#include "engine/core/activation.h"
+#include "engine/graph/graph.h"
+
+namespace twinfer::engine {
+
+/// What a node computes, if it is an activation whose parameters are constant.
+std::optional<Activation> activation_of(const Node& node);
+
+/// The activation that a fused node ends with.
+Activation fused_activation(const Attributes& attributes);
+void set_fused_activation(Attributes& attributes, const Activation& activation);
+
+/// The one element of a floating-point constant that has just one.
+std::optional<float> scalar_of(const Value* value);
+
+}  // namespace twinfer::engine

@@ -1,0 +1,33 @@
+#include "engine/ops/catalog.h"
+
+namespace twinfer::engine {
+namespace {
+
+constexpr std::array kOnnxFamilies{
+    binary_operators, cast_operators,    concat_operators,        conv_operators,
+    gather_operators, matmul_operators,  normalization_operators, generator_operators,
+    pad_operators,    pool_operators,    reduce_operators,        reshape_operators,
+    slice_operators,  softmax_operators, transpose_operators,     unary_operators};
+
+const Operator* find_in(std::span<const Operator> family, std::string_view name) {
+  const auto found = std::ranges::find(family, name, &Operator::name);
+  return found == family.end() ? nullptr : &*found;
+}
+
+}  // namespace
+
+const Operator* find_onnx_operator(std::string_view name) {
+  for (const auto family : kOnnxFamilies) {
+    if (const Operator* op = find_in(family(), name)) return op;
+  }
+  return nullptr;
+}
+
+const Operator& operator_named(std::string_view name) {
+  const Operator* op = find_in(fused_operators(), name);
+  if (!op) op = find_onnx_operator(name);
+  if (!op) decline({"there is no operator ", Quoted{name}});
+  return *op;
+}
+
+}  // namespace twinfer::engine

@@ -1,0 +1,36 @@
+// Finds operators by name.
+#pragma once
+
+#include "engine/ops/operator.h"
+
+namespace twinfer::engine {
+
+/// The versions of ONNX's default operator set that a model may import.
+inline constexpr int kOldestOpset = 7;
+inline constexpr int kNewestOpset = 27;
+
+/// An operator of ONNX's default domain. Null if there is none.
+const Operator* find_onnx_operator(std::string_view name);
+/// One of those, or one of the engine's own from fused.h. It must exist.
+const Operator& operator_named(std::string_view name);
+
+// Each is defined by the file of its name.
+std::span<const Operator> binary_operators();
+std::span<const Operator> cast_operators();
+std::span<const Operator> concat_operators();
+std::span<const Operator> conv_operators();
+std::span<const Operator> fused_operators();
+std::span<const Operator> gather_operators();
+std::span<const Operator> generator_operators();
+std::span<const Operator> matmul_operators();
+std::span<const Operator> normalization_operators();
+std::span<const Operator> pad_operators();
+std::span<const Operator> pool_operators();
+std::span<const Operator> reduce_operators();
+std::span<const Operator> reshape_operators();
+std::span<const Operator> slice_operators();
+std::span<const Operator> softmax_operators();
+std::span<const Operator> transpose_operators();
+std::span<const Operator> unary_operators();
+
+}  // namespace twinfer::engine

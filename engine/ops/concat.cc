@@ -1,0 +1,97 @@
+// Concat and Split.
+#include <cstring>
+
+#include "engine/ops/catalog.h"
+#include "engine/ops/rules.h"
+
+namespace twinfer::engine {
+namespace {
+
+/// Copies between a tensor and the parts that it consists of along one axis.
+void copy_parts(const TensorView& whole, std::span<const TensorView> parts, int64_t axis,
+                bool into_whole) {
+  const size_t outer = element_count(whole.shape.first(resolve_axis(axis, whole.shape.size())));
+  const size_t whole_row = whole.bytes().size() / outer;
+  std::byte* column = whole.data;
+  for (const TensorView& part : parts) {
+    const size_t row = part.bytes().size() / outer;
+    for (size_t i = 0; i < outer && row > 0; ++i) {
+      std::byte* in_whole = column + i * whole_row;
+      std::byte* in_part = part.data + i * row;
+      std::memcpy(into_whole ? in_whole : in_part, into_whole ? in_part : in_whole, row);
+    }
+    column += row;
+  }
+}
+
+void concat_shape(const Inference& node) {
+  Dims shape = node.shape(0);
+  const size_t axis = resolve_axis(node.attributes.integer("axis"), shape.size());
+  auto& elements = node.outputs[0].elements = node.shape_elements(0);
+  for (size_t input = 1; input < node.inputs.size(); ++input) {
+    const Dims& part = node.shape(input);
+    if (part.size() != shape.size()) {
+      reject({"cannot join shapes ", to_text(node.shape(0)), " and ", to_text(part)});
+    }
+    for (size_t i = 0; i < shape.size(); ++i) {
+      shape[i] = i == axis ? shape[i] + part[i] : unify(shape[i], part[i], "the other dimensions");
+    }
+    const auto more = elements ? node.shape_elements(input) : std::nullopt;
+    if (more) {
+      for (const Dim& element : *more) elements->push_back(element);
+    } else {
+      elements.reset();
+    }
+  }
+  node.set_shape(shape);
+}
+
+void concat(const Invocation& call) {
+  copy_parts(call.output(), call.inputs, call.attributes.integer("axis"), true);
+}
+
+Dims even_parts(const Inference& node, const Dim& size) {
+  const int64_t count = std::ssize(node.outputs);
+  // Only with num_outputs may the last part be smaller.
+  const bool may_differ = node.attributes.has("num_outputs");
+  if (node.attributes.integer("num_outputs", count) != count) {
+    reject({"num_outputs differs from its ", count, " outputs"});
+  }
+  const Dim part = floor_div(size + (may_differ && size.is_constant() ? count - 1 : 0), count);
+  Dims sizes(node.outputs.size(), part);
+  if (may_differ) sizes.back() = size - part * (count - 1);
+  return sizes;
+}
+
+void split_shape(const Inference& node) {
+  Dims shape = node.shape(0);
+  Dim& size = shape[resolve_axis(node.attributes.integer("axis", 0), shape.size())];
+  const Dims sizes = node.has(1)
+                         ? node.integers(1).value_or(Dims(node.outputs.size(), Dim::unknown()))
+                         : even_parts(node, size);
+  Dim total = 0;
+  for (const Dim& part : sizes) total = total + part;
+  if (sizes.size() != node.outputs.size() || never_equal(total, size)) {
+    reject({"cannot split ", to_text(shape), " into ", node.outputs.size(), " parts of sizes ",
+            to_text(sizes)});
+  }
+  for (size_t i = 0; i < sizes.size(); ++i) {
+    size = sizes[i];
+    node.set_shape(shape, i);
+  }
+}
+
+void split(const Invocation& call) {
+  copy_parts(call.inputs[0], call.outputs, call.attributes.integer("axis", 0), false);
+}
+
+constexpr auto kOperators = std::to_array<Operator>({
+    {"Concat", 1, Operator::kVariadic, all_alike, concat_shape, concat},
+    {"Split", 1, 2, like_first, split_shape, split, 0, 0b10, Operator::kVariadic, {"split"}},
+});
+
+}  // namespace
+
+std::span<const Operator> concat_operators() { return kOperators; }
+
+}  // namespace twinfer::engine

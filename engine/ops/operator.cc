@@ -1,0 +1,119 @@
+#include "engine/ops/operator.h"
+
+namespace twinfer::engine {
+namespace {
+
+/// Padding takes two numbers for each axis.
+constexpr size_t kLongestShapeList = 2 * kMaxRank;
+
+}  // namespace
+
+std::optional<Dims> Inference::integers(size_t input) const {
+  if (!has(input)) return Dims();
+  const TensorInfo& info = *inputs[input];
+  if (!is_index(info.type)) reject({"input ", input, " must be int64 or int32, not ", info.type});
+  if (info.shape && info.shape->size() > 1) {
+    reject({"input ", input, " must be a list, but has shape ", to_text(*info.shape)});
+  }
+  if (info.constant) {
+    Dims elements;
+    for (size_t i = 0; i < info.constant.size(); ++i) {
+      elements.emplace_back(element_at<int64_t>(info.constant.view(), i));
+    }
+    return elements;
+  }
+  if (info.elements || !info.shape) return info.elements;
+  const Dim count = product(*info.shape);
+  if (!count.is_constant() || count.value() > int64_t{kLongestShapeList}) return std::nullopt;
+  return Dims(static_cast<size_t>(count.value()), Dim::unknown());
+}
+
+std::optional<std::vector<int64_t>> Inference::constants(size_t input) const {
+  const auto elements = integers(input);
+  return elements ? constants_of(*elements) : std::nullopt;
+}
+
+std::optional<Dims> Inference::shape_elements(size_t input) const {
+  const TensorInfo& info = *inputs[input];
+  const bool is_short = !info.constant || info.constant.size() <= kLongestShapeList;
+  if (!is_index(info.type) || !info.shape || info.shape->size() > 1 || !is_short) return {};
+  return integers(input);
+}
+
+void Inference::set_shape(const Dims& shape, size_t output) const {
+  if (shape.size() > kMaxRank) fail_rank_limit();
+  for (const Dim& dim : shape) {
+    if (dim.is_constant() && dim.value() < 0) {
+      reject({"the output would have the negative shape ", to_text(shape)});
+    }
+  }
+  if (output < outputs.size()) outputs[output].shape = shape;
+}
+
+PerAxis<int64_t> Invocation::integers(size_t index) const {
+  const TensorView list = input(index);
+  PerAxis<int64_t> result(list ? list.size() : 0);
+  if (list) read_elements(list, 0, 1, result.size(), result.data());
+  return result;
+}
+
+Tensor Invocation::widened(size_t index) const {
+  return input(index) ? converted(allocator, inputs[index], ElementType::float64) : Tensor();
+}
+
+std::vector<TensorInfo> infer(const Node& node, std::span<const TensorInfo* const> inputs) {
+  std::vector<TensorInfo> outputs(node.outputs.size());
+  const Inference inference{node, node.attributes, inputs, outputs};
+  node.op->type_rule(inference);
+  if (node.op->has(Operator::kAnyRank) ||
+      std::ranges::all_of(inputs, [](const TensorInfo* input) { return !input || input->shape; })) {
+    node.op->shape_rule(inference);
+  }
+  for (TensorInfo& output : outputs) {
+    const bool is_list = is_index(output.type) && output.shape && output.shape->size() <= 1;
+    if (!is_list || (output.elements && output.elements->size() > kLongestShapeList)) {
+      output.elements.reset();
+    }
+  }
+  return outputs;
+}
+
+Shape settled_shape(const TensorInfo& info) {
+  // Once every input is known, only overflow leaves a dimension unknown.
+  const auto sizes = info.shape ? constants_of(*info.shape) : std::nullopt;
+  if (!sizes) fail(ErrorCode::limit_exceeded, {"the output has more than 2^40 elements"});
+  checked_byte_size(info.type, *sizes);
+  return ShapeView(*sizes);
+}
+
+Tensor inferred_tensor(const TensorInfo& info, Allocator& allocator) {
+  const auto elements = info.elements ? constants_of(*info.elements) : std::nullopt;
+  if (!elements) return {};
+  Tensor tensor(allocator, info.type, settled_shape(info));
+  write_elements(elements->data(), elements->size(), tensor.view(), 0);
+  return tensor;
+}
+
+std::vector<Tensor> evaluate(const Node& node, std::span<const Tensor> inputs,
+                             std::span<const TensorInfo> outputs, Allocator& allocator) {
+  std::vector<Tensor> results;
+  results.reserve(outputs.size());
+  std::vector<TensorView> views;
+  views.reserve(inputs.size() + outputs.size());
+  for (const Tensor& input : inputs) views.push_back(input.view());
+  bool has_elements = false;
+  for (const TensorInfo& output : outputs) {
+    views.push_back(results.emplace_back(allocator, output.type, settled_shape(output)).view());
+    has_elements |= results.back().size() > 0;
+  }
+  const Operands operands{std::span(views).first(inputs.size()),
+                          std::span(views).last(outputs.size())};
+  if (has_elements) node.op->run({operands, node, node.attributes, allocator});
+  return results;
+}
+
+std::string describe(const Node& node) {
+  return compose({"node ", Quoted{node.name}, " (", node.op->name, ")"});
+}
+
+}  // namespace twinfer::engine

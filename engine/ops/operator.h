@@ -1,0 +1,108 @@
+// What the engine knows of an operator: its arity, its rules and its plain implementation.
+#pragma once
+
+#include <array>
+
+#include "engine/core/conversion.h"
+#include "engine/core/message.h"
+#include "engine/graph/graph.h"
+
+namespace twinfer::engine {
+
+/// A node, as its type and shape rules see it.
+struct Inference {
+  const Node& node;
+  const Attributes& attributes;
+  std::span<const TensorInfo* const> inputs;  // Null where one is left out.
+  std::span<TensorInfo> outputs;
+
+  [[nodiscard]] bool has(size_t input) const { return input < inputs.size() && inputs[input]; }
+  [[nodiscard]] ElementType type(size_t input) const { return inputs[input]->type; }
+  [[nodiscard]] const Dims& shape(size_t input) const { return *inputs[input]->shape; }
+  /// The elements of a list of integers, as far as they are known. None if it is left out.
+  [[nodiscard]] std::optional<Dims> integers(size_t input) const;
+  /// The same, if all are constants.
+  [[nodiscard]] std::optional<std::vector<int64_t>> constants(size_t input) const;
+  /// The same as `integers`, but only of a tensor short enough to be part of a shape.
+  [[nodiscard]] std::optional<Dims> shape_elements(size_t input) const;
+
+  void set_shape(const Dims& shape, size_t output = 0) const;
+  void set_rank(size_t rank) const { set_shape(Dims(rank, Dim::unknown())); }
+};
+
+/// The tensors of one node in one run.
+struct Operands {
+  std::span<const TensorView> inputs;
+  std::span<const TensorView> outputs;
+
+  /// False if it is left out.
+  [[nodiscard]] TensorView input(size_t index) const {
+    return index < inputs.size() ? inputs[index] : TensorView();
+  }
+  [[nodiscard]] const TensorView& output() const { return outputs[0]; }
+};
+
+/// A node, as its plain implementation sees it. Its rules have passed, and an output has elements.
+struct Invocation : Operands {
+  const Node& node;
+  const Attributes& attributes;
+  Allocator& allocator;
+
+  /// A list of at most one integer for each axis. Empty if it is left out.
+  [[nodiscard]] PerAxis<int64_t> integers(size_t index) const;
+  /// A copy in float64. No tensor if it is left out.
+  [[nodiscard]] Tensor widened(size_t index) const;
+};
+
+struct Operator {
+  static constexpr size_t kVariadic = SIZE_MAX;
+  enum Trait : uint8_t {
+    /// The output is the first input's bytes under another shape.
+    kView = 1,
+    /// It reads its input's shape, and never the elements.
+    kShapeOnly = 2,
+    /// Its shape rule copes with inputs of unknown rank.
+    kAnyRank = 4,
+    /// Each element of the output comes from the same place in the broadcast inputs.
+    kElementwise = 8,
+  };
+
+  std::string_view name;
+  size_t min_inputs;
+  size_t max_inputs;
+  void (*type_rule)(const Inference&);
+  /// It throws if the shapes cannot fit, and leaves unknown what depends on something unknown.
+  void (*shape_rule)(const Inference&);
+  void (*run)(const Invocation&);
+  uint8_t traits = 0;
+  /// One bit for each input whose elements decide the output's shape.
+  uint8_t shape_operands = 0;
+  size_t max_outputs = 1;
+  /// The attributes that older opsets have in place of inputs 1, 2 and 3.
+  std::array<const char*, 3> former_attributes{};
+
+  [[nodiscard]] bool has(Trait trait) const { return (traits & trait) != 0; }
+  [[nodiscard]] bool is_shape_operand(size_t input) const {
+    return input < 8 && (shape_operands >> input & 1) != 0;
+  }
+};
+
+/// Applies a node's rules.
+std::vector<TensorInfo> infer(const Node& node, std::span<const TensorInfo* const> inputs);
+
+/// Runs a node's plain implementation, given what `infer` returned, with constant shapes.
+std::vector<Tensor> evaluate(const Node& node, std::span<const Tensor> inputs,
+                             std::span<const TensorInfo> outputs, Allocator& allocator);
+
+/// The tensor itself, if a shape rule has worked out all its elements.
+Tensor inferred_tensor(const TensorInfo& info, Allocator& allocator);
+
+/// A shape that planning has settled. Throws if such a tensor is too large.
+Shape settled_shape(const TensorInfo& info);
+
+/// Such as `node "conv1" (Conv)`.
+std::string describe(const Node& node);
+
+inline bool is(const Node* node, std::string_view op) { return node && node->op->name == op; }
+
+}  // namespace twinfer::engine

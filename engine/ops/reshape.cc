@@ -1,0 +1,122 @@
+// Operators that keep the elements in their order.
+#include "engine/ops/catalog.h"
+#include "engine/ops/rules.h"
+
+namespace twinfer::engine {
+namespace {
+
+void copy(const Invocation& call) { convert(call.inputs[0], call.output()); }
+
+void set_view(const Inference& node, const Dims& shape) {
+  node.set_shape(shape);
+  node.outputs[0].elements = node.shape_elements(0);
+}
+
+void identity_shape(const Inference& node) { set_view(node, node.shape(0)); }
+
+void reshape_shape(const Inference& node) {
+  const auto wanted = node.integers(1);
+  if (!wanted) return;
+  const std::optional<Dims>& from = node.inputs[0]->shape;
+  const auto refuse = [&](const char* cause) {
+    reject(
+        {"cannot reshape ", from ? to_text(*from) : "a tensor", " to ", to_text(*wanted), cause});
+  };
+  if (wanted->size() > kMaxRank) fail_rank_limit();
+
+  Dims shape = *wanted;
+  Dim* inferred = nullptr;
+  for (size_t axis = 0; axis < shape.size(); ++axis) {
+    Dim& dim = shape[axis];
+    if (dim.is(0) && !node.attributes.flag("allowzero")) {
+      if (from && axis >= from->size()) refuse(": a 0 has no dimension to copy");
+      dim = from ? (*from)[axis] : Dim::unknown();
+    } else if (dim.is(-1) && !inferred) {
+      inferred = &(dim = 1);
+    } else if (!dim.is_never_negative()) {
+      if (dim.is_constant()) refuse(": the only negative size allowed is one -1");
+      dim = Dim::unknown();
+    }
+  }
+  const Dim count = from ? product(*from) : Dim::unknown();
+  if (inferred) {
+    const Dim rest = product(shape);
+    if (rest.is(0)) refuse(": beside a size of 0, -1 could be anything");
+    *inferred = floor_div(count, rest);
+  }
+  if (never_equal(count, product(shape))) refuse("");
+  set_view(node, shape);
+}
+
+void flatten_shape(const Inference& node) {
+  const std::span<const Dim> shape = node.shape(0);
+  const int64_t given = node.attributes.integer("axis", 1);
+  const size_t axis = given == std::ssize(shape) ? shape.size() : resolve_axis(given, shape.size());
+  set_view(node, {product(shape.first(axis)), product(shape.subspan(axis))});
+}
+
+void squeeze_shape(const Inference& node) {
+  const Dims& from = node.shape(0);
+  const auto axes = node.constants(1);
+  if (!axes || (axes->empty() && !constants_of(from))) return;
+  const PerAxis<bool> listed = axis_set(*axes, from.size());
+  Dims shape;
+  for (size_t axis = 0; axis < from.size(); ++axis) {
+    if (listed[axis] && never_equal(from[axis], 1)) {
+      reject({"cannot squeeze axis ", axis, " of ", to_text(from)});
+    }
+    if (axes->empty() ? !from[axis].is(1) : !listed[axis]) shape.push_back(from[axis]);
+  }
+  set_view(node, shape);
+}
+
+void unsqueeze_shape(const Inference& node) {
+  const auto axes = node.constants(1);
+  if (!axes) return;
+  Dims shape;
+  auto next = node.shape(0).begin();
+  for (const bool is_new : axis_set(*axes, node.shape(0).size() + axes->size())) {
+    shape.push_back(is_new ? 1 : *next++);
+  }
+  set_view(node, shape);
+}
+
+void dropout_type(const Inference& node) {
+  if (node.has(2)) {
+    const Tensor& training = node.inputs[2]->constant;
+    if (!training || training.size() != 1 || element_at<int64_t>(training.view(), 0) != 0) {
+      decline({"training mode is not supported"});
+    }
+  }
+  like_first(node);
+  if (node.outputs.size() > 1 && node.node.opset >= 10) node.outputs[1].type = ElementType::boolean;
+}
+
+void dropout_shape(const Inference& node) {
+  same_shape(node);
+  node.set_shape(node.shape(0), 1);
+}
+
+void dropout(const Invocation& call) {
+  copy(call);
+  if (call.outputs.size() == 1) return;
+  constexpr int64_t kKept = 1;
+  for (size_t i = 0; i < call.output().size(); ++i) write_elements(&kKept, 1, call.outputs[1], i);
+}
+
+constexpr uint8_t kView = Operator::kView;
+
+constexpr auto kOperators = std::to_array<Operator>({
+    {"Identity", 1, 1, like_first, identity_shape, copy, kView},
+    {"Reshape", 2, 2, like_first, reshape_shape, copy, kView | Operator::kAnyRank, 0b10},
+    {"Flatten", 1, 1, like_first, flatten_shape, copy, kView},
+    {"Squeeze", 1, 2, like_first, squeeze_shape, copy, kView, 0b10, 1, {"axes"}},
+    {"Unsqueeze", 2, 2, like_first, unsqueeze_shape, copy, kView, 0b10, 1, {"axes"}},
+    {"Dropout", 1, 3, dropout_type, dropout_shape, dropout, 0, 0, 2},
+});
+
+}  // namespace
+
+std::span<const Operator> reshape_operators() { return kOperators; }
+
+}  // namespace twinfer::engine

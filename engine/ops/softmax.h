@@ -1,0 +1,11 @@
+#pragma once
+
+#include "engine/ops/rules.h"
+
+namespace twinfer::engine {
+
+/// The first axis that a Softmax sums over. Before opset 13 it sums over all later ones too.
+size_t softmax_axis(const Node& node, size_t rank);
+AxisSplit softmax_split(const Node& node, ShapeView shape);
+
+}  // namespace twinfer::engine

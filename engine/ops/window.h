@@ -1,0 +1,66 @@
+// The sliding window of convolution and pooling.
+#pragma once
+
+#include "engine/core/function_ref.h"
+#include "engine/graph/attributes.h"
+#include "engine/graph/dim.h"
+
+namespace twinfer::engine {
+
+/// The largest stride, padding or dilated kernel along an axis.
+inline constexpr int64_t kMaxWindow = int64_t{1} << 24;
+
+/// The kernel positions `first` to `last - 1`.
+struct TapRange {
+  int64_t first;
+  int64_t last;
+  [[nodiscard]] int64_t count() const { return last - first; }
+};
+
+struct WindowAxis {
+  int64_t kernel = 1;
+  int64_t stride = 1;
+  int64_t dilation = 1;
+  int64_t pad_before = 0;
+  int64_t pad_after = 0;
+
+  [[nodiscard]] int64_t extent() const { return (kernel - 1) * dilation + 1; }
+  /// The input index of an output's first tap.
+  [[nodiscard]] int64_t origin(int64_t output) const { return output * stride - pad_before; }
+  /// The taps of an output that read indices `low` to `high - 1`.
+  [[nodiscard]] TapRange taps_within(int64_t output, int64_t low, int64_t high) const;
+};
+
+class Window {
+ public:
+  /// Reads strides, dilations, pads, auto_pad and ceil_mode. Throws if they are wrong.
+  Window(const Attributes& attributes, ShapeView kernel);
+
+  [[nodiscard]] size_t rank() const { return axes_.size(); }
+  /// Throws if the window does not fit the input.
+  [[nodiscard]] Dim output_size(size_t axis, const Dim& input) const;
+  /// With the padding that auto_pad gives an input of this size.
+  [[nodiscard]] WindowAxis placed(size_t axis, int64_t input) const;
+
+  struct Tap {
+    size_t kernel;  // Row-major indices over the spatial axes.
+    size_t input;
+  };
+  /// Visits each output position in order, with its taps that fall inside the input, and the
+  /// number that fall inside the input or its padding.
+  void slide(ShapeView input, ShapeView output,
+             FunctionRef<void(std::span<const Tap> taps, double padded_count)> visit) const;
+
+ private:
+  enum class Padding { given, same_upper, same_lower };
+
+  PerAxis<WindowAxis> axes_;
+  Padding padding_ = Padding::given;
+  bool rounds_up_;
+};
+
+/// The output shapes of Conv and of pooling, with channels first.
+Dims conv_shape(const Attributes& attributes, const Dims& input, const Dims& weights);
+Dims pool_shape(const Attributes& attributes, const Dims& input);
+
+}  // namespace twinfer::engine

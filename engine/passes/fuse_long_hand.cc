@@ -1,0 +1,143 @@
+#include <cmath>
+
+#include "engine/ops/activation.h"
+#include "engine/passes/matching.h"
+#include "engine/passes/passes.h"
+#include "engine/passes/rewriter.h"
+
+namespace twinfer::engine {
+namespace {
+
+/// Exporters round their constants in different ways.
+bool is_about(float value, float wanted) { return std::fabs(value - wanted) <= 1e-6F * wanted; }
+
+/// `x * gate(x)` is `factor * op(x)`.
+struct Gated {
+  std::string_view op;
+  float factor = 1;
+  Attributes attributes;
+};
+
+std::optional<Gated> match_gate(const Value* gate, const Value* x) {
+  const Node* node = gate->uses == 1 ? gate->producer : nullptr;
+  if (!node) return std::nullopt;
+  if (const auto sum = match_scalar(node, "Add"); sum && sum->scalar == 1) {
+    const Node* erf = sole_producer(sum->value, "Erf");
+    const auto scaled = erf ? match_scalar(erf->inputs[0]->producer, "Mul") : std::nullopt;
+    if (scaled && scaled->value == x && is_about(scaled->scalar, 0.70710678F)) return {{"Gelu", 2}};
+  }
+
+  const Activation function = activation_of(*node).value_or(Activation());
+  Value* argument = node->inputs[0];
+  if (function.kind == Activation::Kind::sigmoid) {
+    const WithScalar scaled = argument == x ? WithScalar{argument, 1} : unscaled(argument);
+    if (scaled.value == x) return {{"Swish", 1, Attributes().set_real("alpha", scaled.scalar)}};
+  }
+  if (function.kind == Activation::Kind::hard_sigmoid && argument == x &&
+      is_about(function.alpha, 1.F / 6) && function.beta == 0.5F) {
+    return {{"HardSwish"}};
+  }
+  if (function.kind == Activation::Kind::clamp && function.alpha == 0 && function.beta == 6) {
+    const auto sum = match_scalar(argument->producer, "Add");
+    if (sum && sum->value == x && sum->scalar == 3) return {{"HardSwish", 6}};
+  }
+  return std::nullopt;
+}
+
+bool fuse_gate(Rewriter& rewriter, const Node& node) {
+  for (size_t side = 0; side < 2 && is(&node, "Mul"); ++side) {
+    const WithScalar x = unscaled(node.inputs[side]);
+    const WithScalar gate = unscaled(node.inputs[1 - side]);
+    const auto gated = match_gate(gate.value, x.value);
+    if (!gated) continue;
+    const float factor = x.scalar * gate.scalar * gated->factor;
+    if (is_about(factor, 1)) {
+      rewriter.redefine(gated->op, {x.value}, gated->attributes);
+    } else {
+      Value* result = rewriter.emit(gated->op, {x.value}, gated->attributes);
+      rewriter.redefine("Mul", {result, rewriter.scalar(factor)});
+    }
+    return true;
+  }
+  return false;
+}
+
+/// The factor that fuse_gate left over meets the one that the exporter wrote last.
+bool cancel_gate_factors(Rewriter& rewriter, const Node& node) {
+  const auto outer = match_scalar(&node, "Mul");
+  if (!outer) return false;
+  const WithScalar inner = unscaled(outer->value);
+  const bool is_gate = is(inner.value->producer, "Gelu") || is(inner.value->producer, "HardSwish");
+  if (!is_gate || !is_about(inner.scalar * outer->scalar, 1)) return false;
+  rewriter.replace(node.output(), inner.value);
+  return true;
+}
+
+/// The x of `mean(x)` along the last axis.
+Value* match_mean(const Value* value) {
+  const Node* mean = value->producer;
+  if (!is(mean, "ReduceMean") || !is_float_tensor(mean->inputs[0])) return nullptr;
+  const auto axes = constant_list(mean->input(1));
+  const auto last = static_cast<int64_t>(rank_of(mean->inputs[0])) - 1;
+  const bool is_last = axes == Shape{-1} || axes == Shape{last};
+  return is_last && mean->attributes.flag("keepdims", true) ? mean->inputs[0] : nullptr;
+}
+
+/// The x of `x - mean(x)`.
+Value* match_centered(const Value* value) {
+  const Node* sub = value->producer;
+  return is(sub, "Sub") && match_mean(sub->inputs[1]) == sub->inputs[0] ? sub->inputs[0] : nullptr;
+}
+
+/// The x of `mean((x - mean(x))^2)`.
+Value* match_variance(const Value* value) {
+  const Value* squares = match_mean(value);
+  const Node* square = squares ? squares->producer : nullptr;
+  const bool is_square = is(square, "Pow")
+                             ? scalar_of(square->inputs[1]) == 2 && rank_of(square->inputs[1]) <= 1
+                             : is(square, "Mul") && square->inputs[0] == square->inputs[1];
+  return is_square ? match_centered(square->inputs[0]) : nullptr;
+}
+
+bool fuse_standardization(Rewriter& rewriter, const Node& node) {
+  const Node* root = is(&node, "Div") ? node.inputs[1]->producer : nullptr;
+  const auto sum = is(root, "Sqrt") ? match_scalar(root->inputs[0]->producer, "Add") : std::nullopt;
+  Value* x = sum ? match_centered(node.inputs[0]) : nullptr;
+  if (!x || match_variance(sum->value) != x) return false;
+  rewriter.redefine("LayerNormalization", {x, rewriter.scalar(1)},
+                    Attributes().set_real("epsilon", sum->scalar));
+  return true;
+}
+
+bool fuse_layer_norm_parameter(Rewriter& rewriter, const Node& node) {
+  const bool scales = is(&node, "Mul");
+  for (size_t side = 0; side < 2 && (scales || is(&node, "Add")); ++side) {
+    const Node* norm = sole_producer(node.inputs[side], "LayerNormalization");
+    Value* parameter = node.inputs[1 - side];
+    if (!norm || norm->input(2) || !is_per_channel(parameter, node.inputs[side])) continue;
+    if (!scales) {
+      rewriter.redefine(norm->op->name, {norm->inputs[0], norm->inputs[1], parameter},
+                        norm->attributes);
+      return true;
+    }
+    if (scalar_of(norm->inputs[1]) == 1) {
+      rewriter.redefine(norm->op->name, {norm->inputs[0], parameter}, norm->attributes);
+      return true;
+    }
+  }
+  return false;
+}
+
+}  // namespace
+
+void fuse_long_hand(Graph& graph) {
+  Rewriter::apply(graph, [](Rewriter& rewriter, const Node& node) {
+    if (!is_float_tensor(node.output())) return;
+    for (const auto rule :
+         {fuse_gate, cancel_gate_factors, fuse_standardization, fuse_layer_norm_parameter}) {
+      if (rule(rewriter, node)) return;
+    }
+  });
+}
+
+}  // namespace twinfer::engine

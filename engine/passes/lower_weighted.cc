@@ -1,0 +1,84 @@
+#include "engine/ops/fused.h"
+#include "engine/ops/normalization.h"
+#include "engine/ops/transpose.h"
+#include "engine/passes/matching.h"
+#include "engine/passes/passes.h"
+#include "engine/passes/rewriter.h"
+
+namespace twinfer::engine {
+namespace {
+
+bool is_weight(const Value* value) {
+  return value->is_constant() && is_float_tensor(value) && !product(*value->info.shape).is(0);
+}
+
+void lower_conv(Rewriter& rewriter, const Node& node) {
+  Value* weights = node.inputs[1];
+  Value* bias = node.input(2);
+  if (!is_weight(weights) || rank_of(weights) > 4 || (bias && !is_weight(bias))) return;
+  const Permutation order = to_channels_last(rank_of(weights));
+  Value* input = rewriter.emit("Transpose", {node.inputs[0]}, with_permutation(order));
+  Value* result = rewriter.emit(affine::kConv, {input, weights, bias}, node.attributes);
+  rewriter.redefine("Transpose", {result}, with_permutation(inverse(order)));
+}
+
+void lower_matmul(Rewriter& rewriter, const Node& node) {
+  if (!is_weight(node.inputs[1]) || rank_of(node.inputs[1]) != 2) return;
+  rewriter.redefine(affine::kMatMul, node.inputs);
+}
+
+void lower_gemm(Rewriter& rewriter, const Node& node) {
+  if (!is_float_tensor(node.inputs[0]) || !is_float_tensor(node.inputs[1])) return;
+  const auto matrix = [&](size_t input, const char* transposed) {
+    Value* value = node.inputs[input];
+    return node.attributes.flag(transposed) ? rewriter.emit("Transpose", {value}) : value;
+  };
+  const auto scaled = [&](Value* value, const char* name) {
+    const float factor = node.attributes.real(name, 1);
+    return factor == 1 ? value : rewriter.emit("Mul", {value, rewriter.scalar(factor)});
+  };
+  Value* a = matrix(0, "transA");
+  Value* result =
+      is_weight(node.inputs[1])
+          ? rewriter.emit(affine::kMatMul, {a, node.inputs[1]},
+                          Attributes().set_integer("transB", node.attributes.integer("transB", 0)))
+          : rewriter.emit("MatMul", {a, matrix(1, "transB")});
+  result = scaled(result, "alpha");
+  if (node.input(2) && node.attributes.real("beta", 1) != 0) {
+    result = rewriter.emit("Add", {result, scaled(node.inputs[2], "beta")});
+  }
+  rewriter.replace(node.output(), result);
+}
+
+void lower_batch_norm(Rewriter& rewriter, const Node& node) {
+  Value* x = node.inputs[0];
+  if (!is_float_tensor(x) || !std::all_of(node.inputs.begin() + 1, node.inputs.end(), is_weight) ||
+      !(*x->info.shape)[1].is_constant()) {
+    return;
+  }
+  Value* epsilon = rewriter.scalar(epsilon_of(node.attributes));
+  Value* deviation = rewriter.emit("Sqrt", {rewriter.emit("Add", {node.inputs[4], epsilon})});
+  Value* scale = rewriter.emit("Div", {node.inputs[1], deviation});
+  Value* shift =
+      rewriter.emit("Sub", {node.inputs[2], rewriter.emit("Mul", {node.inputs[3], scale})});
+
+  Shape along_channels(rank_of(x) - 1, 1);
+  along_channels[0] = -1;
+  Value* shape = rewriter.integers(along_channels);
+  Value* scaled = rewriter.emit("Mul", {x, rewriter.emit("Reshape", {scale, shape})});
+  rewriter.redefine("Add", {scaled, rewriter.emit("Reshape", {shift, shape})});
+}
+
+}  // namespace
+
+void lower_weighted(Graph& graph) {
+  Rewriter::apply(graph, [](Rewriter& rewriter, const Node& node) {
+    if (is(&node, "Conv")) return lower_conv(rewriter, node);
+    if (is(&node, "MatMul")) return lower_matmul(rewriter, node);
+    if (is(&node, "Gemm")) return lower_gemm(rewriter, node);
+    if (is(&node, "BatchNormalization")) return lower_batch_norm(rewriter, node);
+    if (is(&node, "Sum") && node.inputs.size() == 2) rewriter.redefine("Add", node.inputs);
+  });
+}
+
+}  // namespace twinfer::engine

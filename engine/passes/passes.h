@@ -1,0 +1,28 @@
+// The passes, in the order in which they run. Each depends on the model alone, never on the
+// target, so that every target computes the same things in the same order.
+#pragma once
+
+#include "engine/graph/graph.h"
+
+namespace twinfer::engine {
+
+/// Gives every value its type and shape, folds constants, and drops nodes that do nothing.
+void simplify(Graph& graph);
+
+/// Recognises the long-hand forms of layer normalization, GELU, hard-swish and Swish.
+void fuse_long_hand(Graph& graph);
+
+/// Recognises attention.
+void fuse_attention(Graph& graph);
+
+/// Turns convolutions and products with constant weights into the affine operators of ops/fused.h,
+/// and batch normalization into a product and a sum.
+void lower_weighted(Graph& graph);
+
+/// Carries the channels-last layout from each convolution through the nodes that follow it.
+void propagate_channels_last(Graph& graph);
+
+/// Moves scales, biases, residuals and activations into the affine operator before them.
+void fuse_epilogues(Graph& graph);
+
+}  // namespace twinfer::engine

@@ -1,0 +1,123 @@
+// Each lowered convolution ends in a Transpose back to channels-first. This pass sinks those past
+// the nodes that can do without, until they cancel against the next convolution's Transpose.
+#include "engine/ops/fused.h"
+#include "engine/ops/rules.h"
+#include "engine/ops/transpose.h"
+#include "engine/passes/matching.h"
+#include "engine/passes/passes.h"
+#include "engine/passes/rewriter.h"
+
+namespace twinfer::engine {
+namespace {
+
+/// The channels-last tensor that `value` was transposed from, if there is one.
+Value* twin_of(const Value* value) {
+  const Node* node = value->producer;
+  if (!is(node, "Transpose") || !node->inputs[0]->info.shape) return nullptr;
+  const size_t rank = rank_of(value);
+  const bool is_twin =
+      rank >= 3 && permutation_of(node->attributes, rank) == inverse(to_channels_last(rank));
+  return is_twin ? node->inputs[0] : nullptr;
+}
+
+/// `value`, broadcast to `rank` axes, with channels last.
+Value* as_channels_last(Rewriter& rewriter, Value* value, size_t rank) {
+  if (!value || product(*value->info.shape).is(1)) return value;
+  if (rank_of(value) < rank) {
+    Value* axes = rewriter.integers(identity_permutation(rank - rank_of(value)));
+    value = rewriter.emit("Unsqueeze", {value, axes});
+  }
+  if (Value* twin = twin_of(value)) return twin;
+  return rewriter.emit("Transpose", {value}, with_permutation(to_channels_last(rank)));
+}
+
+/// Makes the current node the channels-first form of `op` on channels-last inputs.
+void sink(Rewriter& rewriter, const Node& node, std::string_view op, std::span<Value* const> inputs,
+          const Attributes& attributes) {
+  Value* result = rewriter.emit(op, inputs, attributes);
+  rewriter.redefine("Transpose", {result},
+                    with_permutation(inverse(to_channels_last(rank_of(node.output())))));
+}
+
+void sink_past(Rewriter& rewriter, const Node& node, const Attributes& attributes) {
+  const size_t rank = rank_of(node.output());
+  bool has_twin = false;
+  for (const Value* input : node.inputs) {
+    if (input && !input->info.shape) return;
+    has_twin |= input && rank_of(input) == rank && twin_of(input);
+  }
+  if (!has_twin) return;
+  std::vector<Value*> inputs;
+  for (Value* input : node.inputs) inputs.push_back(as_channels_last(rewriter, input, rank));
+  sink(rewriter, node, node.op->name, inputs, attributes);
+}
+
+void sink_past_concat(Rewriter& rewriter, const Node& node) {
+  const size_t rank = rank_of(node.output());
+  if (rank < 3) return;
+  const size_t axis = resolve_axis(node.attributes.integer("axis"), rank);
+  sink_past(rewriter, node,
+            Attributes().set_integer("axis", inverse(to_channels_last(rank))[axis]));
+}
+
+void pool(Rewriter& rewriter, const Node& node, bool averages, bool is_global) {
+  Value* input = node.inputs[0];
+  if (!is_float_tensor(input) || rank_of(input) > 4) return;
+  Attributes attributes = node.attributes;
+  attributes.set_integer("average", averages ? 1 : 0).set_integer("global", is_global ? 1 : 0);
+  sink(rewriter, node, kChannelsLastPool,
+       std::array{as_channels_last(rewriter, input, rank_of(input))}, attributes);
+}
+
+/// A mean over an image's rows and columns is global average pooling.
+void sink_past_mean(Rewriter& rewriter, const Node& node) {
+  Value* twin = twin_of(node.inputs[0]);
+  const auto axes = constant_list(node.input(1));
+  if (!twin || !axes || !is_float_tensor(twin) || rank_of(twin) != 4 ||
+      axis_set(*axes, 4) != PerAxis<bool>{false, false, true, true}) {
+    return;
+  }
+  if (node.attributes.flag("keepdims", true)) return pool(rewriter, node, true, true);
+  const Attributes attributes = Attributes().set_integer("average", 1).set_integer("global", 1);
+  rewriter.redefine("Flatten", {rewriter.emit(kChannelsLastPool, {twin}, attributes)});
+}
+
+/// Reads the shape from the twin, so that no transposed copy is made just to be measured.
+void measure_twin(Rewriter& rewriter, const Node& node) {
+  Value* twin = twin_of(node.inputs[0]);
+  if (!twin || node.attributes.has("start") || node.attributes.has("end")) return;
+  rewriter.redefine("Gather", {rewriter.emit("Shape", {twin}),
+                               rewriter.integers(inverse(to_channels_last(rank_of(twin))))});
+}
+
+void merge_transposes(Rewriter& rewriter, const Node& node) {
+  const Node* earlier = node.inputs[0]->producer;
+  if (!is(earlier, "Transpose") || !earlier->inputs[0]->info.shape) return;
+  const size_t rank = rank_of(node.output());
+  const Permutation order =
+      permuted(permutation_of(earlier->attributes, rank), permutation_of(node.attributes, rank));
+  if (order == identity_permutation(rank)) {
+    rewriter.replace(node.output(), earlier->inputs[0]);
+  } else {
+    rewriter.redefine("Transpose", {earlier->inputs[0]}, with_permutation(order));
+  }
+}
+
+}  // namespace
+
+void propagate_channels_last(Graph& graph) {
+  Rewriter::apply(graph, [](Rewriter& rewriter, const Node& node) {
+    if (!node.output()->info.shape || !node.inputs[0]->info.shape) return;
+    if (node.op->has(Operator::kElementwise)) return sink_past(rewriter, node, node.attributes);
+    if (is(&node, "Transpose")) return merge_transposes(rewriter, node);
+    if (is(&node, "Concat")) return sink_past_concat(rewriter, node);
+    if (is(&node, "Shape")) return measure_twin(rewriter, node);
+    if (is(&node, "ReduceMean")) return sink_past_mean(rewriter, node);
+    if (is(&node, "MaxPool")) return pool(rewriter, node, false, false);
+    if (is(&node, "AveragePool")) return pool(rewriter, node, true, false);
+    if (is(&node, "GlobalMaxPool")) return pool(rewriter, node, false, true);
+    if (is(&node, "GlobalAveragePool")) return pool(rewriter, node, true, true);
+  });
+}
+
+}  // namespace twinfer::engine

@@ -1,0 +1,165 @@
+#include "engine/passes/rewriter.h"
+
+#include "engine/ops/catalog.h"
+
+namespace twinfer::engine {
+namespace {
+
+/// A constant that is this much larger than what it is made from is left to each run.
+constexpr size_t kMostFoldedGrowth = size_t{64} << 20;
+
+bool is_used(const Node& node) {
+  return std::ranges::any_of(node.outputs, [](const Value* output) { return output->uses > 0; });
+}
+
+void acquire(std::span<Value* const> values) {
+  for (Value* value : values) {
+    if (value) ++value->uses;
+  }
+}
+
+uint64_t bytes_of(const TensorInfo& info) {
+  return byte_size(info.type, element_count(settled_shape(info)));
+}
+
+}  // namespace
+
+void Rewriter::apply(Graph& graph, Rule rule) {
+  Rewriter rewriter(graph);
+  rewriter.count_uses();
+  rewriter.replacements_.resize(graph.values.size());
+  for (std::unique_ptr<Node>& node : graph.nodes) {
+    rewriter.follow_replacements(node->inputs);
+    rewriter.current_ = node.get();
+    try {
+      if (is_used(*node)) rule(rewriter, *node);
+    } catch (...) {
+      rethrow_at(describe(*node));
+    }
+    rewriter.visited_.push_back(std::move(node));
+  }
+  rewriter.follow_replacements(graph.outputs);
+  graph.nodes = std::move(rewriter.visited_);
+  rewriter.count_uses();
+}
+
+void Rewriter::follow_replacements(std::vector<Value*>& values) const {
+  for (Value*& value : values) {
+    if (value && value->id < replacements_.size() && replacements_[value->id]) {
+      value = replacements_[value->id];
+    }
+  }
+}
+
+void Rewriter::count_uses() {
+  for (const auto& value : graph_.values) value->uses = 0;
+  acquire(graph_.outputs);
+  for (size_t i = graph_.nodes.size(); i-- > 0;) {
+    if (is_used(*graph_.nodes[i])) {
+      acquire(graph_.nodes[i]->inputs);
+    } else {
+      for (Value* output : graph_.nodes[i]->outputs) output->producer = nullptr;
+      graph_.nodes[i].reset();
+    }
+  }
+  std::erase(graph_.nodes, nullptr);
+  for (const auto& value : graph_.values) {
+    if (value->uses == 0) value->info.constant = {};
+  }
+}
+
+void Rewriter::release(std::vector<Value*> values) {
+  while (!values.empty()) {
+    Value* value = values.back();
+    values.pop_back();
+    if (!value || --value->uses > 0) continue;
+    value->info.constant = {};
+    if (value->producer && !is_used(*value->producer)) {
+      for (Value* input : value->producer->inputs) values.push_back(input);
+      value->producer->inputs.clear();
+    }
+  }
+}
+
+Value* Rewriter::emit(std::string_view op, std::span<Value* const> inputs,
+                      const Attributes& attributes) {
+  Value* output = graph_.add_value(current_->output()->name);
+  auto node = std::make_unique<Node>(Node{current_->name,
+                                          &operator_named(op),
+                                          current_->opset,
+                                          attributes,
+                                          {inputs.begin(), inputs.end()},
+                                          {output}});
+  annotate(*node);
+  if (const std::vector<Tensor> folded = fold(*node); !folded.empty()) {
+    output->info = TensorInfo(folded[0]);
+    return output;
+  }
+  acquire(node->inputs);
+  output->producer = visited_.emplace_back(std::move(node)).get();
+  return output;
+}
+
+Value* Rewriter::scalar(float value) {
+  return graph_.add_constant(
+      Tensor::of<float>(graph_.allocator(), ElementType::float32, {}, {&value, 1}));
+}
+
+Value* Rewriter::integers(ShapeView list) {
+  return graph_.add_constant(
+      Tensor::of(graph_.allocator(), ElementType::int64, Shape{std::ssize(list)}, list));
+}
+
+void Rewriter::redefine(std::string_view op, std::span<Value* const> inputs,
+                        const Attributes& attributes) {
+  std::vector<Value*> swapped(inputs.begin(), inputs.end());
+  acquire(swapped);
+  current_->op = &operator_named(op);
+  current_->attributes = attributes;
+  std::swap(current_->inputs, swapped);
+  release(std::move(swapped));
+}
+
+void Rewriter::replace(Value* output, Value* with) {
+  if (output->uses == 0) return;
+  replacements_[output->id] = with;
+  with->uses += output->uses;
+  output->uses = 1;
+  release({output});
+}
+
+void Rewriter::annotate(const Node& node) {
+  std::vector<const TensorInfo*> inputs;
+  for (const Value* input : node.inputs) inputs.push_back(input ? &input->info : nullptr);
+  const std::vector<TensorInfo> outputs = infer(node, inputs);
+  for (size_t i = 0; i < outputs.size(); ++i) {
+    TensorInfo& info = node.outputs[i]->info = outputs[i];
+    if (!info.shape) continue;
+    for (Dim& dim : *info.shape) {
+      if (dim.is_unknown()) dim = graph_.new_symbol();
+      if (dim.is_constant()) checked_byte_size(ElementType::uint8, Shape{dim.value()});
+    }
+  }
+}
+
+std::vector<Tensor> Rewriter::fold(const Node& node) {
+  if (const Tensor inferred = inferred_tensor(node.output()->info, graph_.allocator())) {
+    return {inferred};
+  }
+  if (!node.op->run) return {};
+  uint64_t budget = kMostFoldedGrowth;
+  for (const Value* input : node.inputs) {
+    if (input && !input->is_constant()) return {};
+    if (input) budget += 2 * bytes_of(input->info);
+  }
+  std::vector<TensorInfo> outputs;
+  for (const Value* output : node.outputs) {
+    const TensorInfo& info = outputs.emplace_back(output->info);
+    if (!info.shape || !constants_of(*info.shape) || bytes_of(info) > budget) return {};
+  }
+  std::vector<Tensor> inputs;
+  for (const Value* input : node.inputs) inputs.push_back(input ? input->read() : Tensor());
+  return evaluate(node, inputs, outputs, graph_.allocator());
+}
+
+}  // namespace twinfer::engine

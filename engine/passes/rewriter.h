@@ -1,0 +1,53 @@
+#pragma once
+
+#include "engine/core/function_ref.h"
+#include "engine/ops/operator.h"
+
+namespace twinfer::engine {
+
+/// One pass over a graph. It shows each node to a rule, in running order, and the rule may change
+/// that node by looking back at its producers. Nodes that nothing uses any more are dropped.
+class Rewriter {
+ public:
+  using Rule = FunctionRef<void(Rewriter&, Node&)>;
+  static void apply(Graph& graph, Rule rule);
+
+  [[nodiscard]] Graph& graph() const { return graph_; }
+
+  /// Adds a node before the current one. If its inputs are constant, so is the result.
+  Value* emit(std::string_view op, std::span<Value* const> inputs, const Attributes& attributes);
+  Value* emit(std::string_view op, std::initializer_list<Value*> inputs,
+              const Attributes& attributes = {}) {
+    return emit(op, std::span(inputs.begin(), inputs.size()), attributes);
+  }
+  Value* scalar(float value);
+  Value* integers(ShapeView list);
+
+  /// Makes the current node another operator, with the same output.
+  void redefine(std::string_view op, std::span<Value* const> inputs,
+                const Attributes& attributes = {});
+  void redefine(std::string_view op, std::initializer_list<Value*> inputs,
+                const Attributes& attributes = {}) {
+    redefine(op, std::span(inputs.begin(), inputs.size()), attributes);
+  }
+  /// Makes every use of one of the current node's outputs a use of `with`.
+  void replace(Value* output, Value* with);
+
+  /// Gives a node's outputs their types and shapes.
+  void annotate(const Node& node);
+  /// Computes the outputs of an annotated node now. Empty if they are not constant.
+  std::vector<Tensor> fold(const Node& node);
+
+ private:
+  explicit Rewriter(Graph& graph) : graph_(graph) {}
+  void count_uses();
+  void release(std::vector<Value*> values);
+  void follow_replacements(std::vector<Value*>& values) const;
+
+  Graph& graph_;
+  std::vector<std::unique_ptr<Node>> visited_;
+  std::vector<Value*> replacements_;  // By the id of the value that is replaced.
+  Node* current_ = nullptr;
+};
+
+}  // namespace twinfer::engine

@@ -1,0 +1,50 @@
+#include "engine/passes/passes.h"
+#include "engine/passes/rewriter.h"
+
+namespace twinfer::engine {
+namespace {
+
+bool passes_input_through(const Node& node) {
+  if (is(&node, "Cast") || is(&node, "CastLike")) {
+    return node.inputs[0]->info.type == node.output()->info.type;
+  }
+  if (is(&node, "Dropout")) return node.outputs.size() == 1 || node.outputs[1]->uses == 0;
+  return is(&node, "Identity");
+}
+
+/// Exporters compute shapes such as [batch, length, 12, 32] from the very tensor that they reshape.
+/// Written as [0, 0, 12, 32], that shape no longer reads the tensor, which can then be fused away.
+void make_reshape_constant(Rewriter& rewriter, const Node& node) {
+  const std::optional<Dims>& from = node.inputs[0]->info.shape;
+  const std::optional<Dims>& wanted = node.inputs[1]->info.elements;
+  if (!from || !wanted) return;
+  Shape sizes;
+  for (size_t axis = 0; axis < wanted->size(); ++axis) {
+    const Dim& dim = (*wanted)[axis];
+    const bool is_copied = axis < from->size() && always_equal(dim, (*from)[axis]);
+    if (dim.is_constant() ? dim.is(0) && node.attributes.flag("allowzero") : !is_copied) return;
+    sizes.push_back(dim.is_constant() ? dim.value() : 0);
+  }
+  rewriter.redefine("Reshape", {node.inputs[0], rewriter.integers(sizes)});
+}
+
+void simplify_node(Rewriter& rewriter, Node& node) {
+  rewriter.annotate(node);
+  if (passes_input_through(node)) return rewriter.replace(node.output(), node.inputs[0]);
+  const std::vector<Tensor> folded = rewriter.fold(node);
+  for (size_t i = 0; i < folded.size(); ++i) {
+    rewriter.replace(node.outputs[i], rewriter.graph().add_constant(folded[i]));
+  }
+  if (folded.empty() && is(&node, "Reshape")) make_reshape_constant(rewriter, node);
+}
+
+}  // namespace
+
+void simplify(Graph& graph) {
+  Rewriter::apply(graph, [](Rewriter& rewriter, Node& node) { simplify_node(rewriter, node); });
+  for (size_t i = 0; i < graph.outputs.size(); ++i) {
+    graph.signature.outputs[i].type = graph.outputs[i]->info.type;
+  }
+}
+
+}  // namespace twinfer::engine

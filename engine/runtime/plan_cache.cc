@@ -1,0 +1,20 @@
+#include "engine/runtime/plan_cache.h"
+
+namespace twinfer::engine {
+
+std::shared_ptr<const Plan> PlanCache::find_or_make(size_t segment, const Key& key,
+                                                    FunctionRef<Plan()> make) {
+  const std::lock_guard lock(mutex_);
+  std::vector<Entry>& entries = entries_[segment];
+  auto entry = std::ranges::find(entries, key, &Entry::key);
+  if (entry == entries.end()) {
+    Entry made{key, std::make_shared<const Plan>(make())};
+    if (entries.size() < kPlansPerSegment) entries.emplace_back();
+    entry = std::ranges::min_element(entries, {}, &Entry::last_use);
+    *entry = std::move(made);
+  }
+  entry->last_use = ++clock_;
+  return entry->plan;
+}
+
+}  // namespace twinfer::engine

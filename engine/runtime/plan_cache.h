@@ -1,0 +1,33 @@
+#pragma once
+
+#include <mutex>
+
+#include "engine/runtime/plan.h"
+
+namespace twinfer::engine {
+
+/// The plans that each segment used last. Safe from any thread.
+class PlanCache {
+ public:
+  static constexpr size_t kPlansPerSegment = 32;
+  /// Everything that a plan depends on.
+  using Key = std::vector<int64_t>;
+
+  explicit PlanCache(size_t segments) : entries_(segments) {}
+
+  std::shared_ptr<const Plan> find_or_make(size_t segment, const Key& key,
+                                           FunctionRef<Plan()> make);
+
+ private:
+  struct Entry {
+    Key key;
+    std::shared_ptr<const Plan> plan;
+    uint64_t last_use = 0;
+  };
+
+  std::mutex mutex_;
+  std::vector<std::vector<Entry>> entries_;
+  uint64_t clock_ = 0;
+};
+
+}  // namespace twinfer::engine

@@ -1,0 +1,47 @@
+# twinfer_kernels(FOLDER [FLAG...]): compiles the kernels for one instruction set.
+function(twinfer_kernels folder)
+  add_library(twinfer_${folder} OBJECT ${folder}/kernels.cc)
+  target_link_libraries(twinfer_${folder} PRIVATE twinfer_options)
+  target_compile_options(twinfer_${folder} PRIVATE ${ARGN}
+    # -O3 unrolls the loops over a tile, which keeps its sums in registers.
+    $<$<NOT:$<BOOL:${TWINFER_SANITIZERS}>>:-O3>
+    # The kernels are vectorised by hand, and GCC 12's vectoriser can fuse despite -ffp-contract=off.
+    -fno-tree-vectorize
+    # Makes a square root one instruction. It changes no result.
+    -fno-math-errno)
+endfunction()
+
+# twinfer_library(NAME SOURCES FILE... KERNELS FOLDER...): the whole engine, for users to link.
+function(twinfer_library name)
+  cmake_parse_arguments(PARSE_ARGV 1 library "" "" "SOURCES;KERNELS")
+  add_library(${name} STATIC ${library_SOURCES})
+  foreach(folder ${library_KERNELS})
+    target_sources(${name} PRIVATE $<TARGET_OBJECTS:twinfer_${folder}>)
+  endforeach()
+  target_link_libraries(${name} PUBLIC twinfer_api PRIVATE twinfer_options)
+endfunction()
+
+if(EMSCRIPTEN)
+  twinfer_kernels(simd128)
+  twinfer_kernels(relaxed_simd -mrelaxed-simd)
+  twinfer_library(twinfer SOURCES platform/wasm.cc KERNELS simd128)
+  twinfer_library(twinfer_relaxed SOURCES platform/wasm.cc KERNELS relaxed_simd)
+  return()
+endif()
+
+twinfer_kernels(portable)
+if(CMAKE_SYSTEM_PROCESSOR MATCHES "^(x86_64|AMD64|amd64)$")
+  twinfer_kernels(avx2 -mavx2 -mfma)
+  twinfer_kernels(avx512 -mavx512f -mfma)
+  set(tuned avx2 avx512)
+elseif(CMAKE_SYSTEM_PROCESSOR MATCHES "^(aarch64|arm64)$")
+  twinfer_kernels(neon)
+  set(tuned neon)
+else()
+  message(FATAL_ERROR "twinfer runs on x86-64, aarch64 and WebAssembly, not ${CMAKE_SYSTEM_PROCESSOR}")
+endif()
+twinfer_library(twinfer
+  SOURCES platform/native.cc platform/ieee_mode.cc platform/thread_pool.cc
+  KERNELS portable ${tuned})
+find_package(Threads REQUIRED)
+target_link_libraries(twinfer PRIVATE Threads::Threads)

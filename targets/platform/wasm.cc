@@ -1,0 +1,36 @@
+// The platform of a wasm module: one thread, no files, and always IEEE arithmetic.
+#include <emscripten/emscripten.h>
+
+#include "engine/api/twinfer.h"
+#include "engine/runtime/runtime.h"
+#include "targets/instruction_sets.h"
+
+namespace twinfer {
+namespace engine {
+namespace {
+
+class WasmPlatform final : public Platform {
+ public:
+  [[nodiscard]] size_t grant_threads(size_t /*requested*/) const override { return 1; }
+
+  void parallel_for(size_t /*threads*/, size_t count, Task task) override {
+    for (size_t index = 0; index < count; ++index) task(index, 0);
+  }
+
+  void with_ieee_mode(FunctionRef<void()> work) const override { work(); }
+
+  [[nodiscard]] ByteSource open_file(const std::string& path) const override {
+    fail(ErrorCode::io, {"cannot read file ", Quoted{path}, ": WebAssembly has no files"});
+  }
+
+  [[nodiscard]] double milliseconds() const override { return emscripten_get_now(); }
+};
+
+}  // namespace
+}  // namespace engine
+
+Runtime::Runtime()
+    : runtime_(std::make_shared<engine::Runtime>(std::make_unique<engine::WasmPlatform>(),
+                                                 std::vector{&engine::kWasm})) {}
+
+}  // namespace twinfer

@@ -1,0 +1,21 @@
+#include "engine/backends/cpu/kernels/make_table.h"
+#include "targets/instruction_sets.h"
+#include "targets/simd128/vector.h"
+
+namespace twinfer::engine {
+namespace {
+
+/// An engine may compute this multiply-add either way. The package loads it only where it fuses.
+struct RelaxedSimd : WasmVector<RelaxedSimd> {
+  static __f32x4 mul_add(__f32x4 a, __f32x4 b, __f32x4 c) {
+    return __builtin_wasm_relaxed_madd_f32x4(a, b, c);
+  }
+};
+
+constexpr KernelTable kFused = kernels::make_table<RelaxedSimd>();
+
+}  // namespace
+
+constinit const InstructionSet kWasm{"relaxed-simd", &kFused, nullptr};
+
+}  // namespace twinfer::engine

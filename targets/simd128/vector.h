@@ -1,0 +1,23 @@
+#pragma once
+
+#include <wasm_simd128.h>
+
+#include "engine/backends/cpu/kernels/vector.h"
+
+namespace twinfer::engine {
+
+/// What plain and relaxed SIMD share.
+template <class V>
+struct WasmVector : kernels::Vector<V, 4> {
+  // 9 sums + 3 weights + 1 input is all that V8 keeps in x86 registers.
+  static constexpr size_t kTileRows = 3;
+  static constexpr size_t kTileVectors = 3;
+  static constexpr size_t kDepthBlock = 512;
+  static constexpr size_t kDepthwisePixels = 4;
+
+  static __f32x4 at_least(__f32x4 x, __f32x4 low) { return __builtin_wasm_pmax_f32x4(x, low); }
+  static __f32x4 at_most(__f32x4 x, __f32x4 high) { return __builtin_wasm_pmin_f32x4(x, high); }
+  static void prefetch(uintptr_t /*address*/) {}
+};
+
+}  // namespace twinfer::engine
