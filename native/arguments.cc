@@ -1,6 +1,7 @@
 #include "native/arguments.h"
 
 #include <CLI/CLI.hpp>
+#include <algorithm>
 
 #include "native/terminal.h"
 
@@ -9,13 +10,45 @@ namespace {
 
 constexpr int kMostRuns = 10'000'000;  // Each run's time is kept, for the median.
 
-std::string check_input(const std::string& word) {
-  if (word.find('=') != std::string::npos) return "";
-  return in_quotes(word) + " is not of the form NAME=FILE.npy";
+// CLI11 alone would read "010" as octal, and "" as zero.
+std::string make_decimal(std::string& word) {
+  if (word.empty() || word.find_first_not_of("0123456789") != std::string::npos) {
+    return in_quotes(word) + " is not a count";
+  }
+  word.erase(0, std::min(word.find_first_not_of('0'), word.size() - 1));
+  return "";
 }
 
 std::string check_not_empty(const std::string& word) {
   return word.empty() ? "the value is empty" : "";
+}
+
+CLI::Option* add_count(CLI::App& command, const char* name, int& count, const char* description) {
+  return command.add_option(name, count, description)
+      ->type_name("N")
+      ->transform(CLI::Validator(make_decimal, ""));
+}
+
+void add_model_and_inputs(CLI::App& command, Arguments& arguments) {
+  CLI::Option* const model =
+      command.add_option("MODEL", arguments.model, "An ONNX file")->required()->type_name("");
+  const auto take_inputs = [model, &arguments](const std::vector<std::string>& words) {
+    for (const std::string& word : words) {
+      if (word.find('=') != std::string::npos) {
+        arguments.inputs.push_back(word);
+      } else if (model->empty()) {
+        // --input takes every word up to the next option, and so may take the model's path.
+        model->add_result(word);
+        arguments.model = word;
+      } else {
+        throw CLI::ValidationError("--input", in_quotes(word) + " is not NAME=FILE.npy");
+      }
+    }
+  };
+  command
+      .add_option_function<std::vector<std::string>>("--input", take_inputs,
+                                                     "An input of the model; give one for each")
+      ->type_name("NAME=FILE.npy");
 }
 
 void add_json_flag(CLI::App& command, Arguments& arguments) {
@@ -23,13 +56,9 @@ void add_json_flag(CLI::App& command, Arguments& arguments) {
 }
 
 void add_model_options(CLI::App& command, Arguments& arguments) {
-  command.add_option("MODEL", arguments.model, "An ONNX file")->required()->type_name("");
-  command.add_option("--input", arguments.inputs, "An input of the model; give one for each")
-      ->type_name("NAME=FILE.npy")
-      ->check(check_input);
+  add_model_and_inputs(command, arguments);
   SessionOptions& session = arguments.session;
-  command.add_option("--threads", session.threads, "Threads to run on (default: one per core)")
-      ->type_name("N");
+  add_count(command, "--threads", session.threads, "Threads to run on (default: one per core)");
   command.add_flag("--reproducible", session.reproducible, "Give the same bits on every machine");
   command
       .add_option("--isa", session.instruction_set,
@@ -57,12 +86,10 @@ void add_commands(CLI::App& app, Arguments& arguments) {
 
   CLI::App& bench = add_command(app, arguments, Command::bench, "bench", "Time a model");
   add_model_options(bench, arguments);
-  bench.add_option("--runs", arguments.runs, "Timed runs")
-      ->type_name("N")
+  add_count(bench, "--runs", arguments.runs, "Timed runs")
       ->capture_default_str()
       ->check(CLI::Range(1, kMostRuns).description(""));
-  bench.add_option("--warmup", arguments.warmup, "Untimed runs before them")
-      ->type_name("N")
+  add_count(bench, "--warmup", arguments.warmup, "Untimed runs before them")
       ->capture_default_str()
       ->check(CLI::Range(0, kMostRuns).description(""));
   bench.add_flag("--layers", arguments.layers, "Also time each step, with totals per operator");
