@@ -1,0 +1,49 @@
+// The tiny models that the CLI's tests share.
+import type { PlainTensor } from '../cases/npy.ts';
+import type { ModelDescription, ValueDescription } from '../cases/onnx_builder.ts';
+import type { Workspace } from './cli.ts';
+
+export function floats(dims: number[], values: number[]): PlainTensor {
+  return { type: 'float32', dims, data: Float32Array.from(values) };
+}
+
+/** Copies its input, of any shape, to each output. */
+export function copying(input: ValueDescription, outputs = ['y']): ModelDescription {
+  return {
+    inputs: [input],
+    outputs: outputs.map((name) => ({ name, type: input.type })),
+    nodes: outputs.map((name) => ({ op: 'Identity', inputs: [input.name], outputs: [name] })),
+  };
+}
+
+const ARITHMETIC: ModelDescription = {
+  inputs: [
+    { name: 'a', shape: ['batch', 3] },
+    { name: 'b', shape: [3, 2] },
+  ],
+  outputs: [
+    { name: 'product', shape: ['batch', 2] },
+    { name: 'joined', shape: [6, 2] },
+  ],
+  nodes: [
+    { name: 'multiply', op: 'MatMul', inputs: ['a', 'b'], outputs: ['product'] },
+    {
+      name: 'join',
+      op: 'Concat',
+      inputs: ['b', 'b'],
+      outputs: ['joined'],
+      attributes: { axis: 0 },
+    },
+  ],
+};
+
+export const PRODUCT = floats([2, 2], [58, 64, 139, 154]);
+export const JOINED = floats([6, 2], [7, 8, 9, 10, 11, 12, 7, 8, 9, 10, 11, 12]);
+
+/** Writes a model whose outputs are PRODUCT and JOINED, and returns the arguments that run it. */
+export function writeArithmetic(cli: Workspace): string {
+  cli.writeModel(ARITHMETIC);
+  cli.writeTensor('a.npy', floats([2, 3], [1, 2, 3, 4, 5, 6]));
+  cli.writeTensor('b.npy', floats([3, 2], [7, 8, 9, 10, 11, 12]));
+  return 'model.onnx --input a=a.npy --input b=b.npy';
+}
