@@ -1,0 +1,54 @@
+import { execFileSync } from 'node:child_process';
+import { fileURLToPath } from 'node:url';
+
+import { chromiumTarget } from './chromium.ts';
+import { AARCH64_CLI, cliTarget, NATIVE_CLI } from './cli.ts';
+import { nodeTarget } from './node.ts';
+import type { Target } from './target.ts';
+
+const SETUP_SCRIPT = fileURLToPath(new URL('../../../tools/setup.sh', import.meta.url));
+
+function native(isa: string): Target {
+  return cliTarget({ name: `native ${isa}`, cli: NATIVE_CLI, isa });
+}
+
+function emulatedAarch64(isa: string): Target {
+  const qemu = { program: 'qemu-aarch64', cpu: 'cortex-a76' };
+  return cliTarget({ name: `aarch64 ${isa} under qemu`, cli: AARCH64_CLI, qemu, isa });
+}
+
+/** The CLI must find what an old CPU can run by itself. qemu faults on anything else. */
+function oldCpu(architecture: 'x86_64' | 'aarch64', cpu: string, chooses: string): Target {
+  const target = cliTarget({
+    name: `${architecture} on qemu's ${cpu}`,
+    cli: architecture === 'aarch64' ? AARCH64_CLI : NATIVE_CLI,
+    qemu: { program: `qemu-${architecture}`, cpu },
+    chooses,
+  });
+  const isBuilt = architecture === 'aarch64' || process.arch === 'x64';
+  const skipReason = isBuilt ? target.skipReason : 'only an x86-64 machine builds for x86-64';
+  return { ...target, threadCounts: [1], skipReason };
+}
+
+function modernNode(): string {
+  const script = 'source "$0" && modern_node';
+  return execFileSync('bash', ['-c', script, SETUP_SCRIPT], { encoding: 'utf8' }).trim();
+}
+
+/** Every target, whether or not this machine can run it. They can run models under `folder`. */
+export function allTargets(folder: string): Target[] {
+  return [
+    native('avx512'),
+    native('avx2'),
+    native('neon'),
+    native('portable'),
+    nodeTarget('wasm in Node', process.execPath, ['unfused']),
+    nodeTarget('wasm in a Node with relaxed SIMD', modernNode(), ['fused', 'unfused']),
+    chromiumTarget(folder),
+    emulatedAarch64('neon'),
+    emulatedAarch64('portable'),
+    oldCpu('x86_64', 'qemu64', 'portable'),
+    oldCpu('x86_64', 'Haswell', 'avx2'),
+    oldCpu('aarch64', 'cortex-a53', 'neon'),
+  ];
+}

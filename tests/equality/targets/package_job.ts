@@ -1,0 +1,18 @@
+import { readTensors, type Tensors } from '../../cases/case_folder.ts';
+import type { Arithmetic, Backend, Run } from './target.ts';
+
+/** A run, in a form that can be sent to another process or to a page. */
+export interface PackageJob {
+  /** A path in Node, and a URL in a page. */
+  model: string;
+  feeds: Tensors[];
+  backend: Backend;
+  arithmetic: Arithmetic;
+  traced: boolean;
+}
+
+export function packageJob(run: Run, model: string): PackageJob {
+  const { testCase, backend, arithmetic, traced = false } = run;
+  const feeds = testCase.samples.map((sample) => readTensors(sample, 'inputs'));
+  return { model, feeds, backend, arithmetic, traced };
+}
