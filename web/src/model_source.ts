@@ -9,9 +9,9 @@ export function sourceOfBytes(bytes: Uint8Array): ModelSource {
   return {
     size: bytes.length,
     read(offset, into) {
-      const piece = bytes.subarray(offset, offset + into.length);
-      if (piece.length < into.length) throw new Error('its buffer was transferred or has shrunk');
-      into.set(piece);
+      const end = offset + into.length;
+      if (end > bytes.length) throw new Error('its buffer was transferred or has shrunk');
+      into.set(bytes.subarray(offset, end));
     },
   };
 }

@@ -1,0 +1,74 @@
+import { beforeEach, describe, expect, test } from 'vitest';
+
+import { buildModel } from '../cases/onnx_builder.ts';
+import type * as Page from './browser_page.ts';
+import { openTab, type Tab } from './chromium.ts';
+import { ROUNDING } from './models.ts';
+
+const MODEL = '/models/rounding.onnx';
+
+describe.runIf(process.env.TWINFER_FULL === '1')('in Chromium, under a strict policy', () => {
+  let tab: Tab<typeof Page>;
+  const round = (reproducible: boolean) => tab.call('round', MODEL, ROUNDING.x, reproducible);
+
+  beforeEach(async () => {
+    tab = await openTab({
+      script: new URL('./browser_page.ts', import.meta.url),
+      documents: { [MODEL]: ROUNDING.model },
+      headers: { 'Content-Security-Policy': "script-src 'self' 'wasm-unsafe-eval'" },
+    });
+    return tab.close;
+  });
+
+  test('the policy forbids eval', async () => {
+    expect(await tab.call('mayEvaluateText')).toBe(false);
+  });
+
+  test.each([
+    [false, ROUNDING.fused, '/dist/twinfer-relaxed.wasm'],
+    [true, ROUNDING.unfused, '/dist/twinfer.wasm'],
+  ])('reproducible: %s gives %j, and downloads %s once', async (reproducible, answer, module) => {
+    expect([await round(reproducible), await round(reproducible)]).toEqual([answer, answer]);
+    const downloads = await tab.page.evaluate(() =>
+      performance.getEntriesByType('resource').map(({ name }) => new URL(name).pathname),
+    );
+    const ofPackage = downloads.filter((url) => url !== MODEL && url !== '/script.js');
+    expect(ofPackage).toEqual(['/dist/browser.js', module]);
+  });
+
+  test('a 404 gives the URL and the status, and the page lives on', async () => {
+    expect(await tab.call('failureToLoad', '/models/absent.onnx')).toEqual({
+      code: 'io',
+      message: expect.stringMatching(/absent\.onnx.*404/),
+    });
+    expect(await round(false)).toEqual(ROUNDING.fused);
+  });
+
+  test('a start that fails can be tried again', async () => {
+    await tab.page.route('**/*.wasm', (route) => route.fulfill({ status: 503 }), { times: 1 });
+    expect(await tab.call('failureToLoad', MODEL)).toEqual({
+      code: 'io',
+      message: expect.stringMatching(/twinfer-relaxed\.wasm.*503/),
+    });
+    expect(await round(false)).toEqual(ROUNDING.fused);
+  });
+
+  test('a server need not know the type of wasm files', async () => {
+    await tab.page.route('**/*.wasm', async (route) =>
+      route.fulfill({ response: await route.fetch(), contentType: 'application/octet-stream' }),
+    );
+    expect(await round(false)).toEqual(ROUNDING.fused);
+  });
+
+  test('float16 comes out as a Float16Array', async () => {
+    const model = buildModel({
+      inputs: [{ name: 'x', type: 'float16' }],
+      outputs: [{ name: 'y', type: 'float16' }],
+      nodes: [{ op: 'Identity', inputs: ['x'], outputs: ['y'] }],
+    });
+    expect(await tab.call('copyHalves', model, Uint16Array.of(0x3e00, 0xc000))).toEqual({
+      kind: 'Float16Array',
+      values: [1.5, -2],
+    });
+  });
+});

@@ -1,0 +1,32 @@
+// What browser.test.ts runs in Chromium.
+import { InferenceSession, Tensor } from 'twinfer';
+
+export async function round(model: string, x: number[], reproducible: boolean) {
+  const session = await InferenceSession.create(model, { reproducible });
+  const { y } = await session.run({ x: new Tensor('float32', x, [1, 2]) });
+  await session.release();
+  return { arithmetic: session.arithmetic, y: y?.data[0] };
+}
+
+export function failureToLoad(model: string) {
+  return InferenceSession.create(model).then(
+    () => undefined,
+    (error: Error & { code: string }) => ({ code: error.code, message: error.message }),
+  );
+}
+
+export async function copyHalves(model: Uint8Array, bits: Uint16Array) {
+  const session = await InferenceSession.create(model);
+  const { y } = await session.run({ x: new Tensor('float16', bits) });
+  return { kind: y?.data.constructor.name, values: [...(y?.data ?? [])] };
+}
+
+export async function mayEvaluateText(): Promise<boolean> {
+  // The debugger lifts the page's policy until its own call returns.
+  await new Promise((resolve) => setTimeout(resolve));
+  try {
+    return new Function('return true')();
+  } catch {
+    return false;
+  }
+}

@@ -1,0 +1,54 @@
+// Tiny models whose answers can be worked out on paper.
+import { buildModel } from '../cases/onnx_builder.ts';
+
+export function floats(values: number[], dims = [values.length]) {
+  return { type: 'float32', data: Float32Array.from(values), dims } as const;
+}
+
+/** sum = a + b, and product = a * b. */
+export const SUM_AND_PRODUCT = buildModel({
+  inputs: [
+    { name: 'a', shape: ['batch', 2] },
+    { name: 'b', shape: [2] },
+  ],
+  outputs: [
+    { name: 'sum', shape: ['batch', 2] },
+    { name: 'product', shape: ['batch', 2] },
+  ],
+  nodes: [
+    { op: 'Add', name: 'adder', inputs: ['a', 'b'], outputs: ['sum'] },
+    { op: 'Mul', name: 'multiplier', inputs: ['a', 'b'], outputs: ['product'] },
+  ],
+});
+
+export const FEEDS = { a: floats([1, 2, 3, 4], [2, 2]), b: floats([10, 100]) };
+export const SUM = floats([11, 102, 13, 104], [2, 2]);
+export const PRODUCT = floats([10, 200, 30, 400], [2, 2]);
+
+/** y = -(1 + 2^-11) + (1 + 2^-12)^2, which is 2^-24 unless the square is rounded first. */
+export const ROUNDING = {
+  model: buildModel({
+    inputs: [{ name: 'x', shape: [1, 2] }],
+    outputs: [{ name: 'y' }],
+    initializers: { w: floats([-(1 + 2 ** -11), 1 + 2 ** -12], [2, 1]) },
+    nodes: [{ op: 'MatMul', inputs: ['x', 'w'], outputs: ['y'] }],
+  }),
+  x: [1, 1 + 2 ** -12],
+  fused: { arithmetic: 'fused', y: 2 ** -24 },
+  unfused: { arithmetic: 'unfused', y: 0 },
+};
+
+/** y = table[index]. An index out of range fails in the middle of a run. */
+export function lookup(table: Float32Array): Uint8Array {
+  return buildModel({
+    inputs: [{ name: 'index', type: 'int64', shape: ['count'] }],
+    outputs: [{ name: 'y' }],
+    initializers: { table: { type: 'float32', data: table, dims: [table.length] } },
+    nodes: [{ op: 'Gather', name: 'lookup', inputs: ['table', 'index'], outputs: ['y'] }],
+  });
+}
+
+export function indices(...values: number[]) {
+  const data = BigInt64Array.from(values, BigInt);
+  return { index: { type: 'int64', data, dims: [values.length] } } as const;
+}
