@@ -8,7 +8,7 @@ project(twinfer VERSION ${version} LANGUAGES CXX)
 option(TWINFER_BUILD_TESTS "Build the googletest suite" OFF)
 option(TWINFER_WARNINGS_AS_ERRORS "Fail on a warning from GCC 12 or Emscripten" OFF)
 option(TWINFER_USE_CCACHE "Compile through ccache, if it is installed" OFF)
-set(TWINFER_SANITIZERS "" CACHE STRING "A value for -fsanitize=, such as address,undefined")
+set(TWINFER_SANITIZERS "" CACHE STRING "Values for -fsanitize=, separated by spaces")
 
 include(cmake/downloads.cmake)
 include(cmake/ccache.cmake)

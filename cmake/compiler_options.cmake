@@ -23,9 +23,10 @@ endif()
 
 if(TWINFER_SANITIZERS)
   set(CMAKE_CXX_FLAGS_RELEASE "-O1 -g1")
-  add_compile_options(-fsanitize=${TWINFER_SANITIZERS} -fno-sanitize-recover=all
+  string(REPLACE " " "," sanitizers "${TWINFER_SANITIZERS}")
+  add_compile_options(-fsanitize=${sanitizers} -fno-sanitize-recover=all
                       -fno-omit-frame-pointer -D_GLIBCXX_ASSERTIONS)
-  add_link_options(-fsanitize=${TWINFER_SANITIZERS})
+  add_link_options(-fsanitize=${sanitizers})
 endif()
 
 # A warning that CI's compilers do not give should not stop a newcomer's build.
