@@ -19,8 +19,9 @@ const Attribute* Attributes::find(std::string_view name) const {
 }
 
 const Attribute* Attributes::find(std::string_view name, Kind kind) const {
-  constexpr std::array kKinds{"an integer",         "a float",          "a string",
-                              "a list of integers", "a list of floats", "a tensor"};
+  constexpr std::array kKinds{
+      "an integer",       "a float",           "a string", "a list of integers",
+      "a list of floats", "a list of strings", "a tensor"};
   const Attribute* attribute = find(name);
   if (attribute && attribute->kind != kind) {
     reject({"attribute ", Quoted{name}, " must be ", kKinds[static_cast<size_t>(kind)]});
@@ -52,9 +53,26 @@ std::string_view Attributes::text(std::string_view name, std::string_view fallba
   return attribute ? attribute->text : fallback;
 }
 
+size_t Attributes::choice(std::string_view name, std::initializer_list<const char*> options) const {
+  const std::string_view chosen = text(name, *options.begin());
+  const auto* found = std::ranges::find(options, chosen);
+  if (found == options.end()) reject({"there is no ", name, " ", Quoted{chosen}});
+  return static_cast<size_t>(found - options.begin());
+}
+
 std::span<const int64_t> Attributes::integers(std::string_view name) const {
   const Attribute* attribute = find(name, Kind::integers);
   return attribute ? attribute->integers : std::span<const int64_t>();
+}
+
+std::span<const float> Attributes::reals(std::string_view name) const {
+  const Attribute* attribute = find(name, Kind::reals);
+  return attribute ? attribute->reals : std::span<const float>();
+}
+
+std::span<const std::string> Attributes::texts(std::string_view name) const {
+  const Attribute* attribute = find(name, Kind::texts);
+  return attribute ? attribute->texts : std::span<const std::string>();
 }
 
 Tensor Attributes::tensor(std::string_view name) const {

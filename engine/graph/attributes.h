@@ -10,13 +10,14 @@
 namespace twinfer::engine {
 
 struct Attribute {
-  enum class Kind { integer, real, text, integers, reals, tensor, other };
+  enum class Kind { integer, real, text, integers, reals, texts, tensor, other };
 
   std::string name;
   Kind kind = Kind::other;
   std::vector<int64_t> integers;
   std::vector<float> reals;
   std::string text;
+  std::vector<std::string> texts;
   Tensor tensor;
 };
 
@@ -38,8 +39,13 @@ class Attributes {
   [[nodiscard]] bool flag(std::string_view name, bool fallback = false) const;
   [[nodiscard]] float real(std::string_view name, float fallback) const;
   [[nodiscard]] std::string_view text(std::string_view name, std::string_view fallback) const;
+  /// The place of a string among `options`, or 0 if there is none. Throws if it is not listed.
+  [[nodiscard]] size_t choice(std::string_view name,
+                              std::initializer_list<const char*> options) const;
   /// Empty if there is none.
   [[nodiscard]] std::span<const int64_t> integers(std::string_view name) const;
+  [[nodiscard]] std::span<const float> reals(std::string_view name) const;
+  [[nodiscard]] std::span<const std::string> texts(std::string_view name) const;
   [[nodiscard]] Tensor tensor(std::string_view name) const;
 
   /// Adds an attribute, which hides any earlier one of its name.

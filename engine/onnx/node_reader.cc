@@ -39,6 +39,9 @@ void add_attribute(const Proto& proto, Attributes& attributes) {
     case Proto::FLOATS:
       attributes.add(name, Kind::reals).reals.assign(proto.floats().begin(), proto.floats().end());
       break;
+    case Proto::STRINGS:
+      attributes.add(name, Kind::texts).texts = {proto.strings().begin(), proto.strings().end()};
+      break;
     default:
       attributes.add(name, Kind::other);
   }
