@@ -65,11 +65,32 @@ void with_elements(const TensorView& tensor, const Visit& visit) {
       return visit(tensor.as<uint64_t>());
     case ElementType::boolean:
       return visit(tensor.as<BoolByte>());
+    case ElementType::int4:
+    case ElementType::uint4:
+      return;  // No pointer can address these.
   }
+}
+
+int read_nibble(const TensorView& tensor, ptrdiff_t index) {
+  const int bits = tensor.as<uint8_t>()[index / 2] >> (index % 2 * 4) & 15;
+  return tensor.type == ElementType::int4 && bits > 7 ? bits - 16 : bits;
+}
+
+/// The spare half of an odd tensor's last byte becomes zero, so that equal tensors have equal
+/// bytes.
+void write_nibble(int64_t value, const TensorView& tensor, size_t index, bool is_last) {
+  uint8_t& byte = tensor.as<uint8_t>()[index / 2];
+  const auto bits = static_cast<int>(value & 15);
+  byte = static_cast<uint8_t>(index % 2 == 1 ? (byte & 15) | bits << 4
+                                             : (is_last ? 0 : byte & 0xf0) | bits);
 }
 
 template <class Wide>
 void read(const TensorView& tensor, ptrdiff_t first, ptrdiff_t step, size_t count, Wide* to) {
+  if (is_packed(tensor.type)) {
+    for (size_t i = 0; i < count; ++i, first += step) to[i] = read_nibble(tensor, first);
+    return;
+  }
   with_elements(tensor, [&](const auto* from) {
     for (size_t i = 0; i < count; ++i, first += step) to[i] = cast<Wide>(from[first]);
   });
@@ -77,6 +98,13 @@ void read(const TensorView& tensor, ptrdiff_t first, ptrdiff_t step, size_t coun
 
 template <class Wide>
 void write(const Wide* from, size_t count, const TensorView& tensor, size_t first) {
+  if (is_packed(tensor.type)) {
+    const size_t last = tensor.size() - 1;
+    for (size_t i = 0; i < count; ++i) {
+      write_nibble(cast<int64_t>(from[i]), tensor, first + i, first + i == last);
+    }
+    return;
+  }
   with_elements(tensor, [&]<class Stored>(Stored* to) {
     for (size_t i = 0; i < count; ++i) to[first + i] = cast<Stored>(from[i]);
   });

@@ -16,6 +16,11 @@ constexpr bool is_floating(ElementType type) {
          type == ElementType::float16 || type == ElementType::bfloat16;
 }
 
+/// Its elements share bytes, so only conversion.h can address one.
+constexpr bool is_packed(ElementType type) {
+  return type == ElementType::int4 || type == ElementType::uint4;
+}
+
 /// The types that ONNX allows for shapes, axes and indices.
 constexpr bool is_index(ElementType type) {
   return type == ElementType::int64 || type == ElementType::int32;

@@ -22,13 +22,16 @@ enum class ElementType {
   uint32 = 12,
   uint64 = 13,
   bfloat16 = 16,
+  /// Two to a byte, the first in the low bits.
+  uint4 = 21,
+  int4 = 22,
 };
 
 /// "float32", "int64", "bool" and so on: the names that NumPy and onnxruntime-web use.
 std::string_view name_of(ElementType type);
 std::optional<ElementType> element_type_named(std::string_view name);
 
-/// The bytes that `count` elements take.
+/// The bytes that `count` elements take, rounded up.
 std::size_t byte_size(ElementType type, std::size_t count);
 
 }  // namespace twinfer

@@ -18,13 +18,16 @@ constexpr size_t kLargestEagerBytes = 4096;
   reject({"it is ", type, " ", shape, ", but holds ", found, unit});
 }
 
-/// A typed field holds each element in at least its own width, in the low bytes.
+/// A typed field holds each element, or pair of 4-bit ones, in at least its width, in the low
+/// bytes.
 template <class Field>
 Tensor narrowed(const Field& field, Allocator& allocator, ElementType type, ShapeView shape) {
   const auto count = static_cast<size_t>(field.size());
-  if (count != element_count(shape)) reject_size(type, shape, count, " elements");
-  Tensor tensor(allocator, type, shape);
   const size_t width = width_of(type);
+  if (count * width != byte_size(type, element_count(shape))) {
+    reject_size(type, shape, count, is_packed(type) ? " bytes" : " elements");
+  }
+  Tensor tensor(allocator, type, shape);
   for (size_t i = 0; i < count; ++i) {
     std::memcpy(tensor.bytes().data() + i * width, field.data() + i, width);
   }

@@ -23,8 +23,8 @@ void cast_shape(const Inference& node) {
 void cast(const Invocation& call) { convert(call.inputs[0], call.output()); }
 
 constexpr auto kOperators = std::to_array<Operator>({
-    {"Cast", 1, 1, cast_type, cast_shape, cast, Operator::kElementwise},
-    {"CastLike", 2, 2, cast_like_type, cast_shape, cast},
+    {"Cast", 1, 1, cast_type, cast_shape, cast, Operator::kElementwise | Operator::kPacked},
+    {"CastLike", 2, 2, cast_like_type, cast_shape, cast, Operator::kPacked},
 });
 
 }  // namespace

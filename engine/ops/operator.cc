@@ -6,6 +6,19 @@ namespace {
 /// Padding takes two numbers for each axis.
 constexpr size_t kLongestShapeList = 2 * kMaxRank;
 
+/// Most operators move elements by their width in bytes.
+void refuse_packed(const Inference& node) {
+  constexpr int kAllowed = Operator::kPacked | Operator::kView | Operator::kShapeOnly;
+  if ((node.node.op->traits & kAllowed) != 0) return;
+  const auto check = [](const TensorInfo* tensor) {
+    if (tensor && is_packed(tensor->type)) {
+      decline({"it does not support ", tensor->type, " tensors; cast or dequantize them first"});
+    }
+  };
+  for (const TensorInfo* input : node.inputs) check(input);
+  for (const TensorInfo& output : node.outputs) check(&output);
+}
+
 }  // namespace
 
 std::optional<Dims> Inference::integers(size_t input) const {
@@ -65,6 +78,7 @@ std::vector<TensorInfo> infer(const Node& node, std::span<const TensorInfo* cons
   std::vector<TensorInfo> outputs(node.outputs.size());
   const Inference inference{node, node.attributes, inputs, outputs};
   node.op->type_rule(inference);
+  refuse_packed(inference);
   if (node.op->has(Operator::kAnyRank) ||
       std::ranges::all_of(inputs, [](const TensorInfo* input) { return !input || input->shape; })) {
     node.op->shape_rule(inference);

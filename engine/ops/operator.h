@@ -65,6 +65,9 @@ struct Operator {
     kAnyRank = 4,
     /// Each element of the output comes from the same place in the broadcast inputs.
     kElementwise = 8,
+    /// It takes 4-bit tensors. So do views, and those that read only shapes; `infer` refuses the
+    /// rest.
+    kPacked = 64,
   };
 
   std::string_view name;

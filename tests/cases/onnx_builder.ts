@@ -27,6 +27,10 @@ const DATA_TYPES = {
   float32: TensorProto.DataType.FLOAT,
   float64: TensorProto.DataType.DOUBLE,
   bfloat16: TensorProto.DataType.BFLOAT16,
+  // These are newer than the schema.
+  float8e4m3fn: 17,
+  uint4: 21,
+  int4: 22,
   string: TensorProto.DataType.STRING,
   complex64: TensorProto.DataType.COMPLEX64,
 } satisfies Record<ElementType, number> & Record<string, number>;
