@@ -20,6 +20,7 @@ from families import (
     normalization,
     old_opsets,
     pooling,
+    random_graphs,
     reductions,
     traps,
 )
@@ -38,6 +39,7 @@ FAMILIES = {
     "old_opsets": old_opsets.cases,
     "onnx": onnx_node_tests.cases,
     "pooling": pooling.cases,
+    "random_graphs": random_graphs.cases,
     "reductions": reductions.cases,
     "traps": traps.cases,
 }

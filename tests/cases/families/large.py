@@ -27,8 +27,12 @@ def cases() -> Iterator[Case]:
     yield graph.case(conv(graph.input(BATCH, 19, 27, 23), 19, 67, [3, 3], strides=[2, 2]))
 
     graph = Graph("winograd")
-    x = graph.input(BATCH, 64, 15, 17)
-    yield graph.case((conv(x, 64, 64, [3, 3]) + x).op("Relu"))
+    x = graph.input(BATCH, 33, 27, 29)
+    yield graph.case((conv(x, 33, 33, [3, 3]) + x).op("Relu"))
+
+    # With this many weights, Winograd uses smaller tiles.
+    graph = Graph("winograd_512_channels")
+    yield graph.case(conv(graph.input(1, 512, 3, 4), 512, 513, [3, 3]))
 
     graph = Graph("attention")
     query, key = graph.input(BATCH, 3, 83, 19), graph.input(BATCH, 3, 19, 131)

@@ -1,12 +1,8 @@
-import { execFileSync } from 'node:child_process';
-import { fileURLToPath } from 'node:url';
-
+import { modernNode } from '../../web/modern_node.ts';
 import { chromiumTarget } from './chromium.ts';
 import { AARCH64_CLI, cliTarget, NATIVE_CLI } from './cli.ts';
 import { nodeTarget } from './node.ts';
 import type { Target } from './target.ts';
-
-const SETUP_SCRIPT = fileURLToPath(new URL('../../../tools/setup.sh', import.meta.url));
 
 function native(isa: string): Target {
   return cliTarget({ name: `native ${isa}`, cli: NATIVE_CLI, isa });
@@ -28,11 +24,6 @@ function oldCpu(architecture: 'x86_64' | 'aarch64', cpu: string, chooses: string
   const isBuilt = architecture === 'aarch64' || process.arch === 'x64';
   const skipReason = isBuilt ? target.skipReason : 'only an x86-64 machine builds for x86-64';
   return { ...target, threadCounts: [1], skipReason };
-}
-
-function modernNode(): string {
-  const script = 'source "$0" && modern_node';
-  return execFileSync('bash', ['-c', script, SETUP_SCRIPT], { encoding: 'utf8' }).trim();
 }
 
 /** Every target, whether or not this machine can run it. They can run models under `folder`. */

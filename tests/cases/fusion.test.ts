@@ -1,0 +1,47 @@
+// The cases that stand for a fusion do reach it. Otherwise they would pass without testing it.
+import path from 'node:path';
+
+import { expect, test } from 'vitest';
+
+import { cliTarget, NATIVE_CLI } from '../equality/targets/cli.ts';
+import { runSamples, type Backend } from '../equality/targets/target.ts';
+import { CASES_FOLDER, readCase } from './case_folder.ts';
+
+const target = cliTarget({ name: 'native', cli: NATIVE_CLI });
+
+async function operatorsRun(name: string, backend: Backend): Promise<string[]> {
+  const testCase = readCase(path.join(CASES_FOLDER, 'single', name));
+  const run = {
+    target,
+    testCase,
+    backend,
+    arithmetic: 'unfused',
+    threads: 1,
+    traced: true,
+  } as const;
+  return (await runSamples(run)).flatMap(({ steps }) => steps.map(({ op }) => op));
+}
+
+test.for([
+  ['activations.longhand_gelu', ['Div', 'Erf', 'Add']],
+  ['activations.gelu_in_other_orders', ['Erf']],
+  ['activations.longhand_hard_swish', ['Clip', 'Div', 'Add']],
+  ['activations.hard_swish_from_hard_sigmoid', ['HardSigmoid']],
+  ['activations.silu', ['Sigmoid']],
+  ['attention.encoder', ['Softmax', 'Transpose', 'ReduceMean', 'Erf']],
+  ['attention.across_two_lengths', ['Softmax', 'Transpose']],
+  ['attention.one_projection_split_in_three', ['Softmax']],
+  ['graph_structure.nodes_out_of_order', ['Relu', 'Erf', 'ReduceMean']],
+  ['graph_structure.initializers_listed_as_inputs', ['Relu', 'Erf', 'ReduceMean']],
+  ['large.attention', ['Softmax']],
+  ['large.winograd', ['Add', 'Relu']],
+  ['network_blocks.channels_last_edges', ['Transpose']],
+  ['network_blocks.inverted_residual', ['Clip', 'Add']],
+  ['network_blocks.resnet', ['Relu', 'Add']],
+  ['old_opsets.paddle_recognizer', ['Clip', 'Add', 'Relu', 'HardSigmoid', 'ReduceMean']],
+  ['old_opsets.pytorch_encoder', ['Softmax', 'Transpose', 'ReduceMean', 'Erf']],
+] as const)('%s runs no %j of its own', async ([name, absorbed]) => {
+  const among = (operators: string[]) => absorbed.filter((op) => operators.includes(op));
+  expect(among(await operatorsRun(name, 'reference'))).toEqual(absorbed);
+  expect(among(await operatorsRun(name, 'cpu'))).toEqual([]);
+});
