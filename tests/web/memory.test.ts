@@ -20,44 +20,44 @@ function tableOf(megabytes: number): Uint8Array {
   return lookup(new Float32Array((megabytes * MEGABYTE) / 4).fill(3));
 }
 
-/** Wasm memory never shrinks, so a leak shows only once it outgrows what is free. */
-async function expectFlat(times: number, action: () => Promise<unknown>) {
+/** A leak shows only once it outgrows what is free, so this repeats until it would fill memory. */
+async function expectFlat(bytesAtStake: number, action: () => Promise<unknown>) {
   await action();
   const before = memory.buffer.byteLength;
-  for (let time = 0; time < times; time++) await action();
+  for (let leaked = 0; leaked < before; leaked += bytesAtStake) await action();
   expect(memory.buffer.byteLength).toBe(before);
 }
 
 test('runs leak nothing', async () => {
   const a = floats(Array<number>(2 ** 16).fill(1), [2 ** 15, 2]);
-  await expectFlat(500, () => session.run({ ...FEEDS, a }));
+  await expectFlat(a.data.byteLength, () => session.run({ ...FEEDS, a }));
 });
 
-test('failed runs leak neither heap nor stack', async () => {
+test('failed runs leak nothing', async () => {
   const table = await create(lookup(Float32Array.of(1)));
-  const feeds = indices(...Array<number>(1000).fill(9));
-  await expectFlat(20_000, () => table.run(feeds).catch(() => undefined));
+  const feeds = indices(...Array<number>(200).fill(9));
+  await expectFlat(feeds.index.data.byteLength, () => table.run(feeds).catch(() => undefined));
   await expect(table.run(feeds)).rejects.toMatchObject({ code: 'invalid_input' });
   expect(await session.run(FEEDS)).toMatchObject({ sum: SUM });
 });
 
 test('release frees a model', async () => {
   const model = tableOf(2);
-  await expectFlat(50, async () => (await create(model)).release());
+  await expectFlat(model.length, async () => (await create(model)).release());
 });
 
 test('the garbage collector frees a model that was never released', async () => {
   setFlagsFromString('--expose-gc');
   const collectGarbage = runInNewContext('gc') as () => void;
   const model = tableOf(1);
-  await expectFlat(40, async () => {
+  await expectFlat(model.length, async () => {
     await create(model);
     collectGarbage();
     await setTimeout();
   });
 });
 
-// Last, because it grows the memory enough to hide a leak.
+// Last, because the others take longer the larger the memory is.
 test('wasm memory holds the weights, but never the file as well', async () => {
   const table = await create(tableOf(96));
   expect(await table.run(indices(-1))).toMatchObject({ y: floats([3]) });
