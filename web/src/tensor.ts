@@ -62,7 +62,7 @@ export interface TensorConstructor {
 
 function checkedDims(given: unknown, length: number): number[] {
   if (!Array.isArray(given)) throw invalidArgument(`dims must be an array, not ${kindOf(given)}`);
-  const dims = Array.from(given, (size: unknown, axis) => {
+  const dims = [...(given as unknown[])].map((size, axis) => {
     if (typeof size === 'number' && Number.isSafeInteger(size) && size >= 0) return size;
     const what = typeof size === 'number' ? String(size) : kindOf(size);
     throw invalidArgument(`dims[${String(axis)}] must be a whole number, not ${what}`);
