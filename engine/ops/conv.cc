@@ -6,21 +6,11 @@
 namespace twinfer::engine {
 
 Dims conv_shape(const Attributes& attributes, const Dims& input, const Dims& weights) {
-  const int64_t groups = attributes.integer("group", 1);
-  if (input.size() < 3 || weights.size() != input.size() || groups < 1 || groups > kMaxElements ||
-      never_equal(input[1], weights[1] * groups) ||
-      (weights[0].is_constant() && weights[0].value() % groups != 0)) {
-    reject({"an input of shape ", to_text(input), " does not fit weights of shape ",
-            to_text(weights), " in ", groups, groups == 1 ? " group" : " groups"});
-  }
+  require_grouped_weights(input, weights, attributes.integer("group", 1), false);
   Dims shape{input[0], weights[0]};
   shape.resize(input.size(), Dim::unknown());
-  const auto kernel = constants_of(std::span(weights).subspan(2));
+  const auto kernel = kernel_of(attributes, weights);
   if (!kernel) return shape;
-  const ShapeView declared = attributes.integers("kernel_shape");
-  if (!declared.empty() && !std::ranges::equal(declared, *kernel)) {
-    reject({"kernel_shape ", declared, " does not fit weights of shape ", to_text(weights)});
-  }
   const Window window(attributes, *kernel);
   for (size_t i = 0; i < window.rank(); ++i) shape[i + 2] = window.output_size(i, input[i + 2]);
   return shape;

@@ -26,6 +26,16 @@ void conv_rule(const Inference& node) {
                    channels_last(conv_shape(node.attributes, input, node.shape(affine::kWeights))));
 }
 
+void conv_transpose_rule(const Inference& node) {
+  const Dims input = channels_first(node.shape(affine::kInput));
+  const int64_t groups = node.attributes.integer("group", 1);
+  Dims weights = node.shape(affine::kWeights);
+  const Dim group_filters = floor_div(weights[0], groups);
+  weights[0] = weights[1] * groups;
+  weights[1] = group_filters;
+  set_affine_shape(node, channels_last(conv_transpose_shape(node.attributes, input, weights)));
+}
+
 void matmul_rule(const Inference& node) {
   Dims weights = node.shape(affine::kWeights);
   if (node.attributes.flag("transB")) weights = {weights[1], weights[0]};
@@ -56,6 +66,7 @@ void attention_rule(const Inference& node) {
 
 constexpr auto kOperators = std::to_array<Operator>({
     {affine::kConv, 2, affine::kInputCount, like_first, conv_rule, nullptr},
+    {affine::kConvTranspose, 2, affine::kInputCount, like_first, conv_transpose_rule, nullptr},
     {affine::kMatMul, 2, affine::kInputCount, like_first, matmul_rule, nullptr},
     {kChannelsLastPool, 1, 1, like_first, pool_rule, nullptr},
     {attention::kName, 3, 4, like_first, attention_rule, nullptr},

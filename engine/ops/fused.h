@@ -10,9 +10,11 @@ namespace twinfer::engine {
 /// The weights, scale and bias are constants, the last two with one number for each output channel.
 ///
 /// FusedConv has Conv's attributes and weights. FusedMatMul has weights of [depth, channels], or
-/// the reverse with "transB".
+/// the reverse with "transB". FusedConvTranspose has ConvTranspose's attributes, but its weights
+/// are laid out like Conv's: [channels, a group's input channels, kernel...].
 namespace affine {
 inline constexpr std::string_view kConv = "FusedConv";
+inline constexpr std::string_view kConvTranspose = "FusedConvTranspose";
 inline constexpr std::string_view kMatMul = "FusedMatMul";
 enum Input : size_t { kInput, kWeights, kBias, kScale, kResidual, kInputCount };
 }  // namespace affine

@@ -1,18 +1,28 @@
-// Maximum and average pooling, over a window or a whole image.
+// Maximum, average and Lp pooling, over a window or a whole image, and MaxUnpool.
+#include <cmath>
 #include <limits>
 
+#include "engine/core/scalar_math.h"
+#include "engine/core/strided_walk.h"
 #include "engine/ops/catalog.h"
 #include "engine/ops/rules.h"
 #include "engine/ops/window.h"
 
 namespace twinfer::engine {
+namespace {
+
+ShapeView kernel_for(const Attributes& attributes, const Dims& input) {
+  const ShapeView kernel = attributes.integers("kernel_shape");
+  if (kernel.empty() || input.size() != kernel.size() + 2) {
+    reject({"kernel_shape ", kernel, " does not fit an input of shape ", to_text(input)});
+  }
+  return kernel;
+}
+
+}  // namespace
 
 Dims pool_shape(const Attributes& attributes, const Dims& input) {
-  const Window window(attributes, attributes.integers("kernel_shape"));
-  if (window.rank() == 0 || input.size() != window.rank() + 2) {
-    reject({"kernel_shape ", attributes.integers("kernel_shape"),
-            " does not fit an input of shape ", to_text(input)});
-  }
+  const Window window(attributes, kernel_for(attributes, input));
   Dims shape = input;
   for (size_t i = 0; i < window.rank(); ++i) shape[i + 2] = window.output_size(i, input[i + 2]);
   return shape;
@@ -21,12 +31,19 @@ Dims pool_shape(const Attributes& attributes, const Dims& input) {
 namespace {
 
 void max_pool_type(const Inference& node) {
-  if (node.outputs.size() > 1) decline({"the output of indices is not supported"});
   all_numeric(node);
+  if (node.outputs.size() > 1) node.outputs[1].type = ElementType::int64;
+}
+
+void lp_pool_type(const Inference& node) {
+  if (node.attributes.integer("p", 2) < 1) reject({"p must be at least 1"});
+  all_floating(node);
 }
 
 void windowed_shape(const Inference& node) {
-  node.set_shape(pool_shape(node.attributes, node.shape(0)));
+  const Dims shape = pool_shape(node.attributes, node.shape(0));
+  node.set_shape(shape);
+  node.set_shape(shape, 1);
 }
 
 void global_shape(const Inference& node) {
@@ -39,48 +56,130 @@ void global_shape(const Inference& node) {
   node.set_shape(shape);
 }
 
-void pool(const Invocation& call, const Window& window, bool averages) {
+enum class Pooling { maximum, average, norm };
+
+/// The tap with the first of the largest numbers. A maximum passes over NaNs.
+const Window::Tap* largest(const double* x, std::span<const Window::Tap> taps) {
+  const Window::Tap* best = nullptr;
+  for (const Window::Tap& tap : taps) {
+    if (best ? x[tap.input] > x[best->input] : x[tap.input] == x[tap.input]) best = &tap;
+  }
+  return best;
+}
+
+size_t column_major(size_t row_major, ShapeView shape) {
+  size_t index = 0;
+  for (size_t axis = shape.size(); axis-- > 0;) {
+    const auto size = static_cast<size_t>(shape[axis]);
+    index = index * size + row_major % size;
+    row_major /= size;
+  }
+  return index;
+}
+
+void pool(const Invocation& call, const Window& window, Pooling pooling) {
   const Tensor input = call.widened(0);
   const Tensor result(call.allocator, ElementType::float64, call.output().shape);
   const ShapeView input_space = call.inputs[0].shape.subspan(2);
   const ShapeView output_space = call.output().shape.subspan(2);
+  const size_t input_size = element_count(input_space);
   const size_t output_size = element_count(output_space);
   const bool counts_padding = call.attributes.flag("count_include_pad");
+  const bool is_column_major = call.attributes.flag("storage_order");
+  const auto power = static_cast<double>(call.attributes.integer("p", 2));
 
-  auto* out = result.as<double>();
+  size_t position = 0;
   window.slide(input_space, output_space, [&](auto taps, double padded_count) {
     for (size_t plane = 0; plane < result.size() / output_size; ++plane) {
-      const double* x = input.as<double>() + plane * element_count(input_space);
+      const double* x = input.as<double>() + plane * input_size;
+      const size_t out = plane * output_size + position;
+      if (pooling == Pooling::maximum) {
+        const Window::Tap* best = largest(x, taps);
+        result.as<double>()[out] = best ? x[best->input] : -std::numeric_limits<double>::infinity();
+        if (call.outputs.size() == 1) continue;
+        int64_t& index = call.outputs[1].as<int64_t>()[out] = -1;
+        if (!best) continue;
+        const size_t within =
+            is_column_major ? column_major(best->input, input_space) : best->input;
+        index = static_cast<int64_t>(plane * input_size + within);
+        continue;
+      }
       double sum = 0;
-      // A maximum passes over NaNs.
-      double most = -std::numeric_limits<double>::infinity();
       for (const Window::Tap& tap : taps) {
-        sum += x[tap.input];
-        most = most < x[tap.input] ? x[tap.input] : most;
+        sum += pooling == Pooling::norm ? math::pow(std::abs(x[tap.input]), power) : x[tap.input];
       }
       const double count = counts_padding ? padded_count : static_cast<double>(taps.size());
-      out[plane * output_size] = averages ? sum / count : most;
+      result.as<double>()[out] = pooling == Pooling::norm ? math::pow(sum, 1 / power) : sum / count;
     }
-    ++out;
+    ++position;
   });
   convert(result.view(), call.output());
 }
 
-template <bool kAverages>
+template <Pooling kPooling>
 void windowed(const Invocation& call) {
-  pool(call, Window(call.attributes, call.attributes.integers("kernel_shape")), kAverages);
+  pool(call, Window(call.attributes, call.attributes.integers("kernel_shape")), kPooling);
 }
 
-template <bool kAverages>
+template <Pooling kPooling>
 void global(const Invocation& call) {
-  pool(call, Window({}, call.inputs[0].shape.subspan(2)), kAverages);
+  pool(call, Window({}, call.inputs[0].shape.subspan(2)), kPooling);
+}
+
+/// The smallest shape that pools to the input's. MaxUnpool's indices count through this one.
+Dims unpooled_shape(const Attributes& attributes, Dims shape) {
+  const TransposedWindow window(attributes, kernel_for(attributes, shape));
+  for (size_t i = 2; i < shape.size(); ++i) shape[i] = window.output_size(i - 2, shape[i]);
+  return shape;
+}
+
+void unpool_type(const Inference& node) {
+  if (!is_index(node.type(1))) reject({"the indices must be int64, not ", node.type(1)});
+  like_first(node);
+}
+
+void unpool_shape(const Inference& node) {
+  require_shape(node, 1, node.shape(0), "the tensor of indices");
+  const Dims least = unpooled_shape(node.attributes, node.shape(0));
+  node.set_shape(least);
+  if (!node.has(2)) return;
+  require_shape(node, 2, {std::ssize(least)}, "output_shape");
+  const Dims given = node.integers(2).value_or(Dims(least.size(), Dim::unknown()));
+  for (size_t axis = 0; axis < least.size(); ++axis) {
+    if (given[axis].is_constant() && least[axis].is_constant() &&
+        given[axis].value() < least[axis].value()) {
+      reject({"output_shape ", to_text(given), " must be at least ", to_text(least)});
+    }
+  }
+  node.set_shape(given);
+}
+
+void unpool(const Invocation& call) {
+  const TensorView& input = call.inputs[0];
+  const TensorView& output = call.output();
+  const auto least = *constants_of(unpooled_shape(call.attributes, to_dims(input.shape)));
+  const auto size = static_cast<int64_t>(element_count(least));
+  const StridedWalk walk(least, {dense_strides(output.shape)});
+  const size_t width = input.width();
+  std::ranges::fill(output.bytes(), std::byte{});
+  for (size_t i = 0, count = input.size(); i < count; ++i) {
+    const auto index = element_at<int64_t>(call.inputs[1], i);
+    if (index < 0 || index >= size) {
+      reject({"index ", index, " is outside the unpooled shape ", ShapeView(least)});
+    }
+    const auto place = static_cast<size_t>(walk.offsets_of_element(static_cast<size_t>(index))[0]);
+    std::copy_n(input.data + i * width, width, output.data + place * width);
+  }
 }
 
 constexpr auto kOperators = std::to_array<Operator>({
-    {"MaxPool", 1, 1, max_pool_type, windowed_shape, windowed<false>, 0, 0, 2},
-    {"AveragePool", 1, 1, all_floating, windowed_shape, windowed<true>},
-    {"GlobalMaxPool", 1, 1, all_floating, global_shape, global<false>},
-    {"GlobalAveragePool", 1, 1, all_floating, global_shape, global<true>},
+    {"MaxPool", 1, 1, max_pool_type, windowed_shape, windowed<Pooling::maximum>, 0, 0, 2},
+    {"AveragePool", 1, 1, all_floating, windowed_shape, windowed<Pooling::average>},
+    {"LpPool", 1, 1, lp_pool_type, windowed_shape, windowed<Pooling::norm>},
+    {"GlobalMaxPool", 1, 1, all_floating, global_shape, global<Pooling::maximum>},
+    {"GlobalAveragePool", 1, 1, all_floating, global_shape, global<Pooling::average>},
+    {"GlobalLpPool", 1, 1, lp_pool_type, global_shape, global<Pooling::norm>},
+    {"MaxUnpool", 2, 3, unpool_type, unpool_shape, unpool, 0, 0b100},
 });
 
 }  // namespace

@@ -25,6 +25,11 @@ void all_floating(const Inference& node) {
   all_alike(node);
 }
 
+void first_floating(const Inference& node) {
+  if (!is_floating(node.type(0))) reject({"it takes floating point, not ", node.type(0)});
+  like_first(node);
+}
+
 void each_floating(const Inference& node) {
   for (const TensorInfo* input : node.inputs) {
     if (input && !is_floating(input->type)) reject({"it takes floating point, not ", input->type});

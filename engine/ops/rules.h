@@ -13,6 +13,8 @@ void all_alike(const Inference& node);
 void all_numeric(const Inference& node);
 /// The same, and it is a floating type.
 void all_floating(const Inference& node);
+/// The same as `like_first`, and that type is floating.
+void first_floating(const Inference& node);
 /// Every output has the first input's type, and each input has some floating type.
 void each_floating(const Inference& node);
 

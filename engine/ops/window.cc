@@ -3,6 +3,19 @@
 #include "engine/core/message.h"
 
 namespace twinfer::engine {
+namespace {
+
+void check_list(const char* name, ShapeView list, size_t count, int64_t least,
+                int64_t most = kMaxWindow) {
+  if (list.size() != count || std::ranges::any_of(list, [&](int64_t n) { return n < least; })) {
+    reject({name, " ", list, " must be ", count, " numbers of at least ", least});
+  }
+  if (std::ranges::any_of(list, [&](int64_t n) { return n > most; })) {
+    fail(ErrorCode::limit_exceeded, {name, " ", list, " may be at most ", most});
+  }
+}
+
+}  // namespace
 
 TapRange WindowAxis::taps_within(int64_t output, int64_t low, int64_t high) const {
   const auto first_at = [&](int64_t index) {
@@ -13,18 +26,10 @@ TapRange WindowAxis::taps_within(int64_t output, int64_t low, int64_t high) cons
 
 Window::Window(const Attributes& attributes, ShapeView kernel)
     : axes_(kernel.size()), rounds_up_(attributes.flag("ceil_mode")) {
-  const auto check = [&](const char* name, ShapeView list, size_t count, int64_t least) {
-    if (list.size() != count || std::ranges::any_of(list, [&](int64_t n) { return n < least; })) {
-      reject({name, " ", list, " must be ", count, " numbers of at least ", least});
-    }
-    if (std::ranges::any_of(list, [](int64_t n) { return n > kMaxWindow; })) {
-      fail(ErrorCode::limit_exceeded, {name, " ", list, " may be at most ", kMaxWindow});
-    }
-  };
   const auto item = [&](const char* name, size_t count, size_t index, int64_t least) {
     const ShapeView list = attributes.integers(name);
     if (list.empty()) return least;
-    check(name, list, count, least);
+    check_list(name, list, count, least);
     return list[index];
   };
 
@@ -39,12 +44,12 @@ Window::Window(const Attributes& attributes, ShapeView kernel)
   }
 
   const size_t count = kernel.size();
-  check("the kernel's shape", kernel, count, 1);
+  check_list("the kernel's shape", kernel, count, 1);
   for (size_t i = 0; i < count; ++i) {
     axes_[i] = {kernel[i], item("strides", count, i, 1), item("dilations", count, i, 1),
                 uses_pads ? item("pads", 2 * count, i, 0) : 0,
                 uses_pads ? item("pads", 2 * count, count + i, 0) : 0};
-    check("the dilated kernel", Shape{axes_[i].extent()}, 1, 1);
+    check_list("the dilated kernel", Shape{axes_[i].extent()}, 1, 1);
   }
 }
 
@@ -97,6 +102,69 @@ void Window::slide(ShapeView input, ShapeView output,
     }
     visit(taps, padded_count);
   }
+}
+
+TransposedWindow::TransposedWindow(const Attributes& attributes, ShapeView kernel)
+    : window_(attributes, kernel), output_padding_(attributes.integers("output_padding")) {
+  const size_t rank = kernel.size();
+  if (output_padding_.empty()) output_padding_ = Shape(rank, 0);
+  check_list("output_padding", output_padding_, rank, 0);
+  const ShapeView sizes = attributes.integers("output_shape");
+  // Some exporters list the batch and the channels too.
+  output_shape_ = sizes.size() == rank + 2 ? sizes.last(rank) : sizes;
+  if (!sizes.empty()) check_list("output_shape", output_shape_, rank, 0, kMaxElements);
+}
+
+Dim TransposedWindow::full_size(size_t axis, const Dim& input) const {
+  const WindowAxis& window = window_.axes_[axis];
+  const Dim size = (input - 1) * window.stride + (window.extent() + output_padding_[axis]);
+  if (input.is_constant() && (!size.is_constant() || size.value() > kMaxElements)) {
+    fail(ErrorCode::limit_exceeded, {"the output has more than 2^40 elements"});
+  }
+  return size;
+}
+
+Dim TransposedWindow::output_size(size_t axis, const Dim& input) const {
+  const WindowAxis& window = window_.axes_[axis];
+  const Dim full = full_size(axis, input);
+  if (!output_shape_.empty()) return output_shape_[axis];
+  if (window_.padding_ != Window::Padding::given) return input * window.stride;
+  return full - (window.pad_before + window.pad_after);
+}
+
+Window TransposedWindow::over_output(ShapeView input) const {
+  Window window = window_;
+  if (output_shape_.empty() && window.padding_ == Window::Padding::given) return window;
+  for (size_t axis = 0; axis < window.rank(); ++axis) {
+    // An output that is larger than the full size grows at its end.
+    const int64_t total = std::max<int64_t>(
+        (full_size(axis, input[axis]) - output_size(axis, input[axis])).value(), 0);
+    const int64_t before =
+        window.padding_ == Window::Padding::same_upper ? total / 2 : total - total / 2;
+    window.axes_[axis].pad_before = before;
+    window.axes_[axis].pad_after = total - before;
+  }
+  window.padding_ = Window::Padding::given;
+  return window;
+}
+
+void require_grouped_weights(const Dims& input, const Dims& weights, int64_t groups,
+                             bool is_transposed) {
+  if (input.size() < 3 || weights.size() != input.size() || groups < 1 || groups > kMaxElements ||
+      never_equal(input[1], is_transposed ? weights[0] : weights[1] * groups) ||
+      (weights[0].is_constant() && weights[0].value() % groups != 0)) {
+    reject({"an input of shape ", to_text(input), " does not fit weights of shape ",
+            to_text(weights), " in ", groups, groups == 1 ? " group" : " groups"});
+  }
+}
+
+std::optional<std::vector<int64_t>> kernel_of(const Attributes& attributes, const Dims& weights) {
+  auto kernel = constants_of(std::span(weights).subspan(2));
+  const ShapeView declared = attributes.integers("kernel_shape");
+  if (kernel && !declared.empty() && !std::ranges::equal(declared, *kernel)) {
+    reject({"kernel_shape ", declared, " does not fit weights of shape ", to_text(weights)});
+  }
+  return kernel;
 }
 
 }  // namespace twinfer::engine

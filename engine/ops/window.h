@@ -52,6 +52,7 @@ class Window {
              FunctionRef<void(std::span<const Tap> taps, double padded_count)> visit) const;
 
  private:
+  friend class TransposedWindow;
   enum class Padding { given, same_upper, same_lower };
 
   PerAxis<WindowAxis> axes_;
@@ -59,8 +60,35 @@ class Window {
   bool rounds_up_;
 };
 
-/// The output shapes of Conv and of pooling, with channels first.
+/// The window of an operator that undoes a convolution or a pooling. It slides over the output,
+/// and stops once for each element of the input.
+class TransposedWindow {
+ public:
+  /// Reads output_padding and output_shape, and what a Window reads. Throws if they are wrong.
+  TransposedWindow(const Attributes& attributes, ShapeView kernel);
+
+  [[nodiscard]] Dim output_size(size_t axis, const Dim& input) const;
+  /// With the padding that an input of these spatial sizes gets.
+  [[nodiscard]] Window over_output(ShapeView input) const;
+
+ private:
+  /// Before the padding is cut off.
+  [[nodiscard]] Dim full_size(size_t axis, const Dim& input) const;
+
+  Window window_;
+  Shape output_padding_;
+  Shape output_shape_;  // Empty unless it is given.
+};
+
+/// Throws unless the weights of a Conv, or of a ConvTranspose, fit its input.
+void require_grouped_weights(const Dims& input, const Dims& weights, int64_t groups,
+                             bool is_transposed);
+/// The spatial sizes of such weights, if they are known. Throws if kernel_shape differs.
+std::optional<std::vector<int64_t>> kernel_of(const Attributes& attributes, const Dims& weights);
+
+/// The output shapes of Conv, ConvTranspose and pooling, with channels first.
 Dims conv_shape(const Attributes& attributes, const Dims& input, const Dims& weights);
+Dims conv_transpose_shape(const Attributes& attributes, const Dims& input, const Dims& weights);
 Dims pool_shape(const Attributes& attributes, const Dims& input);
 
 }  // namespace twinfer::engine

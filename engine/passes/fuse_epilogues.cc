@@ -95,6 +95,7 @@ void fuse_epilogues(Graph& graph) {
   Rewriter::apply(graph, [](Rewriter& rewriter, Node& node) {
     for (size_t side = 0; side < 2 && node.input(side); ++side) {
       const Node* affine = sole_producer(node.inputs[side], affine::kConv);
+      if (!affine) affine = sole_producer(node.inputs[side], affine::kConvTranspose);
       if (!affine) affine = sole_producer(node.inputs[side], affine::kMatMul);
       if (!affine || !is_float_tensor(affine->output())) continue;
       Epilogue epilogue(rewriter, *affine);

@@ -12,13 +12,28 @@ bool is_weight(const Value* value) {
   return value->is_constant() && is_float_tensor(value) && !product(*value->info.shape).is(0);
 }
 
-void lower_conv(Rewriter& rewriter, const Node& node) {
+/// A ConvTranspose's weights with its output channels first, as a Conv has them.
+Value* with_filters_first(Rewriter& rewriter, Value* weights, int64_t groups) {
+  Shape shape = settled_shape(weights->info);
+  const int64_t group_channels = shape[0] / groups;
+  Value* grouped = rewriter.emit(
+      "Reshape", {weights, rewriter.integers(Shape{groups, group_channels, shape[1], -1})});
+  Value* swapped = rewriter.emit("Transpose", {grouped}, with_permutation({0, 2, 1, 3}));
+  shape[0] = groups * shape[1];
+  shape[1] = group_channels;
+  return rewriter.emit("Reshape", {swapped, rewriter.integers(shape)});
+}
+
+void lower_conv(Rewriter& rewriter, const Node& node, std::string_view op) {
   Value* weights = node.inputs[1];
   Value* bias = node.input(2);
   if (!is_weight(weights) || rank_of(weights) > 4 || (bias && !is_weight(bias))) return;
+  if (op == affine::kConvTranspose) {
+    weights = with_filters_first(rewriter, weights, node.attributes.integer("group", 1));
+  }
   const Permutation order = to_channels_last(rank_of(weights));
   Value* input = rewriter.emit("Transpose", {node.inputs[0]}, with_permutation(order));
-  Value* result = rewriter.emit(affine::kConv, {input, weights, bias}, node.attributes);
+  Value* result = rewriter.emit(op, {input, weights, bias}, node.attributes);
   rewriter.redefine("Transpose", {result}, with_permutation(inverse(order)));
 }
 
@@ -53,7 +68,8 @@ void lower_gemm(Rewriter& rewriter, const Node& node) {
 void lower_batch_norm(Rewriter& rewriter, const Node& node) {
   Value* x = node.inputs[0];
   if (!is_float_tensor(x) || !std::all_of(node.inputs.begin() + 1, node.inputs.end(), is_weight) ||
-      !(*x->info.shape)[1].is_constant()) {
+      rank_of(x) < 2 || !(*x->info.shape)[1].is_constant() || rank_of(node.inputs[1]) != 1 ||
+      is_training(node)) {
     return;
   }
   Value* epsilon = rewriter.scalar(epsilon_of(node.attributes));
@@ -73,7 +89,8 @@ void lower_batch_norm(Rewriter& rewriter, const Node& node) {
 
 void lower_weighted(Graph& graph) {
   Rewriter::apply(graph, [](Rewriter& rewriter, const Node& node) {
-    if (is(&node, "Conv")) return lower_conv(rewriter, node);
+    if (is(&node, "Conv")) return lower_conv(rewriter, node, affine::kConv);
+    if (is(&node, "ConvTranspose")) return lower_conv(rewriter, node, affine::kConvTranspose);
     if (is(&node, "MatMul")) return lower_matmul(rewriter, node);
     if (is(&node, "Gemm")) return lower_gemm(rewriter, node);
     if (is(&node, "BatchNormalization")) return lower_batch_norm(rewriter, node);

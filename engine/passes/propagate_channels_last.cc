@@ -1,6 +1,7 @@
 // Each lowered convolution ends in a Transpose back to channels-first. This pass sinks those past
 // the nodes that can do without, until they cancel against the next convolution's Transpose.
 #include "engine/ops/fused.h"
+#include "engine/ops/resize.h"
 #include "engine/ops/rules.h"
 #include "engine/ops/transpose.h"
 #include "engine/passes/matching.h"
@@ -60,9 +61,21 @@ void sink_past_concat(Rewriter& rewriter, const Node& node) {
             Attributes().set_integer("axis", inverse(to_channels_last(rank))[axis]));
 }
 
+/// Its scales and sizes stay as they are, and speak of the axes in their new places.
+void sink_past_resize(Rewriter& rewriter, const Node& node) {
+  std::vector<Value*> inputs = node.inputs;
+  inputs[0] = twin_of(inputs[0]);
+  if (!inputs[0]) return;
+  const size_t rank = rank_of(inputs[0]);
+  Attributes attributes = node.attributes;
+  attributes.set_integers(
+      "axes", permuted(inverse(to_channels_last(rank)), resized_axes(node.attributes, rank)));
+  sink(rewriter, node, node.op->name, inputs, attributes);
+}
+
 void pool(Rewriter& rewriter, const Node& node, bool averages, bool is_global) {
   Value* input = node.inputs[0];
-  if (!is_float_tensor(input) || rank_of(input) > 4) return;
+  if (!is_float_tensor(input) || rank_of(input) > 4 || node.outputs.size() > 1) return;
   Attributes attributes = node.attributes;
   attributes.set_integer("average", averages ? 1 : 0).set_integer("global", is_global ? 1 : 0);
   sink(rewriter, node, kChannelsLastPool,
@@ -112,6 +125,7 @@ void propagate_channels_last(Graph& graph) {
     if (node.op->has(Operator::kElementwise)) return sink_past(rewriter, node, node.attributes);
     if (is(&node, "Transpose")) return merge_transposes(rewriter, node);
     if (is(&node, "Concat")) return sink_past_concat(rewriter, node);
+    if (is(&node, "Resize") || is(&node, "Upsample")) return sink_past_resize(rewriter, node);
     if (is(&node, "Shape")) return measure_twin(rewriter, node);
     if (is(&node, "ReduceMean")) return sink_past_mean(rewriter, node);
     if (is(&node, "MaxPool")) return pool(rewriter, node, false, false);

@@ -16,9 +16,6 @@ class AffineLayer : public Layer {
   void run(const Operands& operands, std::byte* scratch) const final;
 
  protected:
-  /// The ways in which weights are packed. Those that depend on the groups add their count.
-  enum Transform : size_t { kDense, kDenseTransposed, kDepthwise, kWinograd, kGrouped };
-
   AffineLayer(const Node& node, const Cpu& cpu, size_t channels);
 
   /// Packs the weights into `count` floats, unless another node has. `fill` gets them scaled.

@@ -7,10 +7,11 @@ namespace twinfer::engine {
 namespace {
 
 /// A node goes to the first that takes it.
-constexpr std::array kFactories{make_dense,          make_matmul,        make_attention,
-                                make_depthwise_conv, make_winograd_conv, make_indirect_conv,
-                                make_pool,           make_softmax,       make_normalization,
-                                make_activation,     make_arithmetic,    make_transpose};
+constexpr std::array kFactories{make_dense,         make_matmul,         make_attention,
+                                make_recurrent,     make_depthwise_conv, make_winograd_conv,
+                                make_indirect_conv, make_conv_transpose, make_pool,
+                                make_softmax,       make_normalization,  make_activation,
+                                make_arithmetic,    make_transpose};
 
 class CpuBackend final : public Backend {
  public:

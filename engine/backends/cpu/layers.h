@@ -8,10 +8,12 @@ namespace twinfer::engine {
 std::unique_ptr<Layer> make_dense(const Node& node, const Cpu& cpu);
 std::unique_ptr<Layer> make_matmul(const Node& node, const Cpu& cpu);
 std::unique_ptr<Layer> make_attention(const Node& node, const Cpu& cpu);
+std::unique_ptr<Layer> make_recurrent(const Node& node, const Cpu& cpu);
 
 std::unique_ptr<Layer> make_depthwise_conv(const Node& node, const Cpu& cpu);
 std::unique_ptr<Layer> make_winograd_conv(const Node& node, const Cpu& cpu);
 std::unique_ptr<Layer> make_indirect_conv(const Node& node, const Cpu& cpu);
+std::unique_ptr<Layer> make_conv_transpose(const Node& node, const Cpu& cpu);
 std::unique_ptr<Layer> make_pool(const Node& node, const Cpu& cpu);
 
 std::unique_ptr<Layer> make_softmax(const Node& node, const Cpu& cpu);
