@@ -155,6 +155,8 @@ describe('run', () => {
     new Tensor('float16', Uint16Array.of(0x3c00, 0x0001)),
     new Tensor('bfloat16', Uint16Array.of(0x3f80)),
     new Tensor('float64', [0.1, -0]),
+    new Tensor('int4', Uint8Array.of(0x87, 0x0f), [3]),
+    new Tensor('uint4', Uint8Array.of(0xf0)),
   ])('carries $type in and out', async (x) => {
     const { type, data, dims } = x;
     const model = buildModel({

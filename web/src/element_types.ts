@@ -17,6 +17,10 @@ export interface ElementArrays {
   uint64: BigUint64Array;
   /** The bits. */
   bfloat16: Uint16Array;
+  /** Two elements to a byte, the first in the low bits. */
+  uint4: Uint8Array;
+  /** Packed as uint4 is. */
+  int4: Uint8Array;
 }
 
 export type ElementType = keyof ElementArrays;
@@ -45,12 +49,18 @@ const ROWS: Record<ElementType, { onnxNumber: number; Array: ArrayClass }> = {
   uint32: { onnxNumber: 12, Array: Uint32Array },
   uint64: { onnxNumber: 13, Array: BigUint64Array },
   bfloat16: { onnxNumber: 16, Array: Uint16Array },
+  uint4: { onnxNumber: 21, Array: Uint8Array },
+  int4: { onnxNumber: 22, Array: Uint8Array },
 };
 
 const TYPES = Object.keys(ROWS) as ElementType[];
 
 export function onnxNumberOf(type: ElementType): number {
   return ROWS[type].onnxNumber;
+}
+
+export function isPacked(type: ElementType): boolean {
+  return type === 'int4' || type === 'uint4';
 }
 
 export function elementTypeNamed(name: string): ElementType {
@@ -77,14 +87,15 @@ export function toElements(type: ElementType, data: unknown): Elements {
   if (kind === Class.name) return data as Elements;
   if (
     (type === 'uint8' && kind === 'Uint8ClampedArray') ||
-    (type === 'float16' && kind === 'Uint16Array')
+    (type === 'float16' && kind === 'Uint16Array') ||
+    (type === 'int4' && kind === 'Int8Array')
   ) {
     const { buffer, byteOffset, length } = data as Elements;
     return new Class(buffer, byteOffset, length);
   }
-  const holdsBits = type.endsWith('float16') && Class.name === 'Uint16Array';
+  const holdsBits = isPacked(type) || (type.endsWith('float16') && Class.name === 'Uint16Array');
   if (Array.isArray(data) && !holdsBits) return fromValues(type, data);
-  const wanted = holdsBits ? 'a Uint16Array of bits' : `a ${Class.name} or a plain array`;
+  const wanted = holdsBits ? `a ${Class.name} of bits` : `a ${Class.name} or a plain array`;
   throw invalidArgument(`${type} data must be ${wanted}, not ${kind}`);
 }
 

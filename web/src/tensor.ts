@@ -1,6 +1,7 @@
 import {
   elementTypeNamed,
   inferElementType,
+  isPacked,
   toElements,
   type ElementArrays,
   type Elements,
@@ -43,7 +44,7 @@ type Dims = readonly number[];
 
 type InferredType<Data> = {
   [Type in ElementType]: Data extends ElementArrays[Type] ? Type : never;
-}[Exclude<ElementType, 'bool' | 'float16' | 'bfloat16'>];
+}[Exclude<ElementType, 'bool' | 'float16' | 'bfloat16' | 'int4' | 'uint4'>];
 
 /** A typed array is shared, and a plain array copied. Without `dims`, the tensor has one axis. */
 export interface TensorConstructor {
@@ -60,17 +61,23 @@ export interface TensorConstructor {
   readonly prototype: Tensor;
 }
 
-function checkedDims(given: unknown, length: number): number[] {
+function sizeOf(dims: Dims): number {
+  return dims.reduce((product, dim) => product * dim, 1);
+}
+
+function checkedDims(given: unknown, type: ElementType, length: number): number[] {
   if (!Array.isArray(given)) throw invalidArgument(`dims must be an array, not ${kindOf(given)}`);
   const dims = [...(given as unknown[])].map((size, axis) => {
     if (typeof size === 'number' && Number.isSafeInteger(size) && size >= 0) return size;
     const what = typeof size === 'number' ? String(size) : kindOf(size);
     throw invalidArgument(`dims[${String(axis)}] must be a whole number, not ${what}`);
   });
-  const size = dims.reduce((product, dim) => product * dim, 1);
-  if (size !== length) {
+  const [needed, unit] = isPacked(type)
+    ? [Math.ceil(sizeOf(dims) / 2), 'bytes']
+    : [sizeOf(dims), 'elements'];
+  if (needed !== length) {
     throw invalidArgument(
-      `dims [${dims.join()}] need ${String(size)} elements, but the data has ${String(length)}`,
+      `dims [${dims.join()}] need ${String(needed)} ${unit}, but the data has ${String(length)}`,
     );
   }
   return dims;
@@ -88,8 +95,9 @@ class DenseTensor implements Tensor {
       typeof args[0] === 'string' ? args : [inferElementType(args[0]), ...args];
     this.type = elementTypeNamed(type as string);
     this.data = toElements(this.type, data);
-    this.size = this.data.length;
-    this.dims = checkedDims(dims ?? [this.size], this.size);
+    const { length } = this.data;
+    this.dims = checkedDims(dims ?? [isPacked(this.type) ? 2 * length : length], this.type, length);
+    this.size = sizeOf(this.dims);
   }
 
   getData(): Promise<Elements> {
