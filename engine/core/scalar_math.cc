@@ -17,6 +17,10 @@ constexpr double kNaN = std::numeric_limits<double>::quiet_NaN();
 constexpr double kLn2High = 0x1.62e42feep-1;
 constexpr double kLn2Low = 0x1.a39ef35793c76p-33;
 
+// Beyond these, a square is lost in rounding beside 1, or 1 beside a square.
+constexpr double kTiny = 0x1p-28;
+constexpr double kHuge = 0x1p28;
+
 double power_of_two(int exponent) {
   return std::bit_cast<double>(static_cast<uint64_t>(exponent + 1023) << 52);
 }
@@ -28,11 +32,26 @@ double expm1_near_zero(double x) {
   return x * sum;
 }
 
-/// log((1 + s) / (1 - s)), for |s| <= 0.18.
-double log_of_ratio(double s) {
+/// 1 + t/3 + t^2/5 + ..., for |t| <= 0.04.
+double odd_reciprocal_series(double t) {
   double sum = 0;
-  for (int n = 23; n > 0; n -= 2) sum = sum * (s * s) + 1.0 / n;
-  return 2 * s * sum;
+  for (int n = 23; n > 0; n -= 2) sum = sum * t + 1.0 / n;
+  return sum;
+}
+
+/// log((1 + s) / (1 - s)), for |s| <= 0.18.
+double log_of_ratio(double s) { return 2 * s * odd_reciprocal_series(s * s); }
+
+/// For |x| <= 1. Halving the angle twice brings it within reach of the series.
+double atan_near_zero(double x) {
+  for (int i = 0; i < 2; ++i) x /= 1 + std::sqrt(1 + x * x);
+  return 4 * x * odd_reciprocal_series(-x * x);
+}
+
+/// exp(x) / 2, which stays finite for a little longer than exp(x).
+double half_exp(double x) {
+  const double root = exp(x / 2);
+  return root / 2 * root;
 }
 
 double integer_power(double x, int exponent) {
@@ -168,5 +187,45 @@ double erfc(double x) { return x >= 2 ? erfc_tail(x) : 1 - erf(x); }
 double sin(double x) { return std::signbit(x) ? -turned_sine(-x, 0) : turned_sine(x, 0); }
 
 double cos(double x) { return turned_sine(std::abs(x), 1); }
+
+double tan(double x) { return sin(x) / cos(x); }
+
+double asin(double x) { return atan(x / std::sqrt((1 - x) * (1 + x))); }
+
+double acos(double x) { return 2 * atan(std::sqrt((1 - x) / (1 + x))); }
+
+double atan(double x) {
+  if (std::abs(x) < kTiny) return x;
+  if (std::abs(x) <= 1) return atan_near_zero(x);
+  return (x < 0 ? -std::numbers::pi : std::numbers::pi) / 2 - atan_near_zero(1 / x);
+}
+
+double sinh(double x) {
+  const double grown = expm1(std::abs(x));
+  return std::copysign(grown < kHuge ? (grown + grown / (grown + 1)) / 2 : half_exp(std::abs(x)),
+                       x);
+}
+
+double cosh(double x) {
+  const double grown = exp(std::abs(x));
+  return grown < kHuge ? (grown + 1 / grown) / 2 : half_exp(std::abs(x));
+}
+
+double asinh(double x) {
+  const double size = std::abs(x);
+  if (size < kTiny) return x;
+  if (size > kHuge) return std::copysign(log(size) + std::numbers::ln2, x);
+  return std::copysign(log1p(size + x * x / (1 + std::sqrt(1 + x * x))), x);
+}
+
+double acosh(double x) {
+  if (!(x >= 1)) return kNaN;
+  return x > kHuge ? log(x) + std::numbers::ln2 : log1p(x - 1 + std::sqrt((x - 1) * (x + 1)));
+}
+
+double atanh(double x) {
+  const double size = std::abs(x);
+  return size < kTiny ? x : std::copysign(log1p(2 * size / (1 - size)) / 2, x);
+}
 
 }  // namespace twinfer::engine::math

@@ -16,5 +16,14 @@ double erf(double x);
 double erfc(double x);
 double sin(double x);
 double cos(double x);
+double tan(double x);
+double asin(double x);
+double acos(double x);
+double atan(double x);
+double sinh(double x);
+double cosh(double x);
+double asinh(double x);
+double acosh(double x);
+double atanh(double x);
 
 }  // namespace twinfer::engine::math

@@ -1,13 +1,21 @@
 // Functions of several broadcast inputs: arithmetic, comparison, logic and selection.
+#include "engine/ops/binary.h"
+
 #include <cmath>
-#include <cstring>
 
 #include "engine/core/scalar_math.h"
 #include "engine/core/strided_walk.h"
 #include "engine/ops/catalog.h"
+#include "engine/ops/indexing.h"
 #include "engine/ops/rules.h"
 
 namespace twinfer::engine {
+
+void all_integers(const Inference& node) {
+  if (is_floating(node.type(0))) reject({"it takes integers, not ", node.type(0)});
+  all_numeric(node);
+}
+
 namespace {
 
 /// One function, for each kind of element.
@@ -42,7 +50,7 @@ void combine_as(const TensorView& a, const TensorView& b, const TensorView& outp
 }
 
 /// Folds all the inputs into the output, from the left.
-void combine(const Invocation& call, const Function& function) {
+void combine(const Operands& call, const Function& function) {
   if (call.inputs.size() == 1) return convert(call.inputs[0], call.output());
   for (size_t i = 1; i < call.inputs.size(); ++i) {
     const TensorView& a = i == 1 ? call.inputs[0] : call.output();
@@ -85,6 +93,50 @@ constexpr auto kAtMost = [](auto a, auto b) { return a <= b; };
 constexpr auto kAtLeast = [](auto a, auto b) { return a >= b; };
 constexpr auto kDiffer = [](auto a, auto b) { return a != b; };
 constexpr auto kPRelu = [](auto x, auto slope) { return x < 0 ? x * slope : x; };
+
+constexpr auto kAnd = [](uint64_t a, uint64_t b) { return a & b; };
+constexpr auto kOr = [](uint64_t a, uint64_t b) { return a | b; };
+constexpr auto kXor = [](uint64_t a, uint64_t b) { return a ^ b; };
+// A shift by the type's width or more gives zero.
+constexpr auto kShiftLeft = [](uint64_t a, uint64_t b) { return b < 64 ? a << b : 0; };
+constexpr auto kShiftRight = [](uint64_t a, uint64_t b) { return b < 64 ? a >> b : 0; };
+
+template <auto kFunction>
+void bitwise(const Invocation& call) {
+  combine(call, {nullptr, as<kFunction, uint64_t>});
+}
+
+bool shifts_left(const Attributes& attributes) {
+  const std::string_view direction = attributes.text("direction", "");
+  if (direction != "LEFT" && direction != "RIGHT") {
+    reject({"the direction must be LEFT or RIGHT, not ", Quoted{direction}});
+  }
+  return direction == "LEFT";
+}
+
+void shift_type(const Inference& node) {
+  const ElementType type = node.type(0);
+  if (type != ElementType::uint8 && type != ElementType::uint16 && type != ElementType::uint32 &&
+      type != ElementType::uint64) {
+    reject({"it takes unsigned integers, not ", type});
+  }
+  shifts_left(node.attributes);
+  all_alike(node);
+}
+
+void shift(const Invocation& call) {
+  (shifts_left(call.attributes) ? bitwise<kShiftLeft> : bitwise<kShiftRight>)(call);
+}
+
+void mean(const Invocation& call) {
+  // A sum may overflow the inputs' type where their mean does not.
+  const Tensor sums(call.allocator, ElementType::float64, call.output().shape);
+  combine({call.inputs, std::array{sums.view()}}, {as<kAdd, double>, nullptr});
+  for (double& sum : std::span(sums.as<double>(), sums.size())) {
+    sum /= static_cast<double>(call.inputs.size());
+  }
+  convert(sums.view(), call.output());
+}
 
 // Integer division truncates, wraps, and gives zero for a divisor of zero.
 constexpr auto kQuotient = [](auto a, auto b) { return b == 0 ? 0 : a / b; };
@@ -182,12 +234,15 @@ void where(const Invocation& call) {
   };
   const size_t width = call.output().width();
   std::byte* to = call.output().data;
-  StridedWalk(call.output().shape, {strides(0), strides(1), strides(2)})
-      .for_each_element([&](const StridedWalk::Offsets& at) {
-        const size_t side = call.inputs[0].data[at[0]] != std::byte{0} ? 1 : 2;
-        std::memcpy(to, call.inputs[side].data + static_cast<size_t>(at[side]) * width, width);
-        to += width;
-      });
+  const StridedWalk walk(call.output().shape, {strides(0), strides(1), strides(2)});
+  const StridedWalk::Offsets steps = walk.steps();
+  walk.for_each_row([&](const StridedWalk::Offsets& row) {
+    for (ptrdiff_t i = 0; i < static_cast<ptrdiff_t>(walk.row_length()); ++i, to += width) {
+      const size_t side = call.inputs[0].data[row[0] + i * steps[0]] != std::byte{0} ? 1 : 2;
+      const auto index = static_cast<size_t>(row[side] + i * steps[side]);
+      copy_bytes(to, call.inputs[side].data + index * width, width);
+    }
+  });
 }
 
 constexpr uint8_t kElementwise = Operator::kElementwise;
@@ -202,6 +257,7 @@ constexpr auto kOperators = std::to_array<Operator>({
     {"Pow", 2, 2, like_first, broadcast_shape, power, kElementwise},
     {"PRelu", 2, 2, all_numeric, prelu_shape, prelu, kElementwise},
     {"Sum", 1, kVariadic, all_numeric, broadcast_shape, wrapping<kAdd>, kElementwise},
+    {"Mean", 1, kVariadic, all_floating, broadcast_shape, mean, kElementwise},
     {"Min", 1, kVariadic, all_numeric, broadcast_shape, ordered<kMin>, kElementwise},
     {"Max", 1, kVariadic, all_numeric, broadcast_shape, ordered<kMax>, kElementwise},
     {"Equal", 2, 2, comparison, broadcast_shape, wrapping<kEqual>, kElementwise},
@@ -212,6 +268,10 @@ constexpr auto kOperators = std::to_array<Operator>({
     {"And", 2, 2, logical, broadcast_shape, ordered<kMin>, kElementwise},
     {"Or", 2, 2, logical, broadcast_shape, ordered<kMax>, kElementwise},
     {"Xor", 2, 2, logical, broadcast_shape, wrapping<kDiffer>, kElementwise},
+    {"BitwiseAnd", 2, 2, all_integers, broadcast_shape, bitwise<kAnd>, kElementwise},
+    {"BitwiseOr", 2, 2, all_integers, broadcast_shape, bitwise<kOr>, kElementwise},
+    {"BitwiseXor", 2, 2, all_integers, broadcast_shape, bitwise<kXor>, kElementwise},
+    {"BitShift", 2, 2, shift_type, broadcast_shape, shift, kElementwise},
     {"Where", 3, 3, where_type, broadcast_shape, where, kElementwise},
 });
 

@@ -1,22 +1,27 @@
-// Gather.
-#include <cstring>
+// Operators that copy the elements or slices that indices name.
+#include "engine/ops/gather.h"
 
 #include "engine/ops/catalog.h"
-#include "engine/ops/rules.h"
+#include "engine/ops/indexing.h"
 
 namespace twinfer::engine {
-namespace {
 
-size_t resolve_index(int64_t index, size_t length) {
-  const auto count = static_cast<int64_t>(length);
-  if (index < -count || index >= count) {
-    reject({"index ", index, " is out of range for a dimension of ", count});
+void gather_slices(const TensorView& data, const AxisSplit& split, const TensorView& indices,
+                   std::byte* to) {
+  const size_t slice = split.inner * data.width();
+  const size_t count = indices.size();
+  for (size_t outer = 0; outer < split.outer && count * slice > 0; ++outer) {
+    for (size_t i = 0; i < count; ++i, to += slice) {
+      const size_t index = resolve_index(index_at(indices, i), split.length);
+      copy_bytes(to, data.data + (outer * split.length + index) * slice, slice);
+    }
   }
-  return static_cast<size_t>(index < 0 ? index + count : index);
 }
 
+namespace {
+
 void gather_type(const Inference& node) {
-  if (!is_index(node.type(1))) reject({"indices must be int64 or int32, not ", node.type(1)});
+  require_index_type(node, 1, "indices");
   like_first(node);
 }
 
@@ -42,20 +47,70 @@ void gather_shape(const Inference& node) {
 void gather(const Invocation& call) {
   const TensorView& data = call.inputs[0];
   const size_t axis = resolve_axis(call.attributes.integer("axis", 0), data.shape.size());
-  const AxisSplit split(data.shape, axis, axis + 1);
-  const size_t row = split.inner * data.width();
-  const size_t count = call.inputs[1].size();
-  for (size_t i = 0; i < count; ++i) {
-    const size_t index = resolve_index(element_at<int64_t>(call.inputs[1], i), split.length);
-    for (size_t outer = 0; outer < split.outer; ++outer) {
-      std::memcpy(call.output().data + (outer * count + i) * row,
-                  data.data + (outer * split.length + index) * row, row);
+  gather_slices(data, {data.shape, axis, axis + 1}, call.inputs[1], call.output().data);
+}
+
+void gather_runs(const Invocation& call, void (*for_runs)(const Invocation&, RunVisitor)) {
+  const size_t width = call.output().width();
+  for_runs(call, [&](size_t from, size_t to, size_t count) {
+    copy_bytes(call.output().data + to * width, call.inputs[0].data + from * width, count * width);
+  });
+}
+
+void gather_elements_shape(const Inference& node) { node.set_shape(indexed_elements_shape(node)); }
+
+void gather_elements(const Invocation& call) { gather_runs(call, for_indexed_elements); }
+
+void gather_nd_shape(const Inference& node) {
+  if (const auto shape = indexed_slices_shape(node)) node.set_shape(*shape);
+}
+
+void gather_nd(const Invocation& call) { gather_runs(call, for_indexed_slices); }
+
+/// The batch and time axes of a ReverseSequence are 0 and 1, in either order.
+size_t batch_axis_of(const Attributes& attributes) {
+  const int64_t batch = attributes.integer("batch_axis", 1);
+  const int64_t time = attributes.integer("time_axis", 0);
+  if (batch < 0 || batch > 1 || time != 1 - batch) {
+    reject({"batch_axis and time_axis must be 0 and 1, or 1 and 0, not ", batch, " and ", time});
+  }
+  return static_cast<size_t>(batch);
+}
+
+void reverse_sequence_shape(const Inference& node) {
+  require_rank_at_least(node, 0, 2);
+  require_shape(node, 1, {node.shape(0)[batch_axis_of(node.attributes)]}, "sequence_lens");
+  same_shape(node);
+}
+
+void reverse_sequence(const Invocation& call) {
+  const TensorView& input = call.inputs[0];
+  const size_t batch_axis = batch_axis_of(call.attributes);
+  const int64_t steps = input.shape[1 - batch_axis];
+  const size_t slice = element_count(input.shape.subspan(2)) * input.width();
+  for (int64_t sample = 0; sample < input.shape[batch_axis]; ++sample) {
+    const int64_t length = index_at(call.inputs[1], static_cast<size_t>(sample));
+    if (length < 0 || length > steps) {
+      reject({"sequence length ", length, " is out of range for ", steps, " steps"});
+    }
+    const auto offset = [&](int64_t step) {
+      const int64_t columns = input.shape[1];
+      return static_cast<size_t>(batch_axis == 0 ? sample * columns + step
+                                                 : step * columns + sample) *
+             slice;
+    };
+    for (int64_t step = 0; step < steps; ++step) {
+      copy_bytes(call.output().data + offset(step),
+                 input.data + offset(step < length ? length - 1 - step : step), slice);
     }
   }
 }
 
 constexpr auto kOperators = std::to_array<Operator>({
     {"Gather", 2, 2, gather_type, gather_shape, gather},
+    {"GatherElements", 2, 2, gather_type, gather_elements_shape, gather_elements},
+    {"GatherND", 2, 2, gather_type, gather_nd_shape, gather_nd},
+    {"ReverseSequence", 2, 2, gather_type, reverse_sequence_shape, reverse_sequence},
 });
 
 }  // namespace

@@ -1,11 +1,19 @@
 // Operators that make a tensor from a shape or a few numbers. The reader handles Constant.
+#include "engine/ops/generator.h"
+
 #include <cmath>
 
 #include "engine/core/strided_walk.h"
 #include "engine/ops/catalog.h"
-#include "engine/ops/rules.h"
+#include "engine/ops/indexing.h"
+#include "engine/ops/lines.h"
 
 namespace twinfer::engine {
+
+ElementType dtype_of(const Attributes& attributes, ElementType fallback) {
+  return attributes.has("dtype") ? element_type_numbered(attributes.integer("dtype")) : fallback;
+}
+
 namespace {
 
 void gives_int64(const Inference& node) { node.outputs[0].type = ElementType::int64; }
@@ -52,12 +60,15 @@ void filled_shape(const Inference& node) {
   if (const auto sizes = node.integers(0)) node.set_shape(*sizes);
 }
 
+void fill_with(const std::byte* element, const TensorView& tensor) {
+  const Shape flat{static_cast<int64_t>(tensor.size())};
+  copy_strided(flat, tensor.width(), element, {0}, tensor.data, {1});
+}
+
 void fill(const Invocation& call) {
   const Tensor value = call.attributes.tensor("value");
   constexpr std::array<std::byte, sizeof(float)> kZero{};
-  const Shape flat{static_cast<int64_t>(call.output().size())};
-  copy_strided(flat, call.output().width(), value ? value.bytes().data() : kZero.data(), {0},
-               call.output().data, {1});
+  fill_with(value ? value.bytes().data() : kZero.data(), call.output());
 }
 
 int64_t range_length(const TensorView& start, const TensorView& limit, const TensorView& delta) {
@@ -97,6 +108,38 @@ void range(const Invocation& call) {
   (is_floating(call.output().type) ? range_as<double, double> : range_as<int64_t, uint64_t>)(call);
 }
 
+enum OneHotInput : size_t { kIndices, kDepth, kOffAndOn };
+
+void one_hot_type(const Inference& node) { node.outputs[0].type = node.type(kOffAndOn); }
+
+void one_hot_shape(const Inference& node) {
+  require_scalar(node, kDepth, "the depth");
+  require_shape(node, kOffAndOn, {2}, "the pair of values");
+  const Tensor& given = node.inputs[kDepth]->constant;
+  const Dim depth = given ? element_at<int64_t>(given.view(), 0) : Dim::unknown();
+  Dims shape = node.shape(kIndices);
+  const size_t axis = resolve_axis(node.attributes.integer("axis", -1), shape.size() + 1);
+  shape.insert(shape.begin() + static_cast<ptrdiff_t>(axis), depth);
+  node.set_shape(shape);
+}
+
+void one_hot(const Invocation& call) {
+  const TensorView& output = call.output();
+  const size_t width = output.width();
+  const std::byte* off = call.inputs[kOffAndOn].data;
+  const Lines lines(output.shape, call.attributes.integer("axis", -1));
+  const auto depth = static_cast<double>(lines.length);
+  fill_with(off, output);
+  for (size_t line = 0; line < lines.count; ++line) {
+    double index = std::trunc(element_at<double>(call.inputs[kIndices], line));
+    if (index < 0 && call.node.opset >= 11) index += depth;
+    if (index >= 0 && index < depth) {
+      const size_t hot = lines.first(line) + static_cast<size_t>(index) * lines.step;
+      copy_bytes(output.data + hot * width, off + width, width);
+    }
+  }
+}
+
 constexpr uint8_t kReadsShape = Operator::kShapeOnly | Operator::kAnyRank;
 
 constexpr auto kOperators = std::to_array<Operator>({
@@ -104,6 +147,7 @@ constexpr auto kOperators = std::to_array<Operator>({
     {"Size", 1, 1, gives_int64, size_shape, size, kReadsShape},
     {"ConstantOfShape", 1, 1, filled_type, filled_shape, fill, 0, 0b1},
     {"Range", 3, 3, all_numeric, range_shape, range, 0, 0b111},
+    {"OneHot", 3, 3, one_hot_type, one_hot_shape, one_hot, 0, 0b10},
 });
 
 }  // namespace

@@ -1,6 +1,8 @@
 // MatMul and Gemm.
 #include "engine/ops/matmul.h"
 
+#include <cmath>
+
 #include "engine/core/strided_walk.h"
 #include "engine/ops/catalog.h"
 #include "engine/ops/rules.h"
@@ -42,8 +44,12 @@ namespace {
 
 /// `Wide` is double, or uint64_t so that integers wrap.
 template <class Wide>
+constexpr ElementType kWideType =
+    std::is_integral_v<Wide> ? ElementType::int64 : ElementType::float64;
+
+template <class Wide>
 Tensor multiply(Allocator& allocator, const TensorView& a, const TensorView& b, ShapeView shape) {
-  const auto type = std::is_integral_v<Wide> ? ElementType::int64 : ElementType::float64;
+  const ElementType type = kWideType<Wide>;
   const Tensor left = converted(allocator, a, type);
   const Tensor right = converted(allocator, b, type);
   Tensor result(allocator, type, shape);
@@ -83,7 +89,8 @@ void gemm_shape(const Inference& node) {
   node.set_shape(shape);
 }
 
-void gemm(const Invocation& call) {
+template <class Wide>
+void gemm_as(const Invocation& call, Wide alpha, Wide beta) {
   const auto matrix = [&](size_t index, const char* transposed) {
     const TensorView& input = call.inputs[index];
     const Permutation order = call.attributes.flag(transposed) ? Shape{1, 0} : Shape{0, 1};
@@ -92,23 +99,33 @@ void gemm(const Invocation& call) {
     return result;
   };
   const ShapeView shape = call.output().shape;
-  const Tensor result = multiply<double>(call.allocator, matrix(0, "transA").view(),
-                                         matrix(1, "transB").view(), shape);
-  const Tensor bias = call.widened(2);
-  const double alpha = call.attributes.real("alpha", 1);
-  const double beta = call.attributes.real("beta", 1);
-  auto* out = result.as<double>();
+  const Tensor result =
+      multiply<Wide>(call.allocator, matrix(0, "transA").view(), matrix(1, "transB").view(), shape);
+  const Tensor bias =
+      call.input(2) ? converted(call.allocator, call.inputs[2], kWideType<Wide>) : Tensor();
+  auto* out = result.as<Wide>();
   StridedWalk(shape, {broadcast_strides(bias.shape(), 2)}).for_each_element([&](const auto& at) {
     *out *= alpha;
-    if (bias && beta != 0) *out += beta * bias.as<double>()[at[0]];
+    if (bias && beta != 0) *out += beta * bias.as<Wide>()[at[0]];
     ++out;
   });
   convert(result.view(), call.output());
 }
 
+void gemm(const Invocation& call) {
+  const double alpha = call.attributes.real("alpha", 1);
+  const double beta = call.attributes.real("beta", 1);
+  const auto is_whole = [](double x) { return std::floor(x) == x && std::fabs(x) < 0x1p63; };
+  if (is_floating(call.output().type) || !is_whole(alpha) || !is_whole(beta)) {
+    return gemm_as(call, alpha, beta);
+  }
+  const auto wrapped = [](double x) { return static_cast<uint64_t>(static_cast<int64_t>(x)); };
+  gemm_as(call, wrapped(alpha), wrapped(beta));
+}
+
 constexpr auto kOperators = std::to_array<Operator>({
     {"MatMul", 2, 2, all_numeric, matmul_rule, matmul},
-    {"Gemm", 2, 3, all_floating, gemm_shape, gemm, Operator::kAnyRank},
+    {"Gemm", 2, 3, all_numeric, gemm_shape, gemm, Operator::kAnyRank},
 });
 
 }  // namespace

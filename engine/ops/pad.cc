@@ -1,6 +1,7 @@
-// Pad.
+// Pad and CenterCropPad.
 #include <cstring>
 
+#include "engine/core/strided_walk.h"
 #include "engine/ops/catalog.h"
 #include "engine/ops/rules.h"
 
@@ -119,8 +120,42 @@ void pad(const Invocation& call) {
   }
 }
 
+void center_shape(const Inference& node) {
+  Dims shape = node.shape(kData);
+  const Shape axes = node.attributes.has("axes") ? Shape(node.attributes.integers("axes"))
+                                                 : identity_permutation(shape.size());
+  axis_set(axes, shape.size());
+  require_shape(node, 1, {std::ssize(axes)}, "the list of sizes");
+  const auto sizes = node.integers(1);
+  for (size_t i = 0; i < axes.size(); ++i) {
+    shape[resolve_axis(axes[i], shape.size())] = sizes ? (*sizes)[i] : Dim::unknown();
+  }
+  node.set_shape(shape);
+}
+
+void center(const Invocation& call) {
+  const TensorView& input = call.inputs[kData];
+  const TensorView& output = call.output();
+  std::ranges::fill(output.bytes(), std::byte{0});
+  if (input.size() == 0) return;
+  Shape shared = input.shape;
+  for (size_t axis = 0; axis < shared.size(); ++axis) {
+    shared[axis] = std::min(shared[axis], output.shape[axis]);
+  }
+  const auto corner = [&](const TensorView& tensor) {
+    int64_t index = 0;
+    for (size_t axis = 0; axis < shared.size(); ++axis) {
+      index = index * tensor.shape[axis] + (tensor.shape[axis] - shared[axis]) / 2;
+    }
+    return tensor.data + static_cast<size_t>(index) * tensor.width();
+  };
+  copy_strided(shared, input.width(), corner(input), dense_strides(input.shape), corner(output),
+               dense_strides(output.shape));
+}
+
 constexpr auto kOperators = std::to_array<Operator>({
     {"Pad", 2, 4, like_first, pad_shape, pad, 0, 0b1010, 1, {"pads", "value"}},
+    {"CenterCropPad", 2, 2, like_first, center_shape, center, 0, 0b10},
 });
 
 }  // namespace

@@ -1,15 +1,16 @@
-// The Reduce family, ArgMax and ArgMin. Each folds its elements in index order.
+// The Reduce family, CumSum, CumProd, ArgMax and ArgMin. Each folds its elements in index order.
+#include "engine/ops/reduce.h"
+
 #include <cmath>
 #include <limits>
 
+#include "engine/core/scalar_math.h"
 #include "engine/core/strided_walk.h"
 #include "engine/ops/catalog.h"
-#include "engine/ops/rules.h"
+#include "engine/ops/indexing.h"
 
 namespace twinfer::engine {
 namespace {
-
-enum class Reduction { sum, mean, product, min, max, l1, l2, sum_square };
 
 PerAxis<bool> reduced_axes(const Attributes& attributes, ShapeView axes, size_t rank) {
   if (!axes.empty()) return axis_set(axes, rank);
@@ -34,6 +35,8 @@ void reduce_shape(const Inference& node) {
     set_reduced_shape(node, reduced_axes(node.attributes, *axes, rank));
   } else if (node.attributes.flag("keepdims", true)) {
     node.set_rank(rank);
+  } else if (const auto listed = node.integers(1); listed && listed->size() <= rank) {
+    node.set_rank(rank - listed->size());
   }
 }
 
@@ -56,8 +59,24 @@ Wide extreme(ElementType type, bool highest) {
   return element_at<Wide>(view, 0);
 }
 
-template <class Wide, class Wrapping>
-Wide fold(Reduction reduction, Wide total, Wide x, ElementType type) {
+/// The total of no elements.
+template <class Wide>
+Wide identity_of(Reduction reduction, ElementType type) {
+  if (reduction == Reduction::log_sum_exp) return extreme<Wide>(ElementType::float64, false);
+  if (reduction == Reduction::min || reduction == Reduction::max) {
+    return extreme<Wide>(type, reduction == Reduction::min);
+  }
+  return reduction == Reduction::product ? 1 : 0;
+}
+
+/// log(exp(a) + exp(b)), without overflow. Equal infinities must not be subtracted.
+double log_add_exp(double a, double b) {
+  return (a < b ? b : a) + math::log1p(math::exp(a == b ? 0 : -std::fabs(a - b)));
+}
+
+template <class Wide>
+Wide fold_as(Reduction reduction, Wide total, Wide x, ElementType type) {
+  using Wrapping = std::conditional_t<std::is_integral_v<Wide>, uint64_t, double>;
   const auto sum = static_cast<Wrapping>(total);
   const auto term = static_cast<Wrapping>(x);
   switch (reduction) {
@@ -72,12 +91,15 @@ Wide fold(Reduction reduction, Wide total, Wide x, ElementType type) {
     case Reduction::l2:
     case Reduction::sum_square:
       return static_cast<Wide>(sum + term * term);
+    case Reduction::log_sum_exp:
+      if constexpr (std::is_floating_point_v<Wide>) return log_add_exp(total, x);
+      [[fallthrough]];
     default:
       return static_cast<Wide>(sum + term);
   }
 }
 
-template <class Wide, class Wrapping>
+template <class Wide>
 Tensor fold_all(const Invocation& call, Reduction reduction) {
   const TensorView& input = call.inputs[0];
   const size_t rank = input.shape.size();
@@ -87,10 +109,7 @@ Tensor fold_all(const Invocation& call, Reduction reduction) {
 
   Tensor totals(call.allocator,
                 std::is_integral_v<Wide> ? ElementType::int64 : ElementType::float64, kept);
-  const bool is_extreme = reduction == Reduction::min || reduction == Reduction::max;
-  std::fill_n(totals.as<Wide>(), totals.size(),
-              is_extreme ? extreme<Wide>(input.type, reduction == Reduction::min)
-                         : Wide(reduction == Reduction::product ? 1 : 0));
+  std::fill_n(totals.as<Wide>(), totals.size(), identity_of<Wide>(reduction, input.type));
 
   const StridedWalk walk(input.shape, {dense_strides(input.shape), broadcast_strides(kept, rank)});
   std::array<Wide, 256> block{};
@@ -100,7 +119,7 @@ Tensor fold_all(const Invocation& call, Reduction reduction) {
       const size_t count = std::min(block.size(), walk.row_length() - first);
       read_elements(input, at[0] + static_cast<ptrdiff_t>(first), 1, count, block.data());
       for (size_t i = 0; i < count; ++i, total += walk.steps()[1]) {
-        *total = fold<Wide, Wrapping>(reduction, *total, block[i], input.type);
+        *total = fold_as(reduction, *total, block[i], input.type);
       }
     }
   });
@@ -108,14 +127,16 @@ Tensor fold_all(const Invocation& call, Reduction reduction) {
 }
 
 void reduce_by(const Invocation& call, Reduction reduction) {
-  const bool is_finished = reduction != Reduction::mean && reduction != Reduction::l2;
-  const bool in_floats = is_floating(call.output().type) || !is_finished;
-  const Tensor totals =
-      (in_floats ? fold_all<double, double> : fold_all<int64_t, uint64_t>)(call, reduction);
-  if (!is_finished) {
+  const bool is_fractional = reduction == Reduction::mean || reduction == Reduction::l2 ||
+                             reduction == Reduction::log_sum || reduction == Reduction::log_sum_exp;
+  const bool in_floats = is_floating(call.output().type) || is_fractional;
+  const Tensor totals = (in_floats ? fold_all<double> : fold_all<int64_t>)(call, reduction);
+  if (is_fractional) {
     const size_t count = call.inputs[0].size() / totals.size();
     for (double& total : std::span(totals.as<double>(), totals.size())) {
-      total = reduction == Reduction::mean ? total / static_cast<double>(count) : std::sqrt(total);
+      if (reduction == Reduction::mean) total /= static_cast<double>(count);
+      if (reduction == Reduction::l2) total = std::sqrt(total);
+      if (reduction == Reduction::log_sum) total = math::log(total);
     }
   }
   convert(totals.view(), call.output());
@@ -124,6 +145,47 @@ void reduce_by(const Invocation& call, Reduction reduction) {
 template <Reduction kReduction>
 void reduce(const Invocation& call) {
   reduce_by(call, kReduction);
+}
+
+void cumulative_type(const Inference& node) {
+  if (node.type(0) == ElementType::boolean) reject({"it takes numbers, not bool"});
+  require_index_type(node, 1, "the axis");
+  like_first(node);
+}
+
+void cumulative_shape(const Inference& node) {
+  require_scalar(node, 1, "the axis");
+  if (const Tensor& axis = node.inputs[1]->constant) {
+    resolve_axis(index_at(axis.view(), 0), node.shape(0).size());
+  }
+  same_shape(node);
+}
+
+template <class Wide>
+void accumulate_as(const Invocation& call, Reduction reduction) {
+  const TensorView& input = call.inputs[0];
+  const Lines lines(input.shape, index_at(call.inputs[1], 0));
+  const bool is_exclusive = call.attributes.flag("exclusive");
+  const bool is_reversed = call.attributes.flag("reverse");
+  const Tensor totals = converted(
+      call.allocator, input, std::is_integral_v<Wide> ? ElementType::int64 : ElementType::float64);
+  for (size_t line = 0; line < lines.count; ++line) {
+    Wide* first = totals.as<Wide>() + lines.first(line);
+    Wide total = identity_of<Wide>(reduction, input.type);
+    for (size_t i = 0; i < lines.length; ++i) {
+      Wide& x = first[(is_reversed ? lines.length - 1 - i : i) * lines.step];
+      const Wide next = i == 0 ? x : fold_as(reduction, total, x, input.type);
+      x = is_exclusive ? total : next;
+      total = next;
+    }
+  }
+  convert(totals.view(), call.output());
+}
+
+template <Reduction kReduction>
+void accumulate(const Invocation& call) {
+  (is_floating(call.output().type) ? accumulate_as<double> : accumulate_as<int64_t>)(call,
+                                                                                     kReduction);
 }
 
 void position_type(const Inference& node) { node.outputs[0].type = ElementType::int64; }
@@ -136,31 +198,34 @@ void position_shape(const Inference& node) {
 }
 
 template <class Wide>
-void find_positions(const Invocation& call, bool of_max) {
-  const TensorView& input = call.inputs[0];
-  const size_t axis = resolve_axis(call.attributes.integer("axis", 0), input.shape.size());
-  const auto [outer, length, inner] = AxisSplit(input.shape, axis, axis + 1);
-  const bool takes_last = call.attributes.flag("select_last_index");
-  for (size_t line = 0; line < outer * inner; ++line) {
-    const size_t first = line / inner * length * inner + line % inner;
-    Wide best = element_at<Wide>(input, first);
-    size_t position = 0;
-    for (size_t i = 1; i < length; ++i) {
-      const Wide x = element_at<Wide>(input, first + i * inner);
-      if ((of_max ? less(best, x, input.type) : less(x, best, input.type)) ||
-          (takes_last && x == best)) {
+size_t position_as(Extreme wanted, const TensorView& tensor, const Lines& lines, size_t line) {
+  std::array<Wide, 64> block{};
+  Wide best = element_at<Wide>(tensor, lines.first(line));
+  size_t position = 0;
+  for (size_t done = 0; done < lines.length; done += block.size()) {
+    const size_t count = std::min(block.size(), lines.length - done);
+    read_elements(tensor, static_cast<ptrdiff_t>(lines.first(line) + done * lines.step),
+                  static_cast<ptrdiff_t>(lines.step), count, block.data());
+    for (size_t i = 0; i < count; ++i) {
+      const Wide x = block[i];
+      if ((wanted.is_max ? less(best, x, tensor.type) : less(x, best, tensor.type)) ||
+          (wanted.is_last && x == best)) {
         best = x;
-        position = i;
+        position = done + i;
       }
     }
-    call.output().as<int64_t>()[line] = static_cast<int64_t>(position);
   }
+  return position;
 }
 
 template <bool kOfMax>
 void positions(const Invocation& call) {
-  (is_floating(call.inputs[0].type) ? find_positions<double> : find_positions<int64_t>)(call,
-                                                                                        kOfMax);
+  const Lines lines(call.inputs[0].shape, call.attributes.integer("axis", 0));
+  const Extreme wanted{kOfMax, call.attributes.flag("select_last_index")};
+  for (size_t line = 0; line < lines.count; ++line) {
+    call.output().as<int64_t>()[line] =
+        static_cast<int64_t>(position_of(wanted, call.inputs[0], lines, line));
+  }
 }
 
 constexpr Operator reduction(std::string_view name, void (*run)(const Invocation&)) {
@@ -176,11 +241,28 @@ constexpr std::array kOperators{
     reduction("ReduceL1", reduce<Reduction::l1>),
     reduction("ReduceL2", reduce<Reduction::l2>),
     reduction("ReduceSumSquare", reduce<Reduction::sum_square>),
+    reduction("ReduceLogSum", reduce<Reduction::log_sum>),
+    reduction("ReduceLogSumExp", reduce<Reduction::log_sum_exp>),
+    Operator{"CumSum", 2, 2, cumulative_type, cumulative_shape, accumulate<Reduction::sum>},
+    Operator{"CumProd", 2, 2, cumulative_type, cumulative_shape, accumulate<Reduction::product>},
     Operator{"ArgMax", 1, 1, position_type, position_shape, positions<true>},
     Operator{"ArgMin", 1, 1, position_type, position_shape, positions<false>},
 };
 
 }  // namespace
+
+double fold(Reduction reduction, double total, double x, ElementType type) {
+  return fold_as(reduction, total, x, type);
+}
+
+int64_t fold(Reduction reduction, int64_t total, int64_t x, ElementType type) {
+  return fold_as(reduction, total, x, type);
+}
+
+size_t position_of(Extreme extreme, const TensorView& tensor, const Lines& lines, size_t line) {
+  return (is_floating(tensor.type) ? position_as<double> : position_as<int64_t>)(extreme, tensor,
+                                                                                 lines, line);
+}
 
 std::span<const Operator> reduce_operators() { return kOperators; }
 

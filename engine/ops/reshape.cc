@@ -58,7 +58,12 @@ void flatten_shape(const Inference& node) {
 void squeeze_shape(const Inference& node) {
   const Dims& from = node.shape(0);
   const auto axes = node.constants(1);
-  if (!axes || (axes->empty() && !constants_of(from))) return;
+  if (!axes) {
+    const auto listed = node.integers(1);
+    if (listed && listed->size() <= from.size()) node.set_rank(from.size() - listed->size());
+    return;
+  }
+  if (axes->empty() && !constants_of(from)) return;
   const PerAxis<bool> listed = axis_set(*axes, from.size());
   Dims shape;
   for (size_t axis = 0; axis < from.size(); ++axis) {
@@ -72,7 +77,10 @@ void squeeze_shape(const Inference& node) {
 
 void unsqueeze_shape(const Inference& node) {
   const auto axes = node.constants(1);
-  if (!axes) return;
+  if (!axes) {
+    if (const auto listed = node.integers(1)) node.set_rank(node.shape(0).size() + listed->size());
+    return;
+  }
   Dims shape;
   auto next = node.shape(0).begin();
   for (const bool is_new : axis_set(*axes, node.shape(0).size() + axes->size())) {
@@ -81,27 +89,23 @@ void unsqueeze_shape(const Inference& node) {
   set_view(node, shape);
 }
 
-void dropout_type(const Inference& node) {
-  if (node.has(2)) {
-    const Tensor& training = node.inputs[2]->constant;
-    if (!training || training.size() != 1 || element_at<int64_t>(training.view(), 0) != 0) {
-      decline({"training mode is not supported"});
-    }
+void bit_cast_type(const Inference& node) {
+  const ElementType type = node.outputs[0].type =
+      element_type_numbered(node.attributes.integer("to"));
+  // Two elements, so that types narrower than a byte differ too.
+  if (byte_size(type, 2) != byte_size(node.type(0), 2)) {
+    reject({node.type(0), " and ", type, " differ in width"});
   }
-  like_first(node);
-  if (node.outputs.size() > 1 && node.node.opset >= 10) node.outputs[1].type = ElementType::boolean;
 }
 
-void dropout_shape(const Inference& node) {
-  same_shape(node);
-  node.set_shape(node.shape(0), 1);
-}
-
-void dropout(const Invocation& call) {
-  copy(call);
-  if (call.outputs.size() == 1) return;
-  constexpr int64_t kKept = 1;
-  for (size_t i = 0; i < call.output().size(); ++i) write_elements(&kKept, 1, call.outputs[1], i);
+void bit_cast(const Invocation& call) {
+  const TensorView& input = call.inputs[0];
+  const TensorView& output = call.output();
+  if (output.type == ElementType::boolean) return copy(call);
+  const TensorView bits{input.type, input.shape, output.data};
+  convert(input, bits);
+  // A NaN's sign and payload differ between targets, and must not become part of a number.
+  canonicalize_nans(bits);
 }
 
 constexpr uint8_t kView = Operator::kView;
@@ -112,7 +116,7 @@ constexpr auto kOperators = std::to_array<Operator>({
     {"Flatten", 1, 1, like_first, flatten_shape, copy, kView},
     {"Squeeze", 1, 2, like_first, squeeze_shape, copy, kView, 0b10, 1, {"axes"}},
     {"Unsqueeze", 2, 2, like_first, unsqueeze_shape, copy, kView, 0b10, 1, {"axes"}},
-    {"Dropout", 1, 3, dropout_type, dropout_shape, dropout, 0, 0, 2},
+    {"BitCast", 1, 1, bit_cast_type, same_shape, bit_cast},
 });
 
 }  // namespace

@@ -1,8 +1,9 @@
-// Softmax and LogSoftmax.
+// Softmax, LogSoftmax and Hardmax.
 #include "engine/ops/softmax.h"
 
 #include "engine/core/scalar_math.h"
 #include "engine/ops/catalog.h"
+#include "engine/ops/reduce.h"
 
 namespace twinfer::engine {
 
@@ -22,30 +23,54 @@ void softmax_shape(const Inference& node) {
   same_shape(node);
 }
 
+void normalize(double* elements, const Lines& lines, bool as_logarithm) {
+  const size_t end = lines.length * lines.step;
+  for (size_t line = 0; line < lines.count && end > 0; ++line) {
+    double* x = elements + lines.first(line);
+    double most = x[0];
+    for (size_t i = 0; i < end; i += lines.step) most = std::max(most, x[i]);
+    double sum = 0;
+    for (size_t i = 0; i < end; i += lines.step) {
+      const double power = math::exp(x[i] - most);
+      x[i] = as_logarithm ? x[i] - most : power;
+      sum += power;
+    }
+    const double logarithm = math::log(sum);
+    for (size_t i = 0; i < end; i += lines.step)
+      x[i] = as_logarithm ? x[i] - logarithm : x[i] / sum;
+  }
+}
+
 template <bool kLogarithm>
 void softmax(const Invocation& call) {
   const Tensor result = call.widened(0);
-  const auto [outer, length, inner] = softmax_split(call.node, result.shape());
-  for (size_t line = 0; line < outer * inner; ++line) {
-    double* x = result.as<double>() + line / inner * length * inner + line % inner;
-    double most = x[0];
-    for (size_t i = 0; i < length; ++i) most = std::max(most, x[i * inner]);
-    double sum = 0;
-    for (size_t i = 0; i < length; ++i) sum += math::exp(x[i * inner] -= most);
-    const double logarithm = math::log(sum);
-    for (size_t i = 0; i < length; ++i) {
-      x[i * inner] = kLogarithm ? x[i * inner] - logarithm : math::exp(x[i * inner]) / sum;
-    }
-  }
+  normalize(result.as<double>(), Lines(softmax_split(call.node, result.shape())), kLogarithm);
   convert(result.view(), call.output());
+}
+
+void hardmax(const Invocation& call) {
+  const Lines lines(softmax_split(call.node, call.output().shape));
+  constexpr double kOne = 1;
+  std::ranges::fill(call.output().bytes(), std::byte{0});
+  for (size_t line = 0; line < lines.count; ++line) {
+    const size_t position = position_of({}, call.inputs[0], lines, line);
+    write_elements(&kOne, 1, call.output(), lines.first(line) + position * lines.step);
+  }
 }
 
 constexpr auto kOperators = std::to_array<Operator>({
     {"Softmax", 1, 1, all_floating, softmax_shape, softmax<false>},
     {"LogSoftmax", 1, 1, all_floating, softmax_shape, softmax<true>},
+    {"Hardmax", 1, 1, all_floating, softmax_shape, hardmax},
 });
 
 }  // namespace
+
+void softmax_in_place(double* elements, const Lines& lines) { normalize(elements, lines, false); }
+
+void log_softmax_in_place(double* elements, const Lines& lines) {
+  normalize(elements, lines, true);
+}
 
 std::span<const Operator> softmax_operators() { return kOperators; }
 

@@ -1,4 +1,5 @@
-// Transpose, Expand and Tile: copies that walk their input with other strides.
+// Transpose, Expand, Tile, DepthToSpace and SpaceToDepth: copies that walk their input with other
+// strides.
 #include "engine/ops/transpose.h"
 
 #include "engine/core/strided_walk.h"
@@ -76,10 +77,71 @@ void tile(const Invocation& call) {
   });
 }
 
+/// Also checks that the input is a batch of images.
+int64_t block_size_of(const Inference& node) {
+  require_shape(node, 0, Dims(4, Dim::unknown()), "the input");
+  const int64_t size = node.attributes.integer("blocksize");
+  if (size < 1 || size > INT32_MAX) reject({"blocksize ", size, " is out of range"});
+  return size;
+}
+
+Dim divide_exactly(const Dim& size, int64_t divisor, const char* what) {
+  if (size.is_constant() && size.value() % divisor != 0) {
+    reject({what, " is ", size.value(), ", which is not a multiple of ", divisor});
+  }
+  return floor_div(size, divisor);
+}
+
+/// Whether the channels of one block are neighbours, as in PyTorch's pixel shuffle.
+bool has_blocks_together(const Attributes& attributes) {
+  const std::string_view mode = attributes.text("mode", "DCR");
+  if (mode != "DCR" && mode != "CRD") reject({"there is no mode ", Quoted{mode}});
+  return mode == "CRD";
+}
+
+void depth_to_space_shape(const Inference& node) {
+  has_blocks_together(node.attributes);
+  const int64_t block = block_size_of(node);
+  const Dims& from = node.shape(0);
+  node.set_shape({from[0], divide_exactly(from[1], block * block, "the number of channels"),
+                  from[2] * block, from[3] * block});
+}
+
+void depth_to_space(const Invocation& call) {
+  const TensorView& input = call.inputs[0];
+  const int64_t block = call.attributes.integer("blocksize");
+  const int64_t channels = call.output().shape[1];
+  Shape blocks{input.shape[0], block, block, channels, input.shape[2], input.shape[3]};
+  Permutation order{0, 3, 4, 1, 5, 2};
+  if (has_blocks_together(call.attributes)) {
+    std::swap(blocks[1], blocks[3]);
+    order = {0, 1, 4, 2, 5, 3};
+  }
+  transpose({input.type, blocks, input.data}, order, call.output().data);
+}
+
+void space_to_depth_shape(const Inference& node) {
+  const int64_t block = block_size_of(node);
+  const Dims& from = node.shape(0);
+  node.set_shape({from[0], from[1] * (block * block), divide_exactly(from[2], block, "the height"),
+                  divide_exactly(from[3], block, "the width")});
+}
+
+void space_to_depth(const Invocation& call) {
+  const TensorView& input = call.inputs[0];
+  const TensorView& output = call.output();
+  const int64_t block = call.attributes.integer("blocksize");
+  const Shape blocks{input.shape[0], input.shape[1],  output.shape[2],
+                     block,          output.shape[3], block};
+  transpose({input.type, blocks, input.data}, {0, 3, 5, 1, 2, 4}, output.data);
+}
+
 constexpr auto kOperators = std::to_array<Operator>({
     {"Transpose", 1, 1, like_first, transpose_shape, run_transpose, Operator::kAnyRank},
     {"Expand", 2, 2, like_first, expand_shape, expand, 0, 0b10},
     {"Tile", 2, 2, like_first, tile_shape, tile, 0, 0b10},
+    {"DepthToSpace", 1, 1, like_first, depth_to_space_shape, depth_to_space},
+    {"SpaceToDepth", 1, 1, like_first, space_to_depth_shape, space_to_depth},
 });
 
 }  // namespace

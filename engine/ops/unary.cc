@@ -4,6 +4,7 @@
 #include "engine/core/function_ref.h"
 #include "engine/core/scalar_math.h"
 #include "engine/ops/activation.h"
+#include "engine/ops/binary.h"
 #include "engine/ops/catalog.h"
 #include "engine/ops/rules.h"
 
@@ -52,6 +53,8 @@ double clamp(double x, double low, double high) {
   return x > high ? high : x;
 }
 double hard_swish(double x) { return x * clamp(x / 6 + 0.5, 0, 1); }
+double mish(double x) { return x * math::tanh(softplus(x)); }
+double softsign(double x) { return x / (1 + absolute(x)); }
 double is_nan(double x) { return x != x ? 1 : 0; }
 double logical_not(double x) { return x == 0 ? 1 : 0; }
 
@@ -74,6 +77,28 @@ void elu(const Invocation& call) {
   map<double>(call, [&](double x) { return x < 0 ? alpha * math::expm1(x) : x; });
 }
 
+void celu(const Invocation& call) {
+  const double alpha = call.attributes.real("alpha", 1);
+  map<double>(call, [&](double x) { return x < 0 ? alpha * math::expm1(x / alpha) : x; });
+}
+
+void selu(const Invocation& call) {
+  const double alpha = call.attributes.real("alpha", 1.6732632F);
+  const double gamma = call.attributes.real("gamma", 1.050701F);
+  map<double>(call, [&](double x) { return gamma * (x < 0 ? alpha * math::expm1(x) : x); });
+}
+
+void thresholded_relu(const Invocation& call) {
+  const double alpha = call.attributes.real("alpha", 1);
+  map<double>(call, [&](double x) { return x > alpha ? x : 0; });
+}
+
+void shrink(const Invocation& call) {
+  const double bias = call.attributes.real("bias", 0);
+  const double lambda = call.attributes.real("lambd", 0.5);
+  map<double>(call, [&](double x) { return x < -lambda ? x + bias : x > lambda ? x - bias : 0; });
+}
+
 void hard_sigmoid(const Invocation& call) {
   const Activation line = *activation_of(call.node);
   map<double>(call, [&](double x) { return clamp(line.alpha * x + line.beta, 0, 1); });
@@ -91,6 +116,16 @@ void gelu(const Invocation& call) {
     return exact ? 0.5 * x * math::erfc(x * -0.7071067811865476)
                  : x * sigmoid(1.5957691216057308 * (x + 0.044715 * x * x * x));
   });
+}
+
+void is_infinite(const Invocation& call) {
+  const bool negative = call.attributes.flag("detect_negative", true);
+  const bool positive = call.attributes.flag("detect_positive", true);
+  map<double>(call, [&](double x) { return std::isinf(x) && (x < 0 ? negative : positive); });
+}
+
+void bitwise_not(const Invocation& call) {
+  map<int64_t>(call, [](int64_t x) { return ~x; });
 }
 
 void clip_shape(const Inference& node) {
@@ -149,17 +184,34 @@ constexpr std::array kOperators{
     unary("Log", all_floating, floats<math::log>),
     unary("Sin", all_floating, floats<math::sin>),
     unary("Cos", all_floating, floats<math::cos>),
+    unary("Tan", all_floating, floats<math::tan>),
+    unary("Asin", all_floating, floats<math::asin>),
+    unary("Acos", all_floating, floats<math::acos>),
+    unary("Atan", all_floating, floats<math::atan>),
+    unary("Sinh", all_floating, floats<math::sinh>),
+    unary("Cosh", all_floating, floats<math::cosh>),
     unary("Tanh", all_floating, floats<math::tanh>),
+    unary("Asinh", all_floating, floats<math::asinh>),
+    unary("Acosh", all_floating, floats<math::acosh>),
+    unary("Atanh", all_floating, floats<math::atanh>),
     unary("Erf", all_numeric, floats<math::erf>),
     unary("Sigmoid", all_floating, floats<sigmoid>),
     unary("Softplus", all_floating, floats<softplus>),
+    unary("Softsign", all_floating, floats<softsign>),
+    unary("Mish", all_floating, floats<mish>),
     unary("HardSwish", all_floating, floats<hard_swish>),
     unary("LeakyRelu", all_floating, leaky_relu),
     unary("Elu", all_floating, elu),
+    unary("Celu", all_floating, celu),
+    unary("Selu", all_floating, selu),
+    unary("ThresholdedRelu", all_floating, thresholded_relu),
+    unary("Shrink", all_numeric, shrink),
     unary("HardSigmoid", all_floating, hard_sigmoid),
     unary("Swish", all_floating, swish),
     unary("Gelu", all_floating, gelu),
     unary("IsNaN", floating_to_bool, floats<is_nan>),
+    unary("IsInf", floating_to_bool, is_infinite),
+    unary("BitwiseNot", all_integers, bitwise_not),
     unary("Not", bool_to_bool, floats<logical_not>),
     Operator{
         "Clip", 1, 3, like_first, clip_shape, clip, Operator::kElementwise, 0, 1, {"min", "max"}},
