@@ -1,20 +1,12 @@
 // Runs inside a Node process or a browser page, on the built package.
-import { InferenceSession } from 'twinfer';
+import { InferenceSession, type Tensor } from 'twinfer';
 import { runTraced } from 'twinfer/experimental';
 
 import type { PlainTensor } from '../../cases/npy.ts';
 import type { PackageJob } from './package_job.ts';
 import type { Result } from './target.ts';
 
-function toPlain({
-  type,
-  data,
-  dims,
-}: {
-  type: string;
-  data: ArrayBufferView;
-  dims: readonly number[];
-}) {
+function toPlain({ type, data, dims }: Tensor): PlainTensor {
   // A Float16Array, where there is one, cannot be sent to a runtime without it.
   const elements =
     type === 'float16' ? new Uint16Array(data.buffer, data.byteOffset, data.byteLength / 2) : data;
