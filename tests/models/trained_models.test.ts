@@ -5,7 +5,7 @@ import path from 'node:path';
 
 import { describe, expect, test } from 'vitest';
 
-import { readCase, readJson, readTensors, type Case } from '../cases/case_folder.ts';
+import { readCase, readJson, readTensors, type Case, type Sample } from '../cases/case_folder.ts';
 import { findError, type Tolerance } from '../cases/closeness.ts';
 import { Baselines } from '../equality/baselines.ts';
 import { describeTargets } from '../equality/describe_targets.ts';
@@ -27,7 +27,11 @@ const MODELS: Record<string, AnswerReader> = {
   'ppocr-rec': recognizedText,
 };
 
-const NEAR_ONNXRUNTIME: Tolerance = { of_largest: 1e-4 };
+function toleranceFor(model: Case, sample: Sample): Tolerance {
+  // On the long lines of small print, onnxruntime is itself 2.7e-4 from the model run in float64.
+  const magnifiesRounding = model.name === 'ppocr-rec' && ['batch', 'row'].includes(sample.name);
+  return { of_largest: magnifiesRounding ? 1e-3 : 1e-4 };
+}
 
 /** An emulator is hundreds of times slower, so it takes the smallest sample alone. */
 function modelFor(target: Target, name: string): Case {
@@ -42,7 +46,8 @@ function expectRightAnswers(model: Case, readAnswers: AnswerReader, result: Samp
   const { sample, outputs } = result;
   const [name, expected] = Object.entries(readTensors(sample, 'outputs'))[0] ?? expect.fail();
   const output = outputs[name] ?? expect.fail(`there is no output "${name}"`);
-  expect(findError(output, expected, NEAR_ONNXRUNTIME), sample.name).toBeUndefined();
+  const error = findError(output, expected, toleranceFor(model, sample));
+  if (error !== undefined) expect.fail(`sample "${sample.name}": output "${name}" ${error}`);
 
   // The lone row has no other sentence to be near, and must equal its row of the batch anyway.
   if (sample.name === 'row') return;
