@@ -20,8 +20,8 @@ twinfer_layer(memory LINKS twinfer_graph)
 twinfer_layer(backends LINKS twinfer_ops twinfer_memory)
 twinfer_layer(backends/reference LINKS twinfer_backends)
 twinfer_layer(backends/cpu LINKS twinfer_backends twinfer_passes)
-twinfer_layer(runtime LINKS twinfer_backends_cpu twinfer_backends_reference)
-twinfer_layer(api LINKS twinfer_runtime twinfer_onnx)
+twinfer_layer(runtime LINKS twinfer_backends_cpu twinfer_backends_reference twinfer_onnx)
+twinfer_layer(api LINKS twinfer_runtime)
 
 # Wasm is built for size, but these loops feed the kernels.
 if(EMSCRIPTEN)

@@ -41,7 +41,7 @@ else()
   message(FATAL_ERROR "twinfer runs on x86-64, aarch64 and WebAssembly, not ${CMAKE_SYSTEM_PROCESSOR}")
 endif()
 twinfer_library(twinfer
-  SOURCES platform/native.cc platform/ieee_mode.cc platform/thread_pool.cc
+  SOURCES platform/native.cc platform/files.cc platform/ieee_mode.cc platform/thread_pool.cc
   KERNELS portable ${tuned})
 find_package(Threads REQUIRED)
 target_link_libraries(twinfer PRIVATE Threads::Threads)

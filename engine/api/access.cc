@@ -1,7 +1,5 @@
 #include "engine/api/access.h"
 
-#include "engine/onnx/model_reader.h"
-
 namespace twinfer::engine {
 namespace {
 
@@ -19,10 +17,36 @@ twinfer::Tensor ApiAccess::wrap(const Tensor& tensor) {
   return wrapped;
 }
 
-twinfer::Bindings ApiAccess::create_bindings(const InlineGraph& graph) {
-  twinfer::Bindings bindings;
-  bindings.bindings_ = std::make_unique<PlaceholderBindings>(graph.signature());
-  return bindings;
+twinfer::Bindings ApiAccess::wrap(PlaceholderBindings bindings) {
+  twinfer::Bindings wrapped;
+  wrapped.bindings_ = std::make_unique<PlaceholderBindings>(std::move(bindings));
+  return wrapped;
+}
+
+twinfer::Placeholder ApiAccess::wrap(const std::shared_ptr<const Signature>& signature,
+                                     size_t index) {
+  twinfer::Placeholder wrapped;
+  wrapped.signature_ = signature;
+  wrapped.index_ = index;
+  return wrapped;
+}
+
+twinfer::Session ApiAccess::wrap(SessionState state) {
+  twinfer::Session wrapped;
+  wrapped.state_ = std::make_shared<const SessionState>(std::move(state));
+  return wrapped;
+}
+
+twinfer::Event ApiAccess::wrap(EventState state) {
+  twinfer::Event wrapped;
+  wrapped.state_ = std::make_shared<EventState>(std::move(state));
+  return wrapped;
+}
+
+twinfer::HostManager ApiAccess::wrap(std::shared_ptr<HostManager> manager) {
+  twinfer::HostManager wrapped;
+  wrapped.manager_ = std::move(manager);
+  return wrapped;
 }
 
 const Tensor& ApiAccess::unwrap(const twinfer::Tensor& tensor) { return *checked(tensor.tensor_); }
@@ -31,29 +55,52 @@ PlaceholderBindings& ApiAccess::unwrap(const twinfer::Bindings& bindings) {
   return *checked(bindings.bindings_);
 }
 
-InlineGraph& ApiAccess::unwrap(const twinfer::Session& session) { return *checked(session.graph_); }
+const Placeholder& ApiAccess::unwrap(const twinfer::Placeholder& placeholder) {
+  return (*checked(placeholder.signature_))[placeholder.index_];
+}
+
+const SessionState& ApiAccess::unwrap(const twinfer::Session& session) {
+  return *checked(session.state_);
+}
+
+const EventState& ApiAccess::unwrap(const twinfer::Event& event) { return *checked(event.state_); }
+
+const std::shared_ptr<Trace>& ApiAccess::unwrap(const twinfer::Trace& trace) {
+  return checked(trace.trace_);
+}
+
+const std::shared_ptr<HostManager>& ApiAccess::unwrap(const twinfer::HostManager& manager) {
+  return checked(manager.manager_);
+}
 
 const std::shared_ptr<Runtime>& ApiAccess::unwrap(const twinfer::Runtime& runtime) {
   return checked(runtime.runtime_);
 }
 
-twinfer::Session ApiAccess::load(const twinfer::Runtime& runtime, const ByteSource& source,
-                                 const SessionOptions& options, std::string_view place) {
-  if (options.threads < 0 || options.threads > int{kMostThreads}) {
+size_t ApiAccess::index_of(const PlaceholderKey& key, const Signature& signature) {
+  if (!key.placeholder_) return signature.index_of(key.name_);
+  if (key.placeholder_->signature_.get() != &signature) {
     fail(ErrorCode::invalid_argument,
-         {"threads must be from 0 to ", kMostThreads, ", not ", options.threads});
+         {"placeholder ", Quoted{key.placeholder_->name()}, " belongs to another session"});
   }
-  const std::shared_ptr<Runtime>& owner = unwrap(runtime);
-  const GraphConfig config{owner->platform().grant_threads(static_cast<size_t>(options.threads)),
-                           options.reproducible, options.instruction_set};
-  twinfer::Session session;
-  session.graph_ = std::make_shared<InlineGraph>(owner, config, options.backend);
-  try {
-    session.graph_->load([&] { return read_model(source, owner->allocator()); });
-  } catch (...) {
-    rethrow_at(place);
+  return key.placeholder_->index_;
+}
+
+TensorDescription describe(const Placeholder& placeholder) {
+  TensorDescription description{placeholder.name, placeholder.type};
+  if (!placeholder.shape) return description;
+  std::vector<Dimension>& dimensions = description.shape.emplace();
+  for (const auto& [size, name] : *placeholder.shape) dimensions.push_back({size, name});
+  return description;
+}
+
+size_t checked_argument_bytes(ElementType type, ShapeView shape) {
+  if (byte_size(type, 1) == 0)
+    fail(ErrorCode::invalid_argument, {"there is no element type ", static_cast<int>(type)});
+  if (std::ranges::any_of(shape, [](int64_t size) { return size < 0; })) {
+    fail(ErrorCode::invalid_argument, {"shape ", shape, " has a negative dimension"});
   }
-  return session;
+  return checked_byte_size(type, shape);
 }
 
 }  // namespace twinfer::engine

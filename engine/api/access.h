@@ -2,21 +2,47 @@
 #pragma once
 
 #include "engine/api/twinfer.h"
-#include "engine/runtime/inline_graph.h"
+#include "engine/runtime/host_manager.h"
 
 namespace twinfer::engine {
 
+struct SessionState {
+  std::shared_ptr<InlineGraph> graph;
+  // Null unless it is host-managed.
+  std::shared_ptr<HostManager> manager;
+  std::shared_ptr<HostManager::Network> network;
+};
+
+struct EventState {
+  std::shared_ptr<Request> request;
+  std::shared_ptr<HostManager> manager;  // Null if the event has fired from the start.
+};
+
 struct ApiAccess {
   static twinfer::Tensor wrap(const Tensor& tensor);
-  static twinfer::Bindings create_bindings(const InlineGraph& graph);
+  static twinfer::Bindings wrap(PlaceholderBindings bindings);
+  static twinfer::Placeholder wrap(const std::shared_ptr<const Signature>& signature, size_t index);
+  static twinfer::Session wrap(SessionState state);
+  static twinfer::Event wrap(EventState state);
+  static twinfer::HostManager wrap(std::shared_ptr<HostManager> manager);
+
+  // These throw if the object has been moved from.
   static const Tensor& unwrap(const twinfer::Tensor& tensor);
   static PlaceholderBindings& unwrap(const twinfer::Bindings& bindings);
-  static InlineGraph& unwrap(const twinfer::Session& session);
+  static const Placeholder& unwrap(const twinfer::Placeholder& placeholder);
+  static const SessionState& unwrap(const twinfer::Session& session);
+  static const EventState& unwrap(const twinfer::Event& event);
+  static const std::shared_ptr<Trace>& unwrap(const twinfer::Trace& trace);
+  static const std::shared_ptr<HostManager>& unwrap(const twinfer::HostManager& manager);
   static const std::shared_ptr<Runtime>& unwrap(const twinfer::Runtime& runtime);
 
-  /// `place`, which may be empty, starts each error about the model.
-  static twinfer::Session load(const twinfer::Runtime& runtime, const ByteSource& source,
-                               const SessionOptions& options, std::string_view place = {});
+  /// Throws if it is not of this signature.
+  static size_t index_of(const PlaceholderKey& key, const Signature& signature);
 };
+
+TensorDescription describe(const Placeholder& placeholder);
+
+/// Throws unless a caller's type and shape can be a tensor's. Gives its bytes.
+size_t checked_argument_bytes(ElementType type, ShapeView shape);
 
 }  // namespace twinfer::engine

@@ -3,35 +3,53 @@
 #include <string>
 
 #include "engine/core/arithmetic.h"
+#include "engine/core/memory_planner.h"
 #include "engine/core/platform.h"
 #include "engine/memory/pool_manager.h"
 #include "engine/memory/weights_manager.h"
 
 namespace twinfer::engine {
 
+/// The public SessionOptions say what each means.
 struct GraphConfig {
   size_t threads = 1;
   bool reproducible = false;
-  std::string instruction_set;  // Empty for the best.
+  std::string instruction_set;
+  MemoryPlanner planner = MemoryPlanner::offset;
+  bool share_scratch = true;
+  bool share_tensors = true;
+  bool share_weights = true;
+  bool overridable_initializers = true;
+  int64_t max_sequence_length = 0;
+  int64_t max_batch_size = 1;
 };
 
-/// What one graph's layers and runs share.
-struct GraphContext {
-  GraphContext(GraphConfig graph_config, Platform& host, Allocator& tensor_allocator)
-      : config(std::move(graph_config)),
-        platform(host),
-        allocator(tensor_allocator),
-        arenas(tensor_allocator),
-        scratch(tensor_allocator) {}
+/// What one graph's backends and runs share.
+class GraphContext {
+ public:
+  GraphContext(GraphConfig graph_config, Platform& host, Allocator& tensor_allocator,
+               WeightsManager& weights);
+
+  /// Counts a constant that the graph holds from now on, and gives the copy to hold.
+  Tensor keep_weight(const Tensor& weight);
+  [[nodiscard]] size_t weight_bytes() const;
+
+  /// Notes the most bytes that live at once between the nodes of a plan.
+  void note_live_bytes(size_t bytes);
+  [[nodiscard]] size_t live_bytes() const;
 
   GraphConfig config;
-  /// Backends set it up, and `config.instruction_set`, with what they chose.
-  Arithmetic arithmetic = Arithmetic::unfused;
+  Arithmetic arithmetic = Arithmetic::unfused;  // A backend may set it up otherwise.
   Platform& platform;
   Allocator& allocator;
-  WeightsManager weights;
   PoolManager arenas;   // For the tensors between nodes.
   PoolManager scratch;  // For use within a node.
+
+ private:
+  WeightsManager& weights_;
+  mutable std::mutex mutex_;
+  std::map<const std::byte*, std::pair<std::weak_ptr<std::byte>, size_t>> kept_;
+  size_t live_bytes_ = 0;
 };
 
 }  // namespace twinfer::engine

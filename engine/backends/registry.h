@@ -4,17 +4,26 @@
 
 namespace twinfer::engine {
 
-/// Backends by name, in the order in which a node falls from one to the next.
+/// Backends by name. Safe from any thread.
 class BackendRegistry {
  public:
-  void add(std::unique_ptr<Backend> backend) { backends_.push_back(std::move(backend)); }
+  using Backends = std::vector<std::shared_ptr<const Backend>>;
 
-  /// The backend of that name, or the first for no name, and those after it. Throws if there is
-  /// none.
-  [[nodiscard]] std::span<const std::unique_ptr<Backend>> chain_from(std::string_view name) const;
+  /// A node falls through the built-in backends in this order. The first is the default.
+  explicit BackendRegistry(Backends built_in);
+
+  /// Throws if its name is empty or taken.
+  void add(std::shared_ptr<const Backend> backend);
+  [[nodiscard]] std::vector<std::string> names() const;
+
+  /// The backend of that name, or the default for no name, and then those that take what it
+  /// declines. Throws if there is none.
+  [[nodiscard]] Backends chain_from(std::string_view name) const;
 
  private:
-  std::vector<std::unique_ptr<Backend>> backends_;
+  mutable std::mutex mutex_;
+  Backends backends_;
+  size_t built_in_count_;
 };
 
 }  // namespace twinfer::engine

@@ -20,6 +20,16 @@ std::string_view name_of(ErrorCode code) {
       return "limit_exceeded";
     case ErrorCode::out_of_memory:
       return "out_of_memory";
+    case ErrorCode::cancelled:
+      return "cancelled";
+    case ErrorCode::queue_full:
+      return "queue_full";
+    case ErrorCode::busy:
+      return "busy";
+    case ErrorCode::closed:
+      return "closed";
+    case ErrorCode::backend_failed:
+      return "backend_failed";
   }
   return "unknown";
 }

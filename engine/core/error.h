@@ -15,6 +15,11 @@ enum class ErrorCode {
   io,                // A file cannot be read.
   limit_exceeded,    // A stated limit on size or rank.
   out_of_memory,
+  cancelled,       // The caller cancelled the request.
+  queue_full,      // A host manager has as many requests as its limits allow.
+  busy,            // A network still has requests outstanding.
+  closed,          // The network was removed, or its host manager shut down.
+  backend_failed,  // An application's own backend or reader threw something else.
 };
 
 /// The code's stable name, spelled as its enumerator.

@@ -97,6 +97,10 @@ void rethrow_at(std::string_view place) {
     fail(ErrorCode::out_of_memory, {place, separator, "out of memory"});
   } catch (const std::length_error&) {
     fail(ErrorCode::out_of_memory, {place, separator, "out of memory"});
+  } catch (const std::exception& error) {
+    fail(ErrorCode::backend_failed, {place, separator, Quoted{error.what()}});
+  } catch (...) {
+    fail(ErrorCode::backend_failed, {place, separator, "an exception of unknown type"});
   }
 }
 

@@ -1,6 +1,7 @@
 // What the engine needs from the machine. targets/platform/ implements it.
 #pragma once
 
+#include <memory>
 #include <string>
 
 #include "engine/core/byte_source.h"
@@ -28,6 +29,18 @@ class Platform {
 
   /// Throws ErrorCode::io.
   [[nodiscard]] virtual ByteSource open_file(const std::string& path) const = 0;
+
+  /// The same, for a file that a model names. Throws unless it lies in or below the model's folder.
+  [[nodiscard]] virtual ByteSource open_beside(const std::string& model_path,
+                                               const std::string& location) const = 0;
+
+  /// Runs `work` on a new thread, which the result joins when it is destroyed. Null where there are
+  /// no threads.
+  [[nodiscard]] virtual std::shared_ptr<void> start_thread(std::function<void()> work) const = 0;
+  /// Polls for about as long as sleeping and waking would take. False if that was not enough.
+  [[nodiscard]] virtual bool spin_until(FunctionRef<bool()> is_ready) const = 0;
+  /// Tells the calling thread from the others.
+  [[nodiscard]] virtual uint64_t thread_id() const = 0;
 
   /// A steady clock.
   [[nodiscard]] virtual double milliseconds() const = 0;

@@ -1,5 +1,7 @@
 #include "engine/core/tensor.h"
 
+#include <cstring>
+
 #include "engine/core/strided_walk.h"
 
 namespace twinfer::engine {
@@ -14,10 +16,19 @@ Tensor::~Tensor() = default;
 Tensor::Tensor(Allocator& allocator, ElementType type, ShapeView shape)
     : type_(type), shape_(shape), buffer_(allocator.allocate(checked_byte_size(type, shape))) {}
 
+Tensor::Tensor(Buffer buffer, ElementType type, ShapeView shape)
+    : type_(type), shape_(shape), buffer_(std::move(buffer)) {}
+
 Tensor Tensor::reshaped(ShapeView shape) const {
   Tensor result = *this;
   result.shape_ = shape;
   return result;
+}
+
+Tensor zeros(Allocator& allocator, ElementType type, ShapeView shape) {
+  Tensor tensor(allocator, type, shape);
+  std::memset(tensor.bytes().data(), 0, tensor.bytes().size());
+  return tensor;
 }
 
 void transpose(const TensorView& from, const Permutation& permutation, std::byte* to) {

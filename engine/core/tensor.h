@@ -31,6 +31,8 @@ class Tensor {
   Tensor();
   /// The elements are not initialised.
   Tensor(Allocator& allocator, ElementType type, ShapeView shape);
+  /// Over memory that holds such a tensor.
+  Tensor(Buffer buffer, ElementType type, ShapeView shape);
   // Out of line, because every copy of these costs download size.
   Tensor(const Tensor&);
   Tensor(Tensor&&) noexcept;
@@ -52,6 +54,7 @@ class Tensor {
   [[nodiscard]] size_t size() const { return element_count(shape_); }
   [[nodiscard]] std::span<std::byte> bytes() const { return view().bytes(); }
   [[nodiscard]] TensorView view() const { return {type_, shape_, buffer_.get()}; }
+  [[nodiscard]] const Buffer& buffer() const { return buffer_; }
   template <class T>
   [[nodiscard]] T* as() const {
     return view().as<T>();
@@ -65,6 +68,8 @@ class Tensor {
   Shape shape_;
   Buffer buffer_;
 };
+
+Tensor zeros(Allocator& allocator, ElementType type, ShapeView shape);
 
 /// A copy whose axis `i` is the source's axis `permutation[i]`.
 void transpose(const TensorView& from, const Permutation& permutation, std::byte* to);

@@ -31,6 +31,7 @@ class Attributes {
   ~Attributes();
 
   [[nodiscard]] const Attribute* find(std::string_view name) const;
+  [[nodiscard]] std::span<const Attribute> all() const { return attributes_; }
   [[nodiscard]] bool has(std::string_view name) const { return find(name) != nullptr; }
 
   /// Throws if there is none.

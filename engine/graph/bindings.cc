@@ -1,36 +1,77 @@
 #include "engine/graph/bindings.h"
 
+#include "engine/core/conversion.h"
 #include "engine/core/message.h"
 
 namespace twinfer::engine {
 
-PlaceholderBindings::PlaceholderBindings(std::shared_ptr<const Signature> signature)
+PlaceholderBindings::PlaceholderBindings(std::shared_ptr<const Signature> signature,
+                                         std::shared_ptr<Allocator> allocator)
     : signature_(std::move(signature)),
-      inputs_(signature_->inputs.size()),
-      outputs_(signature_->outputs.size()) {}
+      allocator_(std::move(allocator)),
+      entries_(signature_->size()) {}
 
-void PlaceholderBindings::set_input(std::string_view name, const Tensor& tensor) {
-  const size_t index = signature_->input_index(name);
-  inputs_[index] = signature_->inputs[index].admit(tensor);
+void PlaceholderBindings::set(size_t index, const Datum& datum) {
+  const Placeholder& placeholder = (*signature_)[index];
+  if (index >= signature_->first_output()) {
+    // Files often declare an output's shape wrongly, so only a run can check it.
+    Placeholder{placeholder.name, placeholder.type}.check(datum.view(), "output");
+    Datum destination = datum;
+    destination.bring_to_host(*allocator_);
+    entries_[index] = {destination.tensor, true};
+    return;
+  }
+  // Programs written for onnxruntime often pass a scalar as a list of one.
+  const bool is_scalar =
+      placeholder.shape && placeholder.shape->empty() && datum.tensor.shape() == Shape{1};
+  const Datum admitted = is_scalar ? datum.tensor.reshaped({}) : datum;
+  placeholder.check(admitted.view(), "input");
+  entries_[index] = {admitted};
 }
 
-const Tensor& PlaceholderBindings::input(size_t index) const {
-  if (!inputs_[index]) {
-    fail(ErrorCode::invalid_input,
-         {"input ", Quoted{signature_->inputs[index].name}, " is missing"});
+const Datum& PlaceholderBindings::datum(size_t index) const {
+  if (has(index)) return entries_[index].datum;
+  if (index < signature_->first_output()) {
+    fail(ErrorCode::invalid_input, {signature_->describe(index), " is missing"});
   }
-  return inputs_[index];
+  fail(ErrorCode::invalid_argument, {signature_->describe(index), " has not been computed"});
 }
 
-const Tensor& PlaceholderBindings::get(std::string_view name) const {
-  for (size_t i = 0; i < inputs_.size(); ++i) {
-    if (signature_->inputs[i].name == name) return input(i);
+Tensor PlaceholderBindings::on_host(size_t index) const {
+  Datum copy = datum(index);
+  if (copy.tensor) return copy.tensor;
+  copy.bring_to_host(*allocator_);
+  canonicalize_nans(copy.tensor.view());
+  return copy.tensor;
+}
+
+Tensor PlaceholderBindings::make_tensor(size_t index, std::optional<ShapeView> shape) const {
+  const Placeholder& placeholder = (*signature_)[index];
+  if (placeholder.initial && !shape)
+    return converted(*allocator_, placeholder.initial.view(), placeholder.type);
+  const auto is_fixed = [](const Placeholder::Dimension& dimension) {
+    return dimension.size.has_value();
+  };
+  if (!shape && (!placeholder.shape || !std::ranges::all_of(*placeholder.shape, is_fixed))) {
+    fail(ErrorCode::invalid_argument,
+         {signature_->describe(index), " has no fixed shape, so give it one"});
   }
-  const Tensor& output = outputs_[signature_->output_index(name)];
-  if (!output) {
-    fail(ErrorCode::invalid_argument, {"output ", Quoted{name}, " has not been computed"});
+  Shape sizes = shape.value_or(ShapeView());
+  for (size_t axis = 0; !shape && axis < placeholder.shape->size(); ++axis)
+    sizes.push_back(*(*placeholder.shape)[axis].size);
+  return zeros(*allocator_, placeholder.type, sizes);
+}
+
+void PlaceholderBindings::feed_back(size_t output, size_t input) {
+  const Signature& signature = *signature_;
+  if (output < signature.first_output() || input >= signature.first_output() ||
+      signature[output].type != signature[input].type) {
+    fail(ErrorCode::invalid_argument,
+         {"cannot feed ", signature[output].type, " ", signature.describe(output), " back to ",
+          signature[input].type, " ", signature.describe(input)});
   }
-  return output;
+  std::erase_if(feedback_, [&](const Feedback& link) { return link.input == input; });
+  feedback_.push_back({output, input});
 }
 
 }  // namespace twinfer::engine

@@ -14,9 +14,68 @@ TensorInfo::TensorInfo(const Tensor& tensor) : TensorInfo(tensor.type(), tensor.
   constant = tensor;
 }
 
+bool is_small(const TensorInfo& constant) {
+  constexpr size_t kSmallBytes = 4096;
+  return byte_size(constant.type, static_cast<size_t>(product(*constant.shape).value())) <=
+         kSmallBytes;
+}
+
 Graph::Graph(std::shared_ptr<Allocator> allocator) : allocator_(std::move(allocator)) {}
 Graph::Graph(Graph&&) noexcept = default;
 Graph::~Graph() = default;
+
+const Subgraph* Node::subgraph(std::string_view attribute) const {
+  const auto found = std::ranges::find(subgraphs, attribute, &Subgraph::name);
+  return found == subgraphs.end() ? nullptr : &*found;
+}
+
+Graph Graph::make_subgraph() const {
+  Graph graph(allocator_);
+  graph.symbols_ = symbols_;
+  return graph;
+}
+
+Graph Graph::clone() const {
+  Graph copy = make_subgraph();
+  copy.signature = signature;
+  for (const auto& value : values) copy.values.push_back(std::make_unique<Value>(*value));
+  const auto mapped = [&](std::vector<Value*> list) {
+    for (Value*& value : list) value = value ? copy.values[value->id].get() : nullptr;
+    return list;
+  };
+  copy.inputs = mapped(inputs);
+  copy.initializers = mapped(initializers);
+  copy.outputs = mapped(outputs);
+  for (const auto& original : nodes) {
+    Node& node = *copy.nodes.emplace_back(std::make_unique<Node>(*original));
+    node.inputs = mapped(node.inputs);
+    node.outputs = mapped(node.outputs);
+    for (Value* output : node.outputs) output->producer = &node;
+    for (Subgraph& inner : node.subgraphs) {
+      if (inner.graph) inner.graph = std::make_shared<Graph>(inner.graph->clone());
+    }
+  }
+  return copy;
+}
+
+void Graph::visit_graphs(FunctionRef<void(Graph&)> visit) {
+  visit(*this);
+  for (const auto& node : nodes) {
+    for (const Subgraph& inner : node->subgraphs) {
+      if (inner.graph) inner.graph->visit_graphs(visit);
+    }
+  }
+}
+
+TensorInfo Graph::info_of(const Placeholder& input) {
+  TensorInfo info;
+  info.type = input.type;
+  if (!input.shape) return info;
+  Dims& shape = info.shape.emplace();
+  // Files give one name to sizes that differ, so a name proves nothing.
+  for (const auto& [size, name] : *input.shape) shape.push_back(size ? *size : new_symbol());
+  return info;
+}
 
 Value* Graph::add_value(std::string_view name) {
   Value* value = values.emplace_back(std::make_unique<Value>()).get();

@@ -36,41 +36,55 @@ const char* hint_for(const Declared& declared, const Shape& shape) {
   return "";
 }
 
-size_t index_of(const std::vector<Placeholder>& list, const char* kind, std::string_view name) {
+std::string list_names(const std::vector<Placeholder>& list) {
   constexpr size_t kMostListed = 16;
-  for (size_t i = 0; i < list.size(); ++i) {
-    if (list[i].name == name) return i;
-  }
-  std::string names;
+  std::string names = list.empty() ? "none" : "";
   for (size_t i = 0; i < std::min(list.size(), kMostListed); ++i) {
     names += compose({i > 0 ? ", " : "", Quoted{list[i].name}});
   }
-  fail(ErrorCode::invalid_input,
-       {"the model has no ", kind, " ", Quoted{name}, "; it has ", list.empty() ? "none" : "",
-        names, list.size() > kMostListed ? " and more" : ""});
+  return list.size() > kMostListed ? names + " and more" : names;
 }
 
 }  // namespace
 
-Tensor Placeholder::admit(const Tensor& tensor) const {
-  if (tensor.type() != type) {
+void Placeholder::check(const TensorView& tensor, const char* role) const {
+  if (tensor.type != type) {
     fail(ErrorCode::invalid_input,
-         {"input ", Quoted{name}, " has type ", tensor.type(), ", but the model wants ", type});
+         {role, " ", Quoted{name}, " has type ", tensor.type, ", but the model wants ", type});
   }
-  if (!shape || fits(*shape, tensor.shape())) return tensor;
-  // Programs written for onnxruntime often pass a scalar as a list of one.
-  if (shape->empty() && tensor.shape() == Shape{1}) return tensor.reshaped({});
+  if (!shape || fits(*shape, tensor.shape)) return;
   fail(ErrorCode::invalid_input,
-       {"input ", Quoted{name}, " has shape ", tensor.shape(), ", but the model wants ",
-        to_text(*shape), hint_for(*shape, tensor.shape())});
+       {role, " ", Quoted{name}, " has shape ", tensor.shape, ", but the model wants ",
+        to_text(*shape), hint_for(*shape, tensor.shape)});
 }
 
-size_t Signature::input_index(std::string_view name) const {
-  return index_of(inputs, "input", name);
+const Placeholder& Signature::operator[](size_t index) const {
+  if (index < inputs.size()) return inputs[index];
+  return index < first_output() ? initializers[index - inputs.size()]
+                                : outputs[index - first_output()];
 }
 
-size_t Signature::output_index(std::string_view name) const {
-  return index_of(outputs, "output", name);
+std::string Signature::describe(size_t index) const {
+  return compose({index < first_output() ? "input " : "output ", Quoted{(*this)[index].name}});
+}
+
+std::optional<size_t> Signature::find(std::string_view name, size_t first) const {
+  for (size_t index = first; index < size(); ++index) {
+    if ((*this)[index].name == name) return index;
+  }
+  return std::nullopt;
+}
+
+size_t Signature::index_of(std::string_view name) const {
+  if (const auto index = find(name)) return *index;
+  fail(ErrorCode::invalid_input, {"the model has no input ", Quoted{name}, "; it has ",
+                                  list_names(inputs), ", and the outputs ", list_names(outputs)});
+}
+
+size_t Signature::index_of_output(std::string_view name) const {
+  if (const auto index = find(name, first_output())) return *index;
+  fail(ErrorCode::invalid_input,
+       {"the model has no output ", Quoted{name}, "; it has ", list_names(outputs)});
 }
 
 }  // namespace twinfer::engine

@@ -9,19 +9,13 @@
 namespace twinfer::engine {
 
 size_t assign_offsets(std::span<Block> blocks) {
-  // Largest first, each into the lowest gap that holds it. Ties keep the order of the steps.
-  std::vector<Block*> by_size;
-  for (Block& block : blocks) {
-    const auto is_larger = [](const Block* a, const Block* b) { return a->bytes > b->bytes; };
-    by_size.insert(std::ranges::upper_bound(by_size, &block, is_larger), &block);
-  }
-
+  // Largest first, each into the lowest gap that holds it.
   std::vector<Block*> by_offset;
   size_t arena = 0;
-  for (Block* block : by_size) {
+  for (Block* block : largest_first(blocks)) {
     size_t offset = 0;
     for (const Block* other : by_offset) {
-      if (other->last_step < block->first_step || block->last_step < other->first_step) continue;
+      if (!block->meets(*other)) continue;
       if (offset + block->bytes <= other->offset) break;
       offset = std::max(offset, round_up(other->offset + other->bytes, Allocator::kAlignment));
     }

@@ -2,28 +2,17 @@
 
 namespace twinfer::engine {
 
-PoolManager::Lease::Lease(PoolManager& manager) : manager_(manager) {
-  const std::lock_guard lock(manager_.mutex_);
-  for (const auto& pool : manager_.pools_) {
-    if (!pool_ && !pool->is_lent) pool_ = pool.get();
-  }
-  if (!pool_) pool_ = manager_.pools_.emplace_back(std::make_unique<Pool>()).get();
-  pool_->is_lent = true;
-}
-
-PoolManager::Lease::~Lease() {
-  const std::lock_guard lock(manager_.mutex_);
-  pool_->is_lent = false;
-}
-
-std::byte* PoolManager::Lease::reserve(size_t bytes) {
-  if (!pool_->buffer || pool_->bytes < bytes) {
+void PoolManager::Lease::reserve(std::span<const size_t> sizes) {
+  if (pool_->size() < sizes.size()) pool_->resize(sizes.size());
+  for (size_t i = 0; i < sizes.size(); ++i) {
+    Blob& blob = (*pool_)[i];
+    if (blob.buffer && blob.bytes >= sizes[i]) continue;
     // The old buffer goes first, so that the two never add up.
-    pool_->buffer.reset();
-    pool_->buffer = manager_.allocator_.allocate(bytes);
-    pool_->bytes = bytes;
+    manager_.bytes_ -= blob.bytes;
+    blob = {};
+    blob = {manager_.allocator_.allocate(sizes[i]), sizes[i]};
+    manager_.bytes_ += blob.bytes;
   }
-  return pool_->buffer.get();
 }
 
 }  // namespace twinfer::engine

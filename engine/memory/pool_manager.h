@@ -1,43 +1,43 @@
 #pragma once
 
-#include <mutex>
-#include <vector>
+#include <span>
 
 #include "engine/core/allocator.h"
+#include "engine/memory/lender.h"
 
 namespace twinfer::engine {
 
-/// Lends working memory to runs. Runs at the same time get different pools, and a pool keeps its
-/// largest size, so a repeated run allocates nothing.
+/// Lends working memory to runs. A pool keeps its largest sizes, so a repeated run allocates none.
 class PoolManager {
-  struct Pool {
+  struct Blob {
     Buffer buffer;
     size_t bytes = 0;
-    bool is_lent = false;
   };
+  using Pool = std::vector<Blob>;
 
  public:
   class Lease {
    public:
-    explicit Lease(PoolManager& manager);
-    Lease(const Lease&) = delete;
-    Lease& operator=(const Lease&) = delete;
-    ~Lease();
+    explicit Lease(PoolManager& manager) : manager_(manager), pool_(manager.pools_) {}
 
-    /// At least `bytes`, valid until the next call. The contents are not kept.
-    std::byte* reserve(size_t bytes);
+    /// Makes each buffer at least this large. Their contents and addresses are not kept.
+    void reserve(std::span<const size_t> sizes);
+    [[nodiscard]] std::byte* buffer(size_t index) const { return (*pool_)[index].buffer.get(); }
 
    private:
     PoolManager& manager_;
-    Pool* pool_ = nullptr;
+    Lender<Pool>::Lease pool_;
   };
 
   explicit PoolManager(Allocator& allocator) : allocator_(allocator) {}
 
+  /// Of all its pools.
+  [[nodiscard]] size_t bytes() const { return bytes_; }
+
  private:
   Allocator& allocator_;
-  std::mutex mutex_;
-  std::vector<std::unique_ptr<Pool>> pools_;
+  Lender<Pool> pools_;
+  std::atomic<size_t> bytes_ = 0;
 };
 
 }  // namespace twinfer::engine

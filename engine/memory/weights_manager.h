@@ -1,23 +1,25 @@
 #pragma once
 
-#include <array>
 #include <map>
+#include <mutex>
 
-#include "engine/core/function_ref.h"
-#include "engine/graph/graph.h"
+#include "engine/core/tensor.h"
 
 namespace twinfer::engine {
 
-/// Holds one packed copy for each weight and transform, however many nodes use it.
+/// Holds one copy of each weight, packed or plain, however many nodes and sessions use it. A copy
+/// is found by its bytes, so it needs no name for a model or a transform. Safe from any thread.
 class WeightsManager {
  public:
-  /// `transform` and `scale`, which may be null, tell apart the ways in which a weight is packed.
-  /// The copy lives as long as a node holds it.
-  Buffer packed(const Value& weights, const Value* scale, size_t transform,
-                FunctionRef<Buffer()> pack);
+  /// An equal tensor, over an earlier one's memory if that is still in use. Nobody may write to
+  /// either afterwards.
+  Tensor share(const Tensor& weight);
 
  private:
-  std::map<std::array<size_t, 3>, std::weak_ptr<std::byte>> copies_;
+  std::mutex mutex_;
+  /// By size, and a hash of some of the bytes.
+  std::multimap<std::pair<size_t, uint64_t>, std::weak_ptr<std::byte>> copies_;
+  size_t next_sweep_ = 0;
 };
 
 }  // namespace twinfer::engine

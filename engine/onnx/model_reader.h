@@ -1,12 +1,30 @@
 #pragma once
 
-#include "engine/core/byte_source.h"
 #include "engine/graph/graph.h"
+#include "engine/onnx/weight_sources.h"
 
 namespace twinfer::engine {
 
-/// Reads an ONNX model. Only its inputs and constants have types and shapes yet. Large constants
-/// are read from `source` later, so it must last until loading ends.
-Graph read_model(const ByteSource& source, std::shared_ptr<Allocator> allocator);
+/// A part of a model that the engine cannot run.
+struct Unsupported {
+  std::string name;    // Of the node, input or initializer.
+  std::string op;      // Or "input", "output" or "initializer".
+  std::string reason;  // Empty for an operator that the engine lacks.
+};
+
+struct StoredModel {
+  /// Only its inputs and constants have types and shapes yet.
+  Graph graph;
+  bool is_prepared = false;
+  /// These are missing from the graph, where their outputs are float32 values from nowhere.
+  std::vector<Unsupported> unsupported;
+
+  /// Throws if anything is unsupported, and names it all, so that one try shows the whole gap.
+  void require_support() const;
+};
+
+/// Reads an ONNX model. Large constants are read later, so both sources must outlast loading.
+StoredModel read_model(const ByteSource& source, const WeightSources& weights,
+                       std::shared_ptr<Allocator> allocator);
 
 }  // namespace twinfer::engine

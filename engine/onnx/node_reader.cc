@@ -1,7 +1,6 @@
 #include "engine/onnx/node_reader.h"
 
-#include "engine/onnx/tensor_reader.h"
-#include "engine/ops/catalog.h"
+#include "engine/ops/operator.h"
 
 namespace twinfer::engine {
 namespace {
@@ -9,16 +8,12 @@ namespace {
 using Kind = Attribute::Kind;
 using Proto = onnx::AttributeProto;
 
-/// Returns where its tensor is, if it has one.
-std::optional<ByteRange> parse_attribute(MessageWalker& walker, ByteRange range, Proto& proto) {
-  std::optional<ByteRange> tensor;
-  walker.parse(range, proto, [&](int field, ByteRange contents) {
-    if (field == Proto::kTFieldNumber) tensor = contents;
-    // No operator here takes a graph, so none is parsed.
-    return field == Proto::kTFieldNumber || field == Proto::kGFieldNumber ||
-           field == Proto::kGraphsFieldNumber;
-  });
-  return tensor;
+/// An element type's number, and whether the type is a sequence.
+Shape describe_type(const onnx::TypeProto& type) {
+  if (type.has_optional_type()) return describe_type(type.optional_type().elem_type());
+  const bool is_sequence = type.has_sequence_type();
+  return {(is_sequence ? type.sequence_type().elem_type() : type).tensor_type().elem_type(),
+          is_sequence};
 }
 
 void add_attribute(const Proto& proto, Attributes& attributes) {
@@ -41,6 +36,9 @@ void add_attribute(const Proto& proto, Attributes& attributes) {
       break;
     case Proto::STRINGS:
       attributes.add(name, Kind::texts).texts = {proto.strings().begin(), proto.strings().end()};
+      break;
+    case Proto::TYPE_PROTO:
+      attributes.set_integers(name, describe_type(proto.tp()));
       break;
     default:
       attributes.add(name, Kind::other);
@@ -79,42 +77,43 @@ const std::string& StoredNode::name() const {
   return proto.name().empty() && proto.output_size() > 0 ? proto.output(0) : proto.name();
 }
 
-bool StoredNode::is_constant() const {
-  return is_default_domain(proto.domain()) && proto.op_type() == "Constant";
-}
-
-const Operator* StoredNode::find_operator() const {
-  return is_default_domain(proto.domain()) ? find_onnx_operator(proto.op_type()) : nullptr;
+std::string qualified_name(const std::string& domain, const std::string& name) {
+  return is_default_domain(domain) ? name : domain + "." + name;
 }
 
 bool is_default_domain(const std::string& domain) { return domain.empty() || domain == "ai.onnx"; }
 
-Attributes read_attributes(MessageWalker& walker, const StoredNode& node, Allocator& allocator) {
+StoredAttribute::StoredAttribute(MessageWalker& walker, ByteRange range) {
+  walker.parse(range, proto, [&](int field, ByteRange contents) {
+    if (field == Proto::kTFieldNumber) tensor = contents;
+    if (field == Proto::kGFieldNumber) graph = contents;
+    return field == Proto::kTFieldNumber || field == Proto::kGFieldNumber ||
+           field == Proto::kGraphsFieldNumber;
+  });
+}
+
+Attributes read_attributes(std::span<const StoredAttribute> stored, const TensorReader& tensors) {
   Attributes attributes;
-  for (const ByteRange range : node.attributes) {
-    Proto proto;
-    if (const auto tensor = parse_attribute(walker, range, proto)) {
+  for (const auto& [proto, tensor, graph] : stored) {
+    if (tensor) {
       Value value;
-      value.name = proto.name();
-      read_constant(walker, *tensor, allocator, value);
+      value.name = compose({"attribute ", proto.name()});
+      tensors.read(*tensor, value);
       attributes.add(proto.name(), Kind::tensor).tensor = value.read();
-    } else {
+    } else if (!graph) {
       add_attribute(proto, attributes);
     }
   }
   return attributes;
 }
 
-void read_constant_node(MessageWalker& walker, const StoredNode& node, Allocator& allocator,
-                        Value& value) {
-  if (node.attributes.size() != 1) reject({"it must have one attribute, which holds its value"});
-  Proto proto;
-  if (const auto tensor = parse_attribute(walker, node.attributes[0], proto)) {
-    return read_constant(walker, *tensor, allocator, value);
-  }
-  Attributes attributes;
-  add_attribute(proto, attributes);
-  value.info = TensorInfo(to_tensor(*attributes.find(proto.name()), allocator));
+void read_constant_node(std::span<const StoredAttribute> stored, const TensorReader& tensors,
+                        Allocator& allocator, Value& value) {
+  if (stored.size() != 1 || stored[0].graph)
+    reject({"it must have one attribute, which holds its value"});
+  if (stored[0].tensor) return tensors.read(*stored[0].tensor, value);
+  value.info = TensorInfo(
+      to_tensor(*read_attributes(stored, tensors).find(stored[0].proto.name()), allocator));
 }
 
 void upgrade_and_check(Node& node, Graph& graph) {

@@ -1,7 +1,6 @@
 #pragma once
 
-#include "engine/graph/graph.h"
-#include "engine/onnx/message_walker.h"
+#include "engine/onnx/tensor_reader.h"
 #include "onnx-ml.pb.h"
 
 namespace twinfer::engine {
@@ -12,21 +11,30 @@ struct StoredNode {
 
   /// Its own name, or its first output's.
   [[nodiscard]] const std::string& name() const;
-  [[nodiscard]] bool is_constant() const;
-  /// Null if the engine lacks it.
-  [[nodiscard]] const Operator* find_operator() const;
 
   onnx::NodeProto proto;
   std::vector<ByteRange> attributes;
 };
 
-bool is_default_domain(const std::string& domain);
+/// An AttributeProto whose tensor or graph is still in the file.
+struct StoredAttribute {
+  StoredAttribute(MessageWalker& walker, ByteRange range);
 
-Attributes read_attributes(MessageWalker& walker, const StoredNode& node, Allocator& allocator);
+  onnx::AttributeProto proto;
+  std::optional<ByteRange> tensor;
+  std::optional<ByteRange> graph;
+};
+
+bool is_default_domain(const std::string& domain);
+/// Such as "Conv" or "com.microsoft.Gelu".
+std::string qualified_name(const std::string& domain, const std::string& name);
+
+/// All but the graphs.
+Attributes read_attributes(std::span<const StoredAttribute> stored, const TensorReader& tensors);
 
 /// Makes `value` the output of a Constant node.
-void read_constant_node(MessageWalker& walker, const StoredNode& node, Allocator& allocator,
-                        Value& value);
+void read_constant_node(std::span<const StoredAttribute> stored, const TensorReader& tensors,
+                        Allocator& allocator, Value& value);
 
 /// Turns the attributes that later opsets take as inputs into constants, and checks the arity.
 void upgrade_and_check(Node& node, Graph& graph);

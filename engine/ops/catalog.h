@@ -9,7 +9,7 @@ namespace twinfer::engine {
 inline constexpr int kOldestOpset = 7;
 inline constexpr int kNewestOpset = 27;
 
-/// An operator of ONNX's default domain. Null if there is none.
+/// Null if there is none. One of another domain than the default is named as "com.microsoft.Gelu".
 const Operator* find_onnx_operator(std::string_view name);
 /// One of those, or one of the engine's own from fused.h. It must exist.
 const Operator& operator_named(std::string_view name);
@@ -19,6 +19,7 @@ std::span<const Operator> binary_operators();
 std::span<const Operator> cast_operators();
 std::span<const Operator> col2im_operators();
 std::span<const Operator> concat_operators();
+std::span<const Operator> control_flow_operators();
 std::span<const Operator> conv_operators();
 std::span<const Operator> conv_transpose_operators();
 std::span<const Operator> deform_conv_operators();
@@ -31,6 +32,7 @@ std::span<const Operator> grid_sample_operators();
 std::span<const Operator> loss_operators();
 std::span<const Operator> matmul_operators();
 std::span<const Operator> normalization_operators();
+std::span<const Operator> optional_operators();
 std::span<const Operator> pad_operators();
 std::span<const Operator> pool_operators();
 std::span<const Operator> random_operators();
@@ -40,6 +42,7 @@ std::span<const Operator> reshape_operators();
 std::span<const Operator> resize_operators();
 std::span<const Operator> roi_pool_operators();
 std::span<const Operator> scatter_operators();
+std::span<const Operator> sequence_operators();
 std::span<const Operator> signal_operators();
 std::span<const Operator> slice_operators();
 std::span<const Operator> softmax_operators();

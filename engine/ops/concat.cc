@@ -15,7 +15,8 @@ void copy_parts(const TensorView& whole, std::span<const TensorView> parts, int6
   std::byte* column = whole.data;
   for (const TensorView& part : parts) {
     const size_t row = part.bytes().size() / outer;
-    for (size_t i = 0; i < outer && row > 0; ++i) {
+    // The planner may have had a part computed in its place.
+    for (size_t i = 0; i < outer && row > 0 && part.data != column; ++i) {
       std::byte* in_whole = column + i * whole_row;
       std::byte* in_part = part.data + i * row;
       std::memcpy(into_whole ? in_whole : in_part, into_whole ? in_part : in_whole, row);
@@ -85,9 +86,30 @@ void split(const Invocation& call) {
   copy_parts(call.inputs[0], call.outputs, call.attributes.integer("axis", 0), false);
 }
 
+std::optional<size_t> locate_split(const Invocation& call, size_t output) {
+  const ShapeView shape = call.inputs[0].shape;
+  const size_t axis = resolve_axis(call.attributes.integer("axis", 0), shape.size());
+  if (element_count(shape.first(axis)) != 1) return std::nullopt;
+  size_t first = 0;
+  for (const TensorView& part : call.outputs.first(output)) first += part.size();
+  return first;
+}
+
 constexpr auto kOperators = std::to_array<Operator>({
     {"Concat", 1, Operator::kVariadic, all_alike, concat_shape, concat},
-    {"Split", 1, 2, like_first, split_shape, split, 0, 0b10, Operator::kVariadic, {"split"}},
+    {"Split",
+     1,
+     2,
+     like_first,
+     split_shape,
+     split,
+     0,
+     0b10,
+     Operator::kVariadic,
+     {"split"},
+     nullptr,
+     nullptr,
+     locate_split},
 });
 
 }  // namespace

@@ -1,6 +1,7 @@
 #include "engine/ops/fused.h"
 
 #include "engine/ops/catalog.h"
+#include "engine/ops/expansion.h"
 #include "engine/ops/matmul.h"
 #include "engine/ops/rules.h"
 #include "engine/ops/transpose.h"
@@ -54,7 +55,34 @@ void pool_rule(const Inference& node) {
   node.set_shape(shape);
 }
 
+void attention_type(const Inference& node) {
+  all_alike(node);
+  if (node.type(0) != ElementType::float32) reject({"it takes float32, not ", node.type(0)});
+}
+
+Permutation order_of(const Attributes& attributes, const char* name, size_t rank) {
+  return permutation_of(Attributes().set_integers("perm", attributes.integers(name)), rank);
+}
+
+/// A prepared file holds this operator, so nothing is taken on trust.
 void attention_rule(const Inference& node) {
+  const size_t rank = node.attributes.integers(attention::kOutputOrder).size();
+  for (size_t input = 0; input < node.inputs.size() && node.has(input); ++input) {
+    const bool is_mask = input == attention::kMask;
+    const char* name = is_mask ? attention::kOutputOrder : attention::kOrders[input];
+    const bool fits = is_mask ? node.shape(input).size() <= rank : node.shape(input).size() == rank;
+    if (!fits || order_of(node.attributes, name, rank) != Shape(node.attributes.integers(name))) {
+      reject({"input ", input, " does not fit its order of axes"});
+    }
+  }
+  for (const char* name : {attention::kOrders[attention::kQuery], attention::kOutputOrder}) {
+    const Permutation order = order_of(node.attributes, name, rank);
+    if (rank < 2 || order != Shape(node.attributes.integers(name)) ||
+        order.back() + 1 != std::ssize(order)) {
+      reject({name, " must leave the last of two or more axes last"});
+    }
+  }
+
   const auto matrices = [&](size_t input) {
     return permuted(node.shape(input), node.attributes.integers(attention::kOrders[input]));
   };
@@ -64,12 +92,40 @@ void attention_rule(const Inference& node) {
                           node.attributes.integers(attention::kOutputOrder)));
 }
 
+bool expand_attention(Expansion& graph, const Node& node) {
+  const auto ordered = [&](Value* value, const char* name) {
+    return graph.emit("Transpose", {value},
+                      Attributes().set_integers("perm", node.attributes.integers(name)));
+  };
+  const auto matrices = [&](size_t input) {
+    return ordered(node.inputs[input], attention::kOrders[input]);
+  };
+  Value* scores = graph.emit("MatMul", {matrices(attention::kQuery), matrices(attention::kKey)});
+  scores = graph.emit("Mul", {scores, graph.scalar(node.attributes.real("scale", 1))});
+  if (Value* mask = node.input(attention::kMask)) scores = graph.emit("Add", {scores, mask});
+  Value* result =
+      graph.emit("MatMul", {graph.emit("Softmax", {scores}), matrices(attention::kValue)});
+  graph.replace(node.output(), ordered(result, attention::kOutputOrder));
+  return true;
+}
+
 constexpr auto kOperators = std::to_array<Operator>({
     {affine::kConv, 2, affine::kInputCount, like_first, conv_rule, nullptr},
     {affine::kConvTranspose, 2, affine::kInputCount, like_first, conv_transpose_rule, nullptr},
     {affine::kMatMul, 2, affine::kInputCount, like_first, matmul_rule, nullptr},
     {kChannelsLastPool, 1, 1, like_first, pool_rule, nullptr},
-    {attention::kName, 3, 4, like_first, attention_rule, nullptr},
+    {attention::kName,
+     3,
+     4,
+     attention_type,
+     attention_rule,
+     nullptr,
+     0,
+     0,
+     1,
+     {},
+     nullptr,
+     expand_attention},
 });
 
 }  // namespace

@@ -74,7 +74,17 @@ Tensor Invocation::widened(size_t index) const {
   return input(index) ? converted(allocator, inputs[index], ElementType::float64) : Tensor();
 }
 
+TensorView Production::create_output(size_t index, ShapeView shape) const {
+  outputs[index] = Tensor(allocator, node.outputs[index]->info.type, shape);
+  return outputs[index].tensor.view();
+}
+
 std::vector<TensorInfo> infer(const Node& node, std::span<const TensorInfo* const> inputs) {
+  for (size_t i = 0; i < inputs.size() && !node.op->has(Operator::kContainers); ++i) {
+    if (inputs[i] && (inputs[i]->is_sequence || inputs[i]->is_optional)) {
+      reject({"input ", i, " must be a tensor, not a sequence or an optional"});
+    }
+  }
   std::vector<TensorInfo> outputs(node.outputs.size());
   const Inference inference{node, node.attributes, inputs, outputs};
   node.op->type_rule(inference);
@@ -90,6 +100,21 @@ std::vector<TensorInfo> infer(const Node& node, std::span<const TensorInfo* cons
     }
   }
   return outputs;
+}
+
+std::vector<TensorInfo> infer(const Node& node, std::span<const Datum> inputs) {
+  std::vector<TensorInfo> infos(inputs.size());
+  std::vector<const TensorInfo*> pointers(inputs.size());
+  for (size_t i = 0; i < inputs.size(); ++i) {
+    if (!node.inputs[i]) continue;
+    const TensorInfo& declared = node.inputs[i]->info;
+    const TensorView view = inputs[i].view();
+    const bool is_tensor = inputs[i] && !declared.is_sequence && !declared.is_optional;
+    infos[i] = is_tensor ? TensorInfo(view.type, view.shape) : declared;
+    if (is_tensor) infos[i].constant = inputs[i].tensor;
+    pointers[i] = &infos[i];
+  }
+  return infer(node, pointers);
 }
 
 Shape settled_shape(const TensorInfo& info) {
@@ -127,7 +152,7 @@ std::vector<Tensor> evaluate(const Node& node, std::span<const Tensor> inputs,
 }
 
 std::string describe(const Node& node) {
-  return compose({"node ", Quoted{node.name}, " (", node.op->name, ")"});
+  return compose({"node ", Quoted{node.name}, " (", shown_name(*node.op), ")"});
 }
 
 }  // namespace twinfer::engine

@@ -4,6 +4,7 @@
 #include <array>
 
 #include "engine/core/conversion.h"
+#include "engine/core/datum.h"
 #include "engine/core/message.h"
 #include "engine/graph/graph.h"
 
@@ -54,6 +55,33 @@ struct Invocation : Operands {
   [[nodiscard]] Tensor widened(size_t index) const;
 };
 
+/// How control flow runs a node's subgraphs. The runtime implements it.
+class SubgraphRunner {
+ public:
+  virtual ~SubgraphRunner() = default;
+  /// `inputs` are the subgraph's own. The runner adds those that it captures.
+  virtual std::vector<Datum> run(const Subgraph& subgraph, std::span<const Datum> inputs) = 0;
+};
+
+/// A node that makes its own outputs, since no rule could know their shapes. Its rules have passed.
+struct Production {
+  const Node& node;
+  const Attributes& attributes;
+  Allocator& allocator;
+  std::span<const Datum> inputs;  // It must not write to their elements, but may share them.
+  std::span<Datum> outputs;
+  SubgraphRunner& subgraphs;
+
+  /// False if it is left out.
+  [[nodiscard]] TensorView input(size_t index) const {
+    return index < inputs.size() ? inputs[index].tensor.view() : TensorView();
+  }
+  /// A new tensor, of the type that the type rule gave.
+  [[nodiscard]] TensorView create_output(size_t index, ShapeView shape) const;
+};
+
+class Expansion;
+
 struct Operator {
   static constexpr size_t kVariadic = SIZE_MAX;
   enum Trait : uint8_t {
@@ -68,6 +96,8 @@ struct Operator {
     /// It takes 4-bit tensors. So do views, and those that read only shapes; `infer` refuses the
     /// rest.
     kPacked = 64,
+    /// It takes sequences or optionals, and checks them itself.
+    kContainers = 128,
   };
 
   std::string_view name;
@@ -83,6 +113,15 @@ struct Operator {
   size_t max_outputs = 1;
   /// The attributes that older opsets have in place of inputs 1, 2 and 3.
   std::array<const char*, 3> former_attributes{};
+  /// In place of `run`, where shapes depend on the data. The shape rule leaves those unknown.
+  void (*produce)(const Production&) = nullptr;
+  /// Writes the node as simpler ones, once its rules have passed. If it gives false it has changed
+  /// nothing, and the node needs `run`.
+  bool (*expand)(Expansion&, const Node&) = nullptr;
+  /// Where in the first input's elements an output starts, if it is one unbroken run of them.
+  std::optional<size_t> (*locate_part)(const Invocation&, size_t output) = nullptr;
+  /// Set in the nameless copy that hides a node from the passes, once a backend has claimed it.
+  const Operator* stands_for = nullptr;
 
   [[nodiscard]] bool has(Trait trait) const { return (traits & trait) != 0; }
   [[nodiscard]] bool is_shape_operand(size_t input) const {
@@ -90,8 +129,15 @@ struct Operator {
   }
 };
 
+inline std::string_view shown_name(const Operator& op) {
+  return op.stands_for ? op.stands_for->name : op.name;
+}
+
 /// Applies a node's rules.
 std::vector<TensorInfo> infer(const Node& node, std::span<const TensorInfo* const> inputs);
+
+/// The same, on the operands of one run. A packed constant may be missing from them.
+std::vector<TensorInfo> infer(const Node& node, std::span<const Datum> inputs);
 
 /// Runs a node's plain implementation, given what `infer` returned, with constant shapes.
 std::vector<Tensor> evaluate(const Node& node, std::span<const Tensor> inputs,

@@ -37,6 +37,8 @@ void each_floating(const Inference& node) {
   like_first(node);
 }
 
+void no_shape(const Inference& /*node*/) {}
+
 void same_shape(const Inference& node) { node.set_shape(node.shape(0)); }
 
 void broadcast_shape(const Inference& node) {

@@ -18,6 +18,8 @@ void first_floating(const Inference& node);
 /// Every output has the first input's type, and each input has some floating type.
 void each_floating(const Inference& node);
 
+/// Adds nothing to what the type rule gave.
+void no_shape(const Inference& node);
 /// The output has the first input's shape.
 void same_shape(const Inference& node);
 /// The output has the shape to which all inputs broadcast.

@@ -60,7 +60,13 @@ void slice_shape(const Inference& node) {
   node.set_shape(shape);
 }
 
-void slice(const Invocation& call) {
+/// Where the output's elements lie in the input.
+struct Box {
+  size_t first = 0;
+  Strides strides;
+};
+
+Box box_of(const Invocation& call) {
   const TensorView& data = call.inputs[kData];
   const auto starts = call.integers(kStarts);
   const auto ends = call.integers(kEnds);
@@ -74,13 +80,37 @@ void slice(const Invocation& call) {
     first += static_cast<size_t>(taken.first * strides[axis]);
     strides[axis] *= static_cast<ptrdiff_t>(taken.step);
   }
+  return {first, strides};
+}
+
+void slice(const Invocation& call) {
   const TensorView& output = call.output();
-  copy_strided(output.shape, data.width(), data.data + first * data.width(), strides, output.data,
-               dense_strides(output.shape));
+  const auto [first, strides] = box_of(call);
+  copy_strided(output.shape, output.width(), call.inputs[kData].data + first * output.width(),
+               strides, output.data, dense_strides(output.shape));
+}
+
+std::optional<size_t> locate_slice(const Invocation& call, size_t /*output*/) {
+  const auto [first, strides] = box_of(call);
+  const StridedWalk walk(call.output().shape, {strides});
+  const bool is_unbroken = walk.rows() == 1 && (walk.steps()[0] == 1 || walk.row_length() == 1);
+  return is_unbroken ? std::optional(first) : std::nullopt;
 }
 
 constexpr auto kOperators = std::to_array<Operator>({
-    {"Slice", 3, 5, like_first, slice_shape, slice, 0, 0b11110, 1, {"starts", "ends", "axes"}},
+    {"Slice",
+     3,
+     5,
+     like_first,
+     slice_shape,
+     slice,
+     0,
+     0b11110,
+     1,
+     {"starts", "ends", "axes"},
+     nullptr,
+     nullptr,
+     locate_slice},
 });
 
 }  // namespace

@@ -28,7 +28,7 @@ std::optional<Gated> match_gate(const Value* gate, const Value* x) {
   }
 
   const Activation function = activation_of(*node).value_or(Activation());
-  Value* argument = node->inputs[0];
+  Value* argument = node->input(0);
   if (function.kind == Activation::Kind::sigmoid) {
     const WithScalar scaled = argument == x ? WithScalar{argument, 1} : unscaled(argument);
     if (scaled.value == x) return {{"Swish", 1, Attributes().set_real("alpha", scaled.scalar)}};

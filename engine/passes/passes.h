@@ -2,12 +2,19 @@
 // target, so that every target computes the same things in the same order.
 #pragma once
 
+#include "engine/core/error.h"
 #include "engine/graph/graph.h"
 
 namespace twinfer::engine {
 
-/// Gives every value its type and shape, folds constants, and drops nodes that do nothing.
+/// Gives every value its type and shape, folds constants, expands operators into simpler ones, and
+/// drops nodes that do nothing. It goes into subgraphs itself, and the other passes do not.
 void simplify(Graph& graph);
+/// Only the first of those, for a graph that was saved after `simplify`.
+void annotate(Graph& graph);
+
+/// Simplifies a graph whose weights need not be at hand, and reports each node that fails.
+void simplify_reporting(Graph& graph, FunctionRef<void(const Node&, const Error&)> report);
 
 /// Recognises the long-hand forms of layer normalization, GELU, hard-swish and Swish.
 void fuse_long_hand(Graph& graph);

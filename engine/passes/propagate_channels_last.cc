@@ -120,7 +120,7 @@ void merge_transposes(Rewriter& rewriter, const Node& node) {
 
 void propagate_channels_last(Graph& graph) {
   Rewriter::apply(graph, [](Rewriter& rewriter, const Node& node) {
-    if (!node.output()->info.shape || !node.inputs[0]->info.shape) return;
+    if (!node.output()->info.shape || !node.input(0) || !node.inputs[0]->info.shape) return;
     if (is_packed(node.output()->info.type)) return;  // It could not be transposed back.
     if (node.op->has(Operator::kElementwise)) return sink_past(rewriter, node, node.attributes);
     if (is(&node, "Transpose")) return merge_transposes(rewriter, node);

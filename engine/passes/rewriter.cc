@@ -1,5 +1,7 @@
 #include "engine/passes/rewriter.h"
 
+#include <utility>
+
 #include "engine/ops/catalog.h"
 
 namespace twinfer::engine {
@@ -27,7 +29,7 @@ uint64_t bytes_of(const TensorInfo& info) {
 void Rewriter::apply(Graph& graph, Rule rule) {
   Rewriter rewriter(graph);
   rewriter.count_uses();
-  rewriter.replacements_.resize(graph.values.size());
+
   for (std::unique_ptr<Node>& node : graph.nodes) {
     rewriter.follow_replacements(node->inputs);
     rewriter.current_ = node.get();
@@ -81,33 +83,62 @@ void Rewriter::release(std::vector<Value*> values) {
   }
 }
 
-Value* Rewriter::emit(std::string_view op, std::span<Value* const> inputs,
-                      const Attributes& attributes) {
-  Value* output = graph_.add_value(current_->output()->name);
+std::vector<Value*> Rewriter::emit_outputs(size_t count, std::string_view op,
+                                           std::span<Value* const> inputs,
+                                           const Attributes& attributes) {
   auto node = std::make_unique<Node>(Node{current_->name,
                                           &operator_named(op),
-                                          current_->opset,
+                                          kNewestOpset,
                                           attributes,
-                                          {inputs.begin(), inputs.end()},
-                                          {output}});
+                                          {inputs.begin(), inputs.end()}});
+  if (node->op == current_->op) node->opset = current_->opset;
+  for (size_t i = 0; i < count; ++i) node->outputs.push_back(graph_.add_value(""));
   annotate(*node);
+  std::vector<Value*> outputs = node->outputs;
   if (const std::vector<Tensor> folded = fold(*node); !folded.empty()) {
-    output->info = TensorInfo(folded[0]);
-    return output;
+    for (size_t i = 0; i < count; ++i) outputs[i]->info = TensorInfo(folded[i]);
+    return outputs;
   }
   acquire(node->inputs);
-  output->producer = visited_.emplace_back(std::move(node)).get();
-  return output;
+  for (Value* output : outputs) output->producer = node.get();
+  Node* outer = std::exchange(current_, visited_.emplace_back(std::move(node)).get());
+  if (current_->op->expand) {
+    // For the while, its outputs count as used, or they would not be replaced.
+    acquire(outputs);
+    expand();
+    follow_replacements(outputs);
+    for (Value* output : outputs) --output->uses;
+  }
+  current_ = outer;
+  return outputs;
 }
 
-Value* Rewriter::scalar(float value) {
-  return graph_.add_constant(
-      Tensor::of<float>(graph_.allocator(), ElementType::float32, {}, {&value, 1}));
+bool Rewriter::expand() { return current_->op->expand && current_->op->expand(*this, *current_); }
+
+std::vector<Value*> Rewriter::splice(const Subgraph& subgraph) {
+  Graph& inner = *subgraph.graph;
+  std::vector<Value*> outer(inner.values.size());
+  for (size_t i = 0; i < subgraph.captures; ++i) {
+    outer[inner.inputs[i]->id] = current_->inputs[subgraph.first_capture + i];
+  }
+  const auto connect = [&](std::vector<Value*>& values) {
+    for (Value*& value : values) value = value && outer[value->id] ? outer[value->id] : value;
+  };
+  for (const auto& node : inner.nodes) connect(node->inputs);
+  connect(inner.outputs);
+  for (auto& value : inner.values) {
+    value->id = graph_.values.size();
+    value->uses = 0;
+    graph_.values.push_back(std::move(value));
+  }
+  for (auto& node : inner.nodes) acquire(visited_.emplace_back(std::move(node))->inputs);
+  std::vector<Value*> outputs = inner.outputs;
+  current_->subgraphs.clear();
+  return outputs;
 }
 
-Value* Rewriter::integers(ShapeView list) {
-  return graph_.add_constant(
-      Tensor::of(graph_.allocator(), ElementType::int64, Shape{std::ssize(list)}, list));
+void Rewriter::drop_input(size_t index) {
+  release({std::exchange(current_->inputs[index], nullptr)});
 }
 
 void Rewriter::redefine(std::string_view op, std::span<Value* const> inputs,
@@ -122,6 +153,7 @@ void Rewriter::redefine(std::string_view op, std::span<Value* const> inputs,
 
 void Rewriter::replace(Value* output, Value* with) {
   if (output->uses == 0) return;
+  replacements_.resize(graph_.values.size());
   replacements_[output->id] = with;
   with->uses += output->uses;
   output->uses = 1;
@@ -143,9 +175,8 @@ void Rewriter::annotate(const Node& node) {
 }
 
 std::vector<Tensor> Rewriter::fold(const Node& node) {
-  if (const Tensor inferred = inferred_tensor(node.output()->info, graph_.allocator())) {
-    return {inferred};
-  }
+  const Tensor inferred = inferred_tensor(node.output()->info, graph_.allocator());
+  if (inferred && node.outputs.size() == 1) return {inferred};
   if (!node.op->run) return {};
   uint64_t budget = kMostFoldedGrowth;
   for (const Value* input : node.inputs) {

@@ -1,27 +1,29 @@
 #pragma once
 
 #include "engine/core/function_ref.h"
+#include "engine/ops/expansion.h"
 #include "engine/ops/operator.h"
 
 namespace twinfer::engine {
 
 /// One pass over a graph. It shows each node to a rule, in running order, and the rule may change
 /// that node by looking back at its producers. Nodes that nothing uses any more are dropped.
-class Rewriter {
+class Rewriter final : public Expansion {
  public:
   using Rule = FunctionRef<void(Rewriter&, Node&)>;
   static void apply(Graph& graph, Rule rule);
 
-  [[nodiscard]] Graph& graph() const { return graph_; }
+  [[nodiscard]] Graph& graph() const override { return graph_; }
+  /// The new node comes before the current one.
+  std::vector<Value*> emit_outputs(size_t count, std::string_view op,
+                                   std::span<Value* const> inputs,
+                                   const Attributes& attributes) override;
+  void replace(Value* output, Value* with) override;
 
-  /// Adds a node before the current one. If its inputs are constant, so is the result.
-  Value* emit(std::string_view op, std::span<Value* const> inputs, const Attributes& attributes);
-  Value* emit(std::string_view op, std::initializer_list<Value*> inputs,
-              const Attributes& attributes = {}) {
-    return emit(op, std::span(inputs.begin(), inputs.size()), attributes);
-  }
-  Value* scalar(float value);
-  Value* integers(ShapeView list);
+  /// Moves a simplified subgraph of the current node into this graph, and gives its outputs.
+  std::vector<Value*> splice(const Subgraph& subgraph);
+  /// Leaves out one of the current node's inputs.
+  void drop_input(size_t index);
 
   /// Makes the current node another operator, with the same output.
   void redefine(std::string_view op, std::span<Value* const> inputs,
@@ -30,8 +32,8 @@ class Rewriter {
                 const Attributes& attributes = {}) {
     redefine(op, std::span(inputs.begin(), inputs.size()), attributes);
   }
-  /// Makes every use of one of the current node's outputs a use of `with`.
-  void replace(Value* output, Value* with);
+  /// Replaces the current node by simpler ones, if its operator says how.
+  bool expand();
 
   /// Gives a node's outputs their types and shapes.
   void annotate(const Node& node);

@@ -1,5 +1,5 @@
 #include "engine/passes/passes.h"
-#include "engine/passes/rewriter.h"
+#include "engine/passes/subgraphs.h"
 
 namespace twinfer::engine {
 namespace {
@@ -8,8 +8,10 @@ bool passes_input_through(const Node& node) {
   if (is(&node, "Cast") || is(&node, "CastLike")) {
     return node.inputs[0]->info.type == node.output()->info.type;
   }
-  if (is(&node, "Dropout")) return node.outputs.size() == 1 || node.outputs[1]->uses == 0;
-  return is(&node, "Identity");
+  if (!is(&node, "Dropout") || (node.outputs.size() > 1 && node.outputs[1]->uses > 0)) return false;
+  const Tensor training = node.input(2) ? node.inputs[2]->info.constant : Tensor();
+  return !node.input(2) ||
+         (training && training.size() == 1 && element_at<int64_t>(training.view(), 0) == 0);
 }
 
 /// Exporters compute shapes such as [batch, length, 12, 32] from the very tensor that they reshape.
@@ -28,9 +30,17 @@ void make_reshape_constant(Rewriter& rewriter, const Node& node) {
   rewriter.redefine("Reshape", {node.inputs[0], rewriter.integers(sizes)});
 }
 
+/// An Identity is the one plain operator that takes any kind of value.
+bool drop_identity(Rewriter& rewriter, const Node& node) {
+  if (is(&node, "Identity")) rewriter.replace(node.output(), node.inputs[0]);
+  return is(&node, "Identity");
+}
+
 void simplify_node(Rewriter& rewriter, Node& node) {
+  if (drop_identity(rewriter, node) || enter_subgraphs(rewriter, node, simplify)) return;
   rewriter.annotate(node);
   if (passes_input_through(node)) return rewriter.replace(node.output(), node.inputs[0]);
+  if (rewriter.expand()) return;
   const std::vector<Tensor> folded = rewriter.fold(node);
   for (size_t i = 0; i < folded.size(); ++i) {
     rewriter.replace(node.outputs[i], rewriter.graph().add_constant(folded[i]));
@@ -38,13 +48,39 @@ void simplify_node(Rewriter& rewriter, Node& node) {
   if (folded.empty() && is(&node, "Reshape")) make_reshape_constant(rewriter, node);
 }
 
-}  // namespace
+void annotate_node(Rewriter& rewriter, Node& node) {
+  if (drop_identity(rewriter, node) || enter_subgraphs(rewriter, node, annotate)) return;
+  rewriter.annotate(node);
+}
 
-void simplify(Graph& graph) {
-  Rewriter::apply(graph, [](Rewriter& rewriter, Node& node) { simplify_node(rewriter, node); });
+void infer_all(Graph& graph, Rewriter::Rule rule) {
+  for (const auto& value : graph.values) {
+    if (value->loader && is_small(value->info)) value->info.constant = value->read();
+  }
+  Rewriter::apply(graph, rule);
   for (size_t i = 0; i < graph.outputs.size(); ++i) {
     graph.signature.outputs[i].type = graph.outputs[i]->info.type;
   }
+}
+
+}  // namespace
+
+void simplify(Graph& graph) {
+  infer_all(graph, [](Rewriter& rewriter, Node& node) { simplify_node(rewriter, node); });
+}
+
+void annotate(Graph& graph) {
+  infer_all(graph, [](Rewriter& rewriter, Node& node) { annotate_node(rewriter, node); });
+}
+
+void simplify_reporting(Graph& graph, FunctionRef<void(const Node&, const Error&)> report) {
+  infer_all(graph, [&](Rewriter& rewriter, Node& node) {
+    try {
+      simplify_node(rewriter, node);
+    } catch (const Error& error) {
+      report(node, error);
+    }
+  });
 }
 
 }  // namespace twinfer::engine

@@ -1,49 +1,101 @@
 #include "engine/runtime/inline_graph.h"
 
 #include "engine/backends/cpu/cpu_backend.h"
-#include "engine/passes/passes.h"
+#include "engine/runtime/loading.h"
 
 namespace twinfer::engine {
+namespace {
+
+constexpr size_t kMostVariants = 8;
+
+}  // namespace
 
 InlineGraph::InlineGraph(std::shared_ptr<Runtime> runtime, const GraphConfig& config,
                          std::string_view backend)
     : runtime_(std::move(runtime)),
-      backends_(runtime_->backends().chain_from(backend)),
-      context_(config, runtime_->platform(), *runtime_->allocator()) {
+      context_(config, runtime_->platform(), *runtime_->allocator(), runtime_->weights()) {
   context_.config.instruction_set =
       find_instruction_set(runtime_->instruction_sets(), config.instruction_set).name;
-  for (const auto& each : backends_) each->set_up(context_);
+  for (const auto& each : runtime_->backends().chain_from(backend))
+    backends_.push_back({each, each->set_up(context_)});
 }
 
-void InlineGraph::load(Reader read) {
-  context_.platform.with_ieee_mode([&] {
-    Graph graph = read();
-    simplify(graph);
-    backends_[0]->optimize(graph);
-    signature_ = std::make_shared<const Signature>(graph.signature);
-    program_ = std::make_unique<const Program>(std::move(graph), backends_, context_);
-    plans_ = std::make_unique<PlanCache>(program_->segments().size());
-  });
+void InlineGraph::load(StoredModel model) {
+  model.require_support();
+  Graph& graph = model.graph;
+  is_prepared_ = model.is_prepared;
+  if (!context_.config.overridable_initializers) graph.signature.initializers.clear();
+  if (!graph.signature.initializers.empty()) {
+    graph.visit_graphs([&](const Graph& each) {
+      for (const auto& value : each.values) {
+        if (value->is_constant()) value->info.constant = context_.keep_weight(value->read());
+        value->loader = nullptr;
+      }
+    });
+    for (size_t i = 0; i < graph.initializers.size(); ++i) {
+      graph.signature.initializers[i].initial = graph.initializers[i]->info.constant;
+    }
+    original_.emplace(graph.clone());
+  }
+  const std::shared_ptr<Program> program = compile(std::move(graph));
+  signature_ = std::make_shared<const Signature>(program->graph().signature);
+  if (context_.config.max_sequence_length > 0) reserve_for_longest_input(*program);
+  program_ = program;
+}
+
+std::shared_ptr<Program> InlineGraph::compile(Graph graph) {
+  const auto held = std::make_shared<Graph>(std::move(graph));
+  optimize(*held, is_prepared_, backends_);
+  return std::make_shared<Program>(held, backends_, context_);
+}
+
+void InlineGraph::reserve_for_longest_input(Program& program) const try {
+  std::vector<Shape> shapes;
+  for (const Placeholder& input : signature_->inputs) {
+    if (!input.shape)
+      fail(ErrorCode::invalid_argument, {"input ", Quoted{input.name}, " declares no shape"});
+    Shape& shape = shapes.emplace_back();
+    for (const auto& [size, name] : *input.shape) {
+      const bool is_batch = shape.empty() && input.shape->size() > 1;
+      shape.push_back(size.value_or(is_batch ? context_.config.max_batch_size
+                                             : context_.config.max_sequence_length));
+    }
+  }
+  program.reserve(shapes);
+} catch (...) {
+  rethrow_at(compose({"planning for a sequence of ", context_.config.max_sequence_length}));
+}
+
+std::shared_ptr<const Program> InlineGraph::program_for(const PlaceholderBindings& bindings) {
+  if (bindings.signature() != signature_) {
+    fail(ErrorCode::invalid_argument, {"these bindings belong to another session"});
+  }
+  std::vector<size_t> overridden;
+  for (size_t i = 0; i < signature_->initializers.size(); ++i) {
+    if (bindings.has(signature_->inputs.size() + i)) overridden.push_back(i);
+  }
+  if (overridden.empty()) return program_;
+
+  const std::lock_guard lock(mutex_);
+  const auto found = std::ranges::find(variants_, overridden, &Variant::overridden);
+  if (found != variants_.end()) return found->program;
+  Graph graph = original_->clone();
+  for (const size_t index : overridden) {
+    graph.inputs.emplace_back(graph.initializers[index])->info =
+        graph.info_of(signature_->initializers[index]);
+  }
+  const std::shared_ptr<const Program> program = compile(std::move(graph));
+  if (variants_.size() == kMostVariants) variants_.erase(variants_.begin());
+  variants_.push_back({overridden, program});
+  return program;
 }
 
 void InlineGraph::run(PlaceholderBindings& bindings, std::span<const std::string> outputs,
-                      const Observer* observer) {
-  if (&bindings.signature() != signature_.get()) {
-    fail(ErrorCode::invalid_argument, {"these bindings belong to another session"});
-  }
-  std::vector<size_t> wanted(outputs.empty() ? signature_->outputs.size() : outputs.size());
-  for (size_t i = 0; i < wanted.size(); ++i) {
-    wanted[i] = outputs.empty() ? i : signature_->output_index(outputs[i]);
-  }
-  const Platform& platform = context_.platform;
-  platform.with_ieee_mode([&] {
-    Run run(*program_, context_, *plans_, bindings, std::move(wanted));
-    while (true) {
-      const double start = observer ? platform.milliseconds() : 0;
-      if (!run.advance()) break;
-      if (observer) (*observer)(run, platform.milliseconds() - start);
+                      Trace* trace) {
+  context_.platform.with_ieee_mode([&] {
+    Execution execution(program_for(bindings), bindings, outputs, trace, nullptr);
+    while (execution.advance()) {
     }
-    bindings.set_outputs(run.take_outputs());
   });
 }
 

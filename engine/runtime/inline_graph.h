@@ -1,6 +1,7 @@
 #pragma once
 
-#include "engine/runtime/run.h"
+#include "engine/onnx/model_reader.h"
+#include "engine/runtime/execution.h"
 #include "engine/runtime/runtime.h"
 
 namespace twinfer::engine {
@@ -8,30 +9,46 @@ namespace twinfer::engine {
 /// A loaded model that runs on its caller's thread. Several threads may run it at once.
 class InlineGraph {
  public:
-  /// Sees each step just after it ran.
-  using Observer = FunctionRef<void(const Run& run, double milliseconds)>;
-  /// Gives a graph whose large constants may still be in their source.
-  using Reader = FunctionRef<Graph()>;
-
+  /// Sets up the backends. Throws if the config asks for what they lack.
   InlineGraph(std::shared_ptr<Runtime> runtime, const GraphConfig& config,
               std::string_view backend);
-  void load(Reader read);
+  /// Call it once, in IEEE mode.
+  void load(StoredModel model);
 
+  [[nodiscard]] const std::shared_ptr<Runtime>& runtime() const { return runtime_; }
   [[nodiscard]] const std::shared_ptr<const Signature>& signature() const { return signature_; }
   [[nodiscard]] const GraphContext& context() const { return context_; }
-  [[nodiscard]] std::string_view backend() const { return backends_[0]->name(); }
+  [[nodiscard]] const Program& program() const { return *program_; }
+  [[nodiscard]] std::string_view backend() const { return backends_[0].backend->name(); }
 
-  /// Binds the outputs of these names, or all for no names. A failure leaves `bindings` as it was.
-  void run(PlaceholderBindings& bindings, std::span<const std::string> outputs,
-           const Observer* observer = nullptr);
+  /// The program for the initializers that these bindings override. Call it in IEEE mode. Throws
+  /// if they are another graph's.
+  std::shared_ptr<const Program> program_for(const PlaceholderBindings& bindings);
+
+  /// Binds the outputs of these names, or all for no names. `trace` may be null.
+  void run(PlaceholderBindings& bindings, std::span<const std::string> outputs, Trace* trace);
 
  private:
+  struct Variant {
+    std::vector<size_t> overridden;
+    std::shared_ptr<const Program> program;
+  };
+
+  std::shared_ptr<Program> compile(Graph graph);
+  void reserve_for_longest_input(Program& program) const;
+
   std::shared_ptr<Runtime> runtime_;
-  std::span<const std::unique_ptr<Backend>> backends_;
   GraphContext context_;
+  std::vector<ActiveBackend> backends_;
+  bool is_prepared_ = false;
   std::shared_ptr<const Signature> signature_;
-  std::unique_ptr<const Program> program_;
-  std::unique_ptr<PlanCache> plans_;
+  std::shared_ptr<const Program> program_;
+
+  /// Overridable initializers are folded and packed like any constant. The graph from before the
+  /// passes is kept, to compile again with those that a run does override.
+  std::optional<Graph> original_;
+  std::mutex mutex_;
+  std::vector<Variant> variants_;
 };
 
 }  // namespace twinfer::engine

@@ -1,23 +1,36 @@
 #include "engine/runtime/plan.h"
 
+#include "engine/memory/blob_planner.h"
+#include "engine/memory/block_sharing.h"
 #include "engine/memory/offset_planner.h"
+#include "engine/ops/rules.h"
 
 namespace twinfer::engine {
 namespace {
 
 using Kind = Placement::Kind;
 
+bool fits_within(const Block& block, const Block& larger) {
+  return block.bytes <= larger.bytes && block.first_step == larger.first_step &&
+         block.last_step == larger.last_step;
+}
+
+/// Until `finish`, a placement in the pool names a block, and not yet a buffer.
 class Planner {
  public:
-  Planner(const Segment& segment, std::span<const Tensor> slots, Allocator& allocator)
-      : segment_(segment), allocator_(allocator), infos_(segment.operands.size()) {
+  Planner(const Segment& segment, std::span<const Datum> slots, GraphContext& context)
+      : segment_(segment),
+        context_(context),
+        infos_(segment.operands.size()),
+        reads_(infos_.size()) {
     plan_.placements.resize(infos_.size());
     for (size_t i = 0; i < infos_.size(); ++i) {
       const Segment::Operand& operand = segment.operands[i];
       if (operand.is_imported) {
-        const Tensor& tensor = slots[operand.slot];
-        settle(i, operand.decides_shapes ? TensorInfo(tensor)
-                                         : TensorInfo(tensor.type(), tensor.shape()));
+        const TensorView view = slots[operand.slot].view();
+        TensorInfo info(view.type, view.shape);
+        if (operand.decides_shapes) info.constant = slots[operand.slot].tensor;
+        settle(i, info);
         locate(i, Kind::slot, operand.slot);
       } else if (const TensorInfo& info = operand.value->info; info.constant) {
         fix(i, info.constant);
@@ -27,39 +40,85 @@ class Planner {
     }
   }
 
-  void add(const Stage& stage) {
-    const Node& node = *stage.node;
-    std::vector<const TensorInfo*> inputs;
-    for (const size_t input : stage.inputs)
-      inputs.push_back(input == kNone ? nullptr : &infos_[input]);
-    const std::vector<TensorInfo> outputs = infer(node, inputs);
-    if (!stage.layer) return compute_now(stage, inputs, outputs);
-
-    for (size_t i = 0; i < outputs.size(); ++i) settle(stage.outputs[i], outputs[i]);
-    if (node.op->has(Operator::kView) && segment_.operands[stage.outputs[0]].slot == kNone) {
-      const Placement& source = plan_.placements[stage.inputs[0]];
-      return locate(stage.outputs[0], source.kind, source.place);
+  void count_reads(const Stage& stage) {
+    for (const size_t input : stage.inputs) {
+      if (stage.layer && input != kNone) ++reads_[input];
     }
-    add_step(stage);
   }
 
-  Plan finish() {
-    plan_.arena_bytes = assign_offsets(blocks_);
+  void add(const Stage& stage) {
+    views_.clear();
+    std::vector<const TensorInfo*> inputs;
+    for (const size_t input : stage.inputs) {
+      inputs.push_back(input == kNone ? nullptr : &infos_[input]);
+      views_.push_back(input == kNone ? TensorView() : view_of(input));
+    }
+    try {
+      const std::vector<TensorInfo> outputs = infer(*stage.node, inputs);
+      if (!stage.layer) return compute_now(stage, inputs, outputs);
+      for (size_t i = 0; i < outputs.size(); ++i) settle(stage.outputs[i], outputs[i]);
+      for (const size_t output : stage.outputs) views_.push_back(view_of(output));
+      if (!context_.config.share_tensors || !make_views(stage)) add_step(stage);
+    } catch (...) {
+      rethrow_in_run(*stage.node, std::span(views_).first(stage.inputs.size()));
+    }
+  }
+
+  Plan finish(const Plan* ceiling) {
+    std::vector<Block>& blocks = plan_.blocks = sharing_.finish();
+    context_.note_live_bytes(peak_live_bytes(blocks));
+    for (size_t i = 0; i < blocks.size() && !context_.config.share_tensors; ++i) {
+      blocks[i].last_step = plan_.steps.size();
+    }
+    if (ceiling && std::ranges::equal(blocks, ceiling->blocks, fits_within)) {
+      blocks = ceiling->blocks;
+      plan_.buffer_bytes = ceiling->buffer_bytes;
+    } else if (context_.config.planner == MemoryPlanner::blob) {
+      plan_.buffer_bytes = assign_blobs(blocks);
+    } else {
+      plan_.buffer_bytes = {assign_offsets(blocks)};
+    }
     for (Placement& placement : plan_.placements) {
-      if (placement.kind == Kind::arena) placement.place = blocks_[placement.place].offset;
+      if (placement.kind != Kind::pool) continue;
+      const BlockSharing::Place place = sharing_.resolve({placement.index, placement.offset});
+      const Block& block = blocks[sharing_.index_of(place)];
+      placement.index = block.buffer;
+      placement.offset = block.offset + place.offset;
     }
     return std::move(plan_);
   }
 
  private:
+  /// It has data only if planning knows the elements.
+  [[nodiscard]] TensorView view_of(size_t operand) const {
+    const Placement& placement = plan_.placements[operand];
+    return {placement.type, placement.shape, infos_[operand].constant.as<std::byte>()};
+  }
+  [[nodiscard]] size_t bytes_of(size_t operand) const {
+    return byte_size(view_of(operand).type, view_of(operand).size());
+  }
+  [[nodiscard]] bool is_pooled(size_t operand) const {
+    return operand != kNone && plan_.placements[operand].kind == Kind::pool;
+  }
+  [[nodiscard]] BlockSharing::Place place_of(size_t operand) {
+    return sharing_.resolve({plan_.placements[operand].index, plan_.placements[operand].offset});
+  }
+  [[nodiscard]] Operands operands_of(const Stage& stage) const {
+    return {std::span(views_).first(stage.inputs.size()),
+            std::span(views_).last(stage.outputs.size())};
+  }
+
   void settle(size_t operand, const TensorInfo& info) {
     infos_[operand] = info;
     plan_.placements[operand] = {info.type, settled_shape(info)};
   }
 
-  void locate(size_t operand, Kind kind, size_t place) {
-    plan_.placements[operand].kind = kind;
-    plan_.placements[operand].place = place;
+  void locate(size_t operand, Kind kind, size_t index, size_t offset = 0) {
+    Placement& placement = plan_.placements[operand];
+    placement.kind = kind;
+    placement.index = index;
+    placement.offset = offset;
+    if (kind == Kind::pool) sharing_.expect_reads({index, offset}, reads_[operand]);
   }
 
   void fix(size_t operand, const Tensor& tensor) {
@@ -70,74 +129,148 @@ class Planner {
 
   void compute_now(const Stage& stage, std::span<const TensorInfo* const> inputs,
                    std::span<const TensorInfo> outputs) {
-    if (const Tensor inferred = inferred_tensor(outputs[0], allocator_)) {
+    if (const Tensor inferred = inferred_tensor(outputs[0], context_.allocator);
+        inferred && outputs.size() == 1) {
       return fix(stage.outputs[0], inferred);
     }
     std::vector<Tensor> tensors;
+    tensors.reserve(inputs.size());
     for (const TensorInfo* input : inputs) tensors.push_back(input ? input->constant : Tensor());
-    tensors = evaluate(*stage.node, tensors, outputs, allocator_);
+    tensors = evaluate(*stage.node, tensors, outputs, context_.allocator);
     for (size_t i = 0; i < tensors.size(); ++i) fix(stage.outputs[i], tensors[i]);
+  }
+
+  /// Places every output within the first input, if each is an unbroken run of its elements.
+  bool make_views(const Stage& stage) {
+    const Node& node = *stage.node;
+    if (!node.op->has(Operator::kView) && !node.op->locate_part) return false;
+    std::vector<size_t> offsets;
+    for (const size_t output : stage.outputs) {
+      if (segment_.operands[output].slot != kNone) return false;
+      const auto first =
+          node.op->locate_part && bytes_of(output) > 0
+              ? node.op->locate_part(
+                    {operands_of(stage), node, node.attributes, context_.allocator}, offsets.size())
+              : 0;
+      if (!first) return false;
+      offsets.push_back(byte_size(view_of(output).type, *first));
+    }
+    const Placement& source = plan_.placements[stage.inputs[0]];
+    for (size_t i = 0; i < offsets.size(); ++i) {
+      locate(stage.outputs[i], source.kind, source.index, source.offset + offsets[i]);
+    }
+    for (const size_t input : stage.inputs) {
+      if (is_pooled(input)) sharing_.forgo_read(place_of(input));
+    }
+    // Its reads are not counted down, so a slot that has views never grows in place.
+    return true;
+  }
+
+  /// Has each part of a Concat computed where it belongs. True if none is left to copy.
+  bool nest_parts(const Stage& stage) {
+    const ShapeView shape = view_of(stage.outputs[0]).shape;
+    const size_t axis = resolve_axis(stage.node->attributes.integer("axis"), shape.size());
+    if (element_count(shape.first(axis)) != 1) return false;
+    BlockSharing::Place within = place_of(stage.outputs[0]);
+    bool has_all = true;
+    for (const size_t part : stage.inputs) {
+      const bool nests = is_pooled(part) && place_of(part).block != within.block &&
+                         sharing_.is_whole(place_of(part), bytes_of(part));
+      if (nests) sharing_.nest(place_of(part), within);
+      has_all &= nests;
+      within.offset += bytes_of(part);
+    }
+    return has_all;
+  }
+
+  /// An input that is all of its memory, and that nothing reads after this stage.
+  std::optional<BlockSharing::Place> find_spent_input(const Stage& stage) {
+    const size_t output = stage.outputs[0];
+    if (!stage.layer->runs_in_place() || stage.outputs.size() > 1) return std::nullopt;
+    const auto is_like_output = [&](size_t input) {
+      return is_pooled(input) && view_of(input).type == view_of(output).type &&
+             bytes_of(input) == bytes_of(output) &&
+             sharing_.is_whole(place_of(input), bytes_of(input));
+    };
+    for (const size_t candidate : stage.inputs) {
+      if (!is_like_output(candidate)) continue;
+      const BlockSharing::Place place = place_of(candidate);
+      const auto reads_here = std::ranges::count(stage.inputs, candidate);
+      if (sharing_.pending_reads(place) == static_cast<size_t>(reads_here)) return place;
+    }
+    return std::nullopt;
   }
 
   void add_step(const Stage& stage) {
     const size_t step = plan_.steps.size();
-    plan_.steps.push_back(&stage);
-    std::vector<TensorView> views;
-    for (const size_t input : stage.inputs) {
-      views.emplace_back();
-      if (input == kNone) continue;
-      const Placement& placement = plan_.placements[input];
-      views.back() = {placement.type, placement.shape};
-      // Until `finish`, a place in the arena is an index into the blocks.
-      if (placement.kind == Kind::arena) blocks_[placement.place].last_step = step;
-    }
+    const bool shares = context_.config.share_tensors;
     bool has_elements = false;
     for (const size_t output : stage.outputs) {
-      const Placement& placement = plan_.placements[output];
-      const size_t bytes = checked_byte_size(placement.type, placement.shape);
-      has_elements |= bytes > 0;
-      views.push_back({placement.type, placement.shape});
+      has_elements |= bytes_of(output) > 0;
       if (const size_t slot = segment_.operands[output].slot; slot != kNone) {
         locate(output, Kind::slot, slot);
-      } else {
-        locate(output, Kind::arena, blocks_.size());
-        blocks_.push_back({bytes, step, step});
+        continue;
       }
+      const auto spent = shares ? find_spent_input(stage) : std::nullopt;
+      const BlockSharing::Place place = spent ? *spent : sharing_.add(bytes_of(output), step);
+      locate(output, Kind::pool, place.block, place.offset);
     }
+
+    const bool joins = shares && is(stage.node, "Concat");
+    const bool is_done = joins && is_pooled(stage.outputs[0]) && nest_parts(stage);
+    const bool may_grow =
+        joins && reads_[stage.inputs[0]] == 1 && segment_.operands[stage.inputs[0]].expires;
+    for (const size_t input : stage.inputs) {
+      if (input != kNone) --reads_[input];
+      if (is_pooled(input)) sharing_.read(place_of(input), step);
+    }
+    if (is_done) return;
+
+    const size_t offset =
+        context_.config.share_scratch ? 0 : round_up(plan_.scratch_bytes, Allocator::kAlignment);
+    plan_.steps.push_back({&stage, offset, may_grow});
     if (!has_elements) return;
-    const Operands operands{std::span(views).first(stage.inputs.size()),
-                            std::span(views).last(stage.outputs.size())};
-    plan_.scratch_bytes = std::max(plan_.scratch_bytes, stage.layer->scratch_bytes(operands));
+    const size_t bytes = stage.layer->scratch_bytes(operands_of(stage));
+    if (bytes > PTRDIFF_MAX - offset)
+      fail(ErrorCode::out_of_memory, {"its working space does not fit in memory"});
+    plan_.scratch_bytes = std::max(plan_.scratch_bytes, offset + bytes);
   }
 
   const Segment& segment_;
-  Allocator& allocator_;
+  GraphContext& context_;
   std::vector<TensorInfo> infos_;
-  std::vector<Block> blocks_;
+  std::vector<size_t> reads_;      // By the stages that are still to be added.
+  std::vector<TensorView> views_;  // Of the stage that is being added.
+  BlockSharing sharing_;
   Plan plan_;
 };
 
 }  // namespace
 
-Plan make_plan(const Segment& segment, std::span<const Tensor> slots,
-               std::span<const uint8_t> needed, Allocator& allocator) {
-  Planner planner(segment, slots, allocator);
+Plan make_plan(const Segment& segment, std::span<const Datum> slots,
+               std::span<const uint8_t> needed, GraphContext& context, const Plan* ceiling) {
+  Planner planner(segment, slots, context);
   for (const Stage& stage : segment.stages) {
-    try {
-      if (needed[stage.node->output()->id]) planner.add(stage);
-    } catch (...) {
-      rethrow_in_run(*stage.node);
-    }
+    if (needed[stage.node->output()->id]) planner.count_reads(stage);
   }
-  return planner.finish();
+  for (const Stage& stage : segment.stages) {
+    if (needed[stage.node->output()->id]) planner.add(stage);
+  }
+  return planner.finish(ceiling);
 }
 
-void rethrow_in_run(const Node& node) {
+void rethrow_in_run(const Node& node, std::span<const TensorView> inputs) {
+  constexpr size_t kMostListed = 8;
+  std::string shapes;
+  for (size_t i = 0; i < std::min({inputs.size(), node.own_inputs(), kMostListed}); ++i) {
+    if (node.inputs[i])
+      shapes += compose({shapes.empty() ? " (its inputs are " : ", ", inputs[i].shape});
+  }
   try {
     rethrow_at(describe(node));
   } catch (const Error& error) {
     if (error.code() != ErrorCode::invalid_model) throw;
-    fail(ErrorCode::invalid_input, {error.what()});
+    fail(ErrorCode::invalid_input, {error.what(), shapes, shapes.empty() ? "" : ")"});
   }
 }
 

@@ -1,34 +1,45 @@
 // One segment, made ready for one set of shapes.
 #pragma once
 
-#include "engine/runtime/program.h"
+#include "engine/memory/lifetimes.h"
+#include "engine/runtime/segment.h"
 
 namespace twinfer::engine {
 
 /// Where an operand lives during a run.
 struct Placement {
-  enum class Kind { nowhere, fixed, slot, arena };
+  enum class Kind { nowhere, fixed, slot, pool };
 
   ElementType type = ElementType::float32;
   Shape shape;
   Kind kind = Kind::nowhere;
-  size_t place = 0;  // An index into the plan's fixed tensors or the run's slots, or an offset.
+  size_t index = 0;  // Among the plan's fixed tensors, the run's slots or the pool's buffers.
+  size_t offset = 0;
+};
+
+struct Step {
+  const Stage* stage = nullptr;
+  size_t scratch_offset = 0;
+  /// True of a Concat that is the last to read its first input, which is a whole slot.
+  bool may_grow_input = false;
 };
 
 struct Plan {
   std::vector<Placement> placements;  // One for each of the segment's operands.
   std::vector<Tensor> fixed;          // Constants, and the results of arithmetic on shapes.
-  /// The stages that a run executes. Views, and stages that no wanted output needs, are left out.
-  std::vector<const Stage*> steps;
-  size_t arena_bytes = 0;
+  /// Views, and stages that no wanted output needs, take no step.
+  std::vector<Step> steps;
+  std::vector<Block> blocks;
+  std::vector<size_t> buffer_bytes;
   size_t scratch_bytes = 0;
 };
 
-/// `slots` holds the segment's imports. `needed` says, by value id, what the run must compute.
-Plan make_plan(const Segment& segment, std::span<const Tensor> slots,
-               std::span<const uint8_t> needed, Allocator& allocator);
+/// `slots` holds the segment's imports, and `needed` is from Program::find_needed. If the blocks
+/// fit in those of `ceiling`, which may be null, they take the same places.
+Plan make_plan(const Segment& segment, std::span<const Datum> slots,
+               std::span<const uint8_t> needed, GraphContext& context, const Plan* ceiling);
 
 /// Inside a catch block: a model that loaded is sound, so blames the run's inputs for what failed.
-[[noreturn]] void rethrow_in_run(const Node& node);
+[[noreturn]] void rethrow_in_run(const Node& node, std::span<const TensorView> inputs);
 
 }  // namespace twinfer::engine

@@ -13,8 +13,6 @@ class PlanCache {
   /// Everything that a plan depends on.
   using Key = std::vector<int64_t>;
 
-  explicit PlanCache(size_t segments) : entries_(segments) {}
-
   std::shared_ptr<const Plan> find_or_make(size_t segment, const Key& key,
                                            FunctionRef<Plan()> make);
 

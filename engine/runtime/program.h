@@ -1,67 +1,63 @@
-// A graph whose nodes have their layers, cut into the segments that are planned one at a time.
 #pragma once
 
-#include "engine/backends/backend.h"
+#include "engine/runtime/plan_cache.h"
 
 namespace twinfer::engine {
 
-inline constexpr size_t kNone = SIZE_MAX;
-
-struct Stage {
-  const Node* node = nullptr;
-  /// Null for arithmetic on shapes, which happens while planning.
-  std::unique_ptr<Layer> layer;
-  // Places in the segment's `operands`. kNone for an input that is left out.
-  std::vector<size_t> inputs;
-  std::vector<size_t> outputs;
-};
-
-/// Stages whose shapes all follow from what exists when the first one starts. A shape that depends
-/// on a computed tensor starts a new segment.
-struct Segment {
-  struct Operand {
-    const Value* value = nullptr;
-    /// Where a run keeps a tensor that enters or leaves a segment. kNone for the rest.
-    size_t slot = kNone;
-    bool is_imported = false;
-    /// True if planning reads its elements.
-    bool decides_shapes = false;
-  };
-
-  std::vector<Stage> stages;
-  std::vector<Operand> operands;
-  std::vector<size_t> expiring_slots;  // Those that nothing reads after this segment.
-};
-
+/// A graph whose nodes have their layers, cut into the segments that are planned one at a time.
 class Program {
  public:
+  /// What a run needs beside its tensors, kept so that a repeated run need not allocate it.
+  struct Workspace {
+    std::vector<Datum> slots;
+    std::vector<size_t> wanted;
+    std::vector<TensorView> views;
+    PlanCache::Key key;
+  };
+
   /// Configures each node on the first backend that takes it. This is the last read of the model's
   /// source.
-  Program(Graph graph, std::span<const std::unique_ptr<Backend>> backends, GraphContext& context);
+  Program(std::shared_ptr<Graph> graph, std::span<const ActiveBackend> backends,
+          GraphContext& context);
 
-  [[nodiscard]] const Graph& graph() const { return graph_; }
+  /// Plans for inputs of these shapes, as far as shapes alone decide, and sizes one pool for them.
+  /// Smaller inputs then fit in the same memory.
+  void reserve(std::span<const Shape> input_shapes);
+
+  [[nodiscard]] const Graph& graph() const { return *graph_; }
+  [[nodiscard]] GraphContext& context() const { return context_; }
   [[nodiscard]] std::span<const Segment> segments() const { return segments_; }
   [[nodiscard]] size_t slot_count() const { return slot_count_; }
   /// kNone for a constant, or a value that stays within its segment.
   [[nodiscard]] size_t slot_of(const Value& value) const { return slots_[value.id]; }
-  /// True if each run writes the value into a tensor of its own.
-  [[nodiscard]] bool is_computed_by_run(const Value& value) const {
-    return value.producer && !is_planned_[value.id];
-  }
+  [[nodiscard]] Lender<Workspace>& workspaces() const { return workspaces_; }
+
+  /// By value id, the first outputs of the nodes that these outputs of the graph need.
+  [[nodiscard]] std::vector<uint8_t> find_needed(std::span<const size_t> outputs) const;
+  /// The plan for the imports in the workspace. `needed` is called only if it has to be made.
+  std::shared_ptr<const Plan> plan(size_t segment, Workspace& workspace,
+                                   FunctionRef<std::span<const uint8_t>()> needed) const;
 
  private:
-  void find_shape_arithmetic();
-  void cut_into_segments();
+  [[nodiscard]] std::vector<uint8_t> find_shape_arithmetic();
+  [[nodiscard]] Stage configure(const Node& node, bool is_planned,
+                                std::span<const ActiveBackend> backends);
+  void keep_in_memory(Value& value);
+  void append(Stage stage, std::vector<size_t>& places);
   void assign_slots();
-  void configure(std::span<const std::unique_ptr<Backend>> backends, GraphContext& context);
 
-  Graph graph_;
+  std::shared_ptr<Graph> graph_;
+  GraphContext& context_;
   std::vector<Segment> segments_;
   size_t slot_count_ = 0;
   // By value id.
   std::vector<size_t> slots_;
   std::vector<uint8_t> decides_shapes_;
-  std::vector<uint8_t> is_planned_;
+  std::vector<uint8_t> is_fed_;  // True of an input that a run gives.
+
+  std::vector<std::shared_ptr<const Plan>> ceilings_;  // What `reserve` planned, by segment.
+  mutable PlanCache plans_;
+  mutable Lender<Workspace> workspaces_;
 };
 
 }  // namespace twinfer::engine

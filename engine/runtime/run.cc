@@ -1,134 +1,211 @@
 #include "engine/runtime/run.h"
 
-#include <cstring>
-#include <utility>
-
 namespace twinfer::engine {
+namespace {
 
-Run::Run(const Program& program, GraphContext& context, PlanCache& plans,
-         const PlaceholderBindings& bindings, std::vector<size_t> wanted)
+/// A subgraph was optimized for what its node said of its inputs, which a body may not keep to.
+void check_subgraph_input(const Datum& datum, const Value& input) {
+  const TensorInfo& info = input.info;
+  if (!datum && !info.is_optional)
+    reject({"its subgraph's input ", Quoted{input.name}, " is an empty optional"});
+  const auto may_equal = [](const Dim& dim, int64_t size) { return !never_equal(dim, size); };
+  if (!info.shape || std::ranges::equal(*info.shape, datum.view().shape, may_equal)) return;
+  reject({"its subgraph's input ", Quoted{input.name}, " has shape ", datum.view().shape,
+          ", but must have ", to_text(*info.shape)});
+}
+
+}  // namespace
+
+Run::Run(const Program& program, const std::atomic<bool>* cancelled, Storage* storage)
     : program_(program),
-      context_(context),
-      plans_(plans),
-      wanted_(std::move(wanted)),
-      slots_(program.slot_count()),
-      arena_lease_(context.arenas),
-      scratch_lease_(context.scratch) {
-  const std::vector<Value*>& inputs = program.graph().inputs;
-  for (size_t i = 0; i < inputs.size(); ++i)
-    slots_[program.slot_of(*inputs[i])] = bindings.input(i);
+      cancelled_(cancelled),
+      storage_(storage),
+      workspace_(program.workspaces()),
+      arena_(program.context().arenas),
+      scratch_(program.context().scratch) {
+  workspace_->slots.resize(program.slot_count());
+  workspace_->wanted.clear();
+}
+
+Run::~Run() { release(); }
+
+void Run::release() {
+  workspace_->slots.clear();
+  produced_.clear();
+}
+
+void Run::feed(size_t input, const Datum& datum) {
+  const size_t slot = program_.slot_of(*program_.graph().inputs[input]);
+  if (slot != kNone) workspace_->slots[slot] = datum;
+}
+
+Datum Run::output(size_t index) const {
+  const Value& value = *program_.graph().outputs[index];
+  const size_t slot = program_.slot_of(value);
+  return slot == kNone ? value.info.constant : workspace_->slots[slot];
+}
+
+std::span<const uint8_t> Run::needed() {
+  if (needed_.empty()) needed_ = program_.find_needed(workspace_->wanted);
+  return needed_;
 }
 
 bool Run::advance() {
+  if (cancelled_ && *cancelled_) fail(ErrorCode::cancelled, {"the request was cancelled"});
   while (!plan_ || next_step_ == plan_->steps.size()) {
     if (next_segment_ == program_.segments().size()) return false;
     enter_next_segment();
+    if (!plan_ && needed()[segment().stages[0].node->output()->id]) {
+      execute_standalone();
+      return true;
+    }
   }
-  const Stage& stage = *plan_->steps[next_step_++];
-  try {
-    execute(stage);
-  } catch (...) {
-    rethrow_in_run(*stage.node);
-  }
+  execute(plan_->steps[next_step_++]);
   return true;
 }
 
 void Run::enter_next_segment() {
-  if (next_segment_ > 0) {
-    for (const size_t slot : program_.segments()[next_segment_ - 1].expiring_slots)
-      slots_[slot] = {};
+  std::vector<Datum>& slots = workspace_->slots;
+  for (size_t i = 0; next_segment_ > 0 && i < segment().operands.size(); ++i) {
+    if (segment().operands[i].expires) slots[segment().operands[i].slot] = {};
   }
-  const Segment& segment = program_.segments()[next_segment_];
-  plan_ = plans_.find_or_make(next_segment_++, key_of(segment), [&] {
-    if (needed_.empty()) find_needed_values();
-    return make_plan(segment, slots_, needed_, context_.allocator);
-  });
+  produced_.clear();
+  plan_.reset();
+  const Segment& next = program_.segments()[next_segment_++];
+  const Layer* first = next.stages[0].layer.get();
+  for (const Segment::Operand& operand : next.operands) {
+    if (!operand.is_imported ||
+        (first && first->mode() == Layer::Mode::on_device && !operand.decides_shapes))
+      continue;
+    slots[operand.slot].bring_to_host(program_.context().allocator);
+  }
+  if (next.stages[0].is_standalone()) return;
+
+  plan_ = program_.plan(next_segment_ - 1, *workspace_, [&] { return needed(); });
   next_step_ = 0;
-  arena_ = arena_lease_.reserve(plan_->arena_bytes);
-  scratch_ = scratch_lease_.reserve(plan_->scratch_bytes);
-  for (size_t i = 0; i < segment.operands.size(); ++i) {
+  arena_.reserve(plan_->buffer_bytes);
+  scratch_.reserve({&plan_->scratch_bytes, 1});
+  for (size_t i = 0; i < next.operands.size(); ++i) {
     const Placement& placement = plan_->placements[i];
-    if (const size_t slot = segment.operands[i].slot;
-        slot != kNone && placement.kind == Placement::Kind::fixed) {
-      slots_[slot] = plan_->fixed[placement.place];
+    if (next.operands[i].slot != kNone && placement.kind == Placement::Kind::fixed) {
+      slots[next.operands[i].slot] = plan_->fixed[placement.index];
     }
-  }
-}
-
-PlanCache::Key Run::key_of(const Segment& segment) const {
-  PlanCache::Key key;
-  const auto append = [&](std::span<const std::byte> bytes) {
-    const size_t start = key.size();
-    key.resize(start + 1 + ceil_div(bytes.size(), sizeof(int64_t)));
-    key[start] = std::ssize(bytes);
-    if (!bytes.empty()) std::memcpy(&key[start + 1], bytes.data(), bytes.size());
-  };
-  append(std::as_bytes(std::span(wanted_)));
-  for (const Segment::Operand& operand : segment.operands) {
-    if (!operand.is_imported || !slots_[operand.slot]) continue;
-    const TensorView tensor = slots_[operand.slot].view();
-    append(std::as_bytes(tensor.shape));
-    if (operand.decides_shapes) append(tensor.bytes());
-  }
-  return key;
-}
-
-void Run::find_needed_values() {
-  const Graph& graph = program_.graph();
-  needed_.resize(graph.values.size());
-  // A node is needed if its first output is marked.
-  const auto mark = [&](const Value* value) {
-    if (value && value->producer) needed_[value->producer->output()->id] = true;
-  };
-  for (const size_t output : wanted_) mark(graph.outputs[output]);
-  for (size_t i = graph.nodes.size(); i-- > 0;) {
-    if (needed_[graph.nodes[i]->output()->id]) std::ranges::for_each(graph.nodes[i]->inputs, mark);
   }
 }
 
 TensorView Run::view_of(size_t operand) const {
   if (operand == kNone) return {};
-  const auto& [type, shape, kind, place] = plan_->placements[operand];
+  const auto& [type, shape, kind, index, offset] = plan_->placements[operand];
   switch (kind) {
     case Placement::Kind::fixed:
-      return {type, shape, plan_->fixed[place].as<std::byte>()};
+      return {type, shape, plan_->fixed[index].as<std::byte>() + offset};
     case Placement::Kind::slot:
-      return {type, shape, slots_[place].as<std::byte>()};
-    case Placement::Kind::arena:
-      return {type, shape, arena_ + place};
+      return {type, shape, workspace_->slots[index].tensor.as<std::byte>() + offset};
+    case Placement::Kind::pool:
+      return {type, shape, arena_.buffer(index) + offset};
     default:
       return {type, shape};
   }
 }
 
-void Run::execute(const Stage& stage) {
-  views_.clear();
-  for (const size_t input : stage.inputs) views_.push_back(view_of(input));
-  bool has_elements = false;
-  for (const size_t output : stage.outputs) {
-    const Placement& placement = plan_->placements[output];
-    if (placement.kind == Placement::Kind::slot) {
-      slots_[placement.place] = Tensor(context_.allocator, placement.type, placement.shape);
+void Run::execute(const Step& step) {
+  stage_ = step.stage;
+  const size_t inputs = stage_->inputs.size();
+  std::vector<TensorView>& views = workspace_->views;
+  views.clear();
+  for (const size_t input : stage_->inputs) views.push_back(view_of(input));
+  try {
+    bool has_elements = false;
+    for (const size_t output : stage_->outputs) {
+      const Placement& placement = plan_->placements[output];
+      if (placement.kind == Placement::Kind::slot) {
+        const Tensor provided = storage_
+                                    ? storage_->provide(step, *segment().operands[output].value,
+                                                        {placement.type, placement.shape},
+                                                        std::span(views).first(inputs))
+                                    : Tensor();
+        workspace_->slots[placement.index] =
+            provided ? provided
+                     : Tensor(program_.context().allocator, placement.type, placement.shape);
+      }
+      has_elements |= views.emplace_back(view_of(output)).size() > 0;
     }
-    has_elements |= views_.emplace_back(view_of(output)).size() > 0;
+    if (!has_elements) return;
+    stage_->layer->run({std::span(views).first(inputs), std::span(views).subspan(inputs)},
+                       scratch_.buffer(0) + step.scratch_offset);
+  } catch (...) {
+    rethrow_in_run(*stage_->node, std::span(views).first(inputs));
   }
-  if (!has_elements) return;
-  stage.layer->run({std::span(views_).first(stage.inputs.size()), step_outputs()}, scratch_);
 }
 
-std::vector<Tensor> Run::take_outputs() {
-  const std::vector<Value*>& values = program_.graph().outputs;
-  std::vector<Tensor> outputs(values.size());
-  std::vector<uint8_t> is_taken(slots_.size());
-  for (const size_t index : wanted_) {
-    const Value& value = *values[index];
-    const size_t slot = program_.slot_of(value);
-    const Tensor& tensor = slot == kNone ? value.info.constant : slots_[slot];
-    const bool is_ours = program_.is_computed_by_run(value) && !std::exchange(is_taken[slot], true);
-    outputs[index] = is_ours ? tensor : converted(context_.allocator, tensor.view(), tensor.type());
-    canonicalize_nans(outputs[index].view());
+void Run::execute_standalone() {
+  stage_ = &segment().stages[0];
+  const Node& node = *stage_->node;
+  std::vector<Datum> inputs(node.inputs.size());
+  for (size_t i = 0; i < inputs.size(); ++i) {
+    if (!node.inputs[i]) continue;
+    const size_t slot = program_.slot_of(*node.inputs[i]);
+    inputs[i] = slot == kNone ? node.inputs[i]->info.constant : workspace_->slots[slot];
+  }
+  produced_.resize(node.outputs.size());
+  try {
+    stage_->layer->produce(
+        {node, node.attributes, program_.context().allocator, inputs, produced_, *this});
+    for (size_t i = 0; i < produced_.size(); ++i) {
+      const Value& output = *node.outputs[i];
+      if (!produced_[i] && !output.info.is_optional)
+        reject({"output ", i, " is an empty optional"});
+      if (const size_t slot = program_.slot_of(output); slot != kNone)
+        workspace_->slots[slot] = produced_[i];
+    }
+  } catch (...) {
+    std::vector<TensorView> views;
+    views.reserve(inputs.size());
+    for (const Datum& input : inputs) views.push_back(input.view());
+    rethrow_in_run(node, views);
+  }
+}
+
+std::vector<Datum> Run::run(const Subgraph& subgraph, std::span<const Datum> inputs) {
+  const Node& node = *stage_->node;
+  const Program& program =
+      *stage_->subprograms[static_cast<size_t>(&subgraph - node.subgraphs.data())];
+  Run inner(program, cancelled_);
+  for (size_t i = 0; i < inputs.size(); ++i) {
+    check_subgraph_input(inputs[i], *program.graph().inputs[i]);
+    inner.feed(i, inputs[i]);
+  }
+  for (size_t i = 0; i < subgraph.captures; ++i) {
+    const Value* captured = node.inputs[subgraph.first_capture + i];
+    if (!captured) continue;
+    const size_t slot = program_.slot_of(*captured);
+    inner.feed(inputs.size() + i,
+               slot == kNone ? captured->info.constant : workspace_->slots[slot]);
+  }
+  std::vector<Datum> outputs(program.graph().outputs.size());
+  for (size_t i = 0; i < outputs.size(); ++i) inner.want(i);
+  while (inner.advance()) {
+  }
+  for (size_t i = 0; i < outputs.size(); ++i) {
+    (outputs[i] = inner.output(i)).bring_to_host(program_.context().allocator);
   }
   return outputs;
+}
+
+ShapeView Run::step_shape() const {
+  return plan_ ? view_of(stage_->outputs[0]).shape : produced_[0].view().shape;
+}
+
+std::vector<Datum> Run::copy_step_outputs() const {
+  Allocator& allocator = program_.context().allocator;
+  std::vector<Datum> copies = produced_;
+  copies.resize(stage_->outputs.size());
+  for (size_t i = 0; i < copies.size(); ++i) {
+    copies[i].bring_to_host(allocator);
+    const TensorView view = plan_ ? view_of(stage_->outputs[i]) : copies[i].view();
+    if (view) copies[i].tensor = converted(allocator, view, view.type);
+  }
+  return copies;
 }
 
 }  // namespace twinfer::engine

@@ -1,51 +1,66 @@
 #pragma once
 
-#include "engine/graph/bindings.h"
-#include "engine/runtime/plan_cache.h"
+#include "engine/runtime/program.h"
 
 namespace twinfer::engine {
 
 /// One run of a program: a cursor over its steps, so that the caller may stop between them.
-class Run {
+class Run final : private SubgraphRunner {
  public:
-  /// `wanted` lists outputs by index. Throws if an input is missing.
-  Run(const Program& program, GraphContext& context, PlanCache& plans,
-      const PlaceholderBindings& bindings, std::vector<size_t> wanted);
+  /// Lets the caller choose the memory of a step's output that outlives its segment.
+  class Storage {
+   public:
+    virtual ~Storage() = default;
+    /// No tensor leaves the choice to the run.
+    virtual Tensor provide(const Step& step, const Value& output, const TensorView& wanted,
+                           std::span<const TensorView> inputs) = 0;
+  };
+
+  /// Once `*cancelled` is true, the next step throws. Both pointers may be null.
+  Run(const Program& program, const std::atomic<bool>* cancelled, Storage* storage = nullptr);
+  Run(const Run&) = delete;
+  Run& operator=(const Run&) = delete;
+  ~Run() override;
+
+  /// Before the first step. Indices are those of the program's graph.
+  void feed(size_t input, const Datum& datum);
+  void want(size_t output) { workspace_->wanted.push_back(output); }
 
   /// Executes the next step. False if there was none.
   bool advance();
+  /// The step that `advance` executed last, and its outputs until the next call.
+  [[nodiscard]] const Stage& stage() const { return *stage_; }
+  [[nodiscard]] std::vector<Datum> copy_step_outputs() const;
+  [[nodiscard]] ShapeView step_shape() const;
 
-  /// The step that `advance` executed last. Its outputs are valid until the next call.
-  [[nodiscard]] const Node& node() const { return *plan_->steps[next_step_ - 1]->node; }
-  [[nodiscard]] std::span<const TensorView> step_outputs() const {
-    return std::span(views_).last(node().outputs.size());
-  }
-
-  /// After the last step: a tensor of its own for each wanted output, and none for the rest.
-  std::vector<Tensor> take_outputs();
+  /// After the last step. It may share its elements with an input or a constant.
+  [[nodiscard]] Datum output(size_t index) const;
+  /// Lets go of every tensor.
+  void release();
 
  private:
+  std::vector<Datum> run(const Subgraph& subgraph, std::span<const Datum> inputs) override;
+
+  [[nodiscard]] const Segment& segment() const { return program_.segments()[next_segment_ - 1]; }
+  std::span<const uint8_t> needed();
   void enter_next_segment();
-  [[nodiscard]] PlanCache::Key key_of(const Segment& segment) const;
-  void find_needed_values();
-  void execute(const Stage& stage);
+  void execute(const Step& step);
+  void execute_standalone();
   [[nodiscard]] TensorView view_of(size_t operand) const;
 
   const Program& program_;
-  GraphContext& context_;
-  PlanCache& plans_;
-  std::vector<size_t> wanted_;
-  std::vector<uint8_t> needed_;  // By value id. Found only if a plan has to be made.
-  std::vector<Tensor> slots_;
-  PoolManager::Lease arena_lease_;
-  PoolManager::Lease scratch_lease_;
+  const std::atomic<bool>* cancelled_;
+  Storage* storage_;
+  Lender<Program::Workspace>::Lease workspace_;
+  PoolManager::Lease arena_;
+  PoolManager::Lease scratch_;
+  std::vector<uint8_t> needed_;  // Found only if it is asked for.
 
   size_t next_segment_ = 0;
   size_t next_step_ = 0;
-  std::shared_ptr<const Plan> plan_;
-  std::byte* arena_ = nullptr;
-  std::byte* scratch_ = nullptr;
-  std::vector<TensorView> views_;
+  std::shared_ptr<const Plan> plan_;  // Null in a standalone segment.
+  const Stage* stage_ = nullptr;
+  std::vector<Datum> produced_;  // By the last standalone stage.
 };
 
 }  // namespace twinfer::engine

@@ -1,16 +1,13 @@
 // The platform of a POSIX system.
-#include <fcntl.h>
 #include <sched.h>
-#include <sys/stat.h>
-#include <unistd.h>
 
-#include <cerrno>
 #include <chrono>
 #include <system_error>
 
 #include "engine/api/twinfer.h"
 #include "engine/runtime/runtime.h"
 #include "targets/instruction_sets.h"
+#include "targets/platform/files.h"
 #include "targets/platform/ieee_mode.h"
 #include "targets/platform/thread_pool.h"
 
@@ -43,45 +40,6 @@ size_t available_cores() {
   return std::max(std::thread::hardware_concurrency(), 1U);
 }
 
-class File {
- public:
-  // Without O_NONBLOCK, opening a pipe would wait for a writer.
-  explicit File(const std::string& path)
-      : descriptor_(open(path.c_str(), O_RDONLY | O_CLOEXEC | O_NONBLOCK)) {}
-  File(const File&) = delete;
-  File& operator=(const File&) = delete;
-  ~File() {
-    if (descriptor_ >= 0) close(descriptor_);
-  }
-
-  [[nodiscard]] uint64_t size() const {
-    struct stat status{};
-    if (descriptor_ < 0 || fstat(descriptor_, &status) != 0) fail_with_errno();
-    if (S_ISDIR(status.st_mode)) fail(ErrorCode::io, {"it is a directory"});
-    if (!S_ISREG(status.st_mode)) fail(ErrorCode::io, {"it is not a regular file"});
-    return static_cast<uint64_t>(status.st_size);
-  }
-
-  void read(uint64_t offset, std::span<std::byte> into) const {
-    while (!into.empty()) {
-      const ssize_t count =
-          pread(descriptor_, into.data(), into.size(), static_cast<off_t>(offset));
-      if (count < 0 && errno == EINTR) continue;
-      if (count < 0) fail_with_errno();
-      if (count == 0) fail(ErrorCode::io, {"it became shorter while it was being read"});
-      into = into.subspan(static_cast<size_t>(count));
-      offset += static_cast<uint64_t>(count);
-    }
-  }
-
- private:
-  [[noreturn]] static void fail_with_errno() {
-    fail(ErrorCode::io, {std::generic_category().message(errno)});
-  }
-
-  int descriptor_;
-};
-
 class NativePlatform final : public Platform {
  public:
   [[nodiscard]] size_t grant_threads(size_t requested) const override {
@@ -97,13 +55,27 @@ class NativePlatform final : public Platform {
     work();
   }
 
-  [[nodiscard]] ByteSource open_file(const std::string& path) const override try {
-    if (path.find('\0') != std::string::npos) fail(ErrorCode::io, {"its name holds a zero byte"});
-    const auto file = std::make_shared<const File>(path);
-    return {file->size(),
-            [file](uint64_t offset, std::span<std::byte> into) { file->read(offset, into); }};
-  } catch (...) {
-    rethrow_at(compose({"cannot read file ", Quoted{path}}));
+  [[nodiscard]] ByteSource open_file(const std::string& path) const override {
+    return open_native_file(path);
+  }
+
+  [[nodiscard]] ByteSource open_beside(const std::string& model_path,
+                                       const std::string& location) const override {
+    return open_external_data(model_path, location);
+  }
+
+  [[nodiscard]] std::shared_ptr<void> start_thread(std::function<void()> work) const override try {
+    return std::make_shared<std::jthread>(std::move(work));
+  } catch (const std::system_error&) {
+    return nullptr;
+  }
+
+  [[nodiscard]] bool spin_until(FunctionRef<bool()> is_ready) const override {
+    return spin_briefly(is_ready);
+  }
+
+  [[nodiscard]] uint64_t thread_id() const override {
+    return std::hash<std::thread::id>()(std::this_thread::get_id());
   }
 
   [[nodiscard]] double milliseconds() const override {

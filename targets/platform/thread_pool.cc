@@ -22,18 +22,22 @@ void relax() {
 
 }  // namespace
 
-void ThreadPool::Signal::wait(FunctionRef<bool()> is_ready) {
-  if (is_ready()) return;
+bool spin_briefly(FunctionRef<bool()> is_ready) {
+  if (is_ready()) return true;
   const auto deadline = std::chrono::steady_clock::now() + kLongestSpin;
   do {
     for (int spin = 0; spin < kSpinsBetweenYields; ++spin) {
-      if (is_ready()) return;
+      if (is_ready()) return true;
       relax();
     }
     // With more threads than cores, the one that is waited for may need this core.
     std::this_thread::yield();
   } while (std::chrono::steady_clock::now() < deadline);
+  return false;
+}
 
+void ThreadPool::Signal::wait(FunctionRef<bool()> is_ready) {
+  if (spin_briefly(is_ready)) return;
   std::unique_lock lock(mutex_);
   ++sleepers_;
   condition_.wait(lock, is_ready);

@@ -10,6 +10,9 @@
 
 namespace twinfer::engine {
 
+/// Polls for about as long as sleeping and waking would take. False if that was not enough.
+bool spin_briefly(FunctionRef<bool()> is_ready);
+
 /// Helps one caller at a time with a loop. Workers start when they are first needed. They spin
 /// briefly between loops, because a run's next loop is usually microseconds away, and then sleep.
 class ThreadPool {

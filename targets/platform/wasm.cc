@@ -23,6 +23,17 @@ class WasmPlatform final : public Platform {
     fail(ErrorCode::io, {"cannot read file ", Quoted{path}, ": WebAssembly has no files"});
   }
 
+  [[nodiscard]] ByteSource open_beside(const std::string& /*model_path*/,
+                                       const std::string& location) const override {
+    return open_file(location);
+  }
+
+  [[nodiscard]] std::shared_ptr<void> start_thread(std::function<void()> /*work*/) const override {
+    return nullptr;
+  }
+  [[nodiscard]] bool spin_until(FunctionRef<bool()> is_ready) const override { return is_ready(); }
+  [[nodiscard]] uint64_t thread_id() const override { return 0; }
+
   [[nodiscard]] double milliseconds() const override { return emscripten_get_now(); }
 };
 

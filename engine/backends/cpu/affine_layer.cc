@@ -9,8 +9,8 @@ namespace {
 
 /// From a constant with one number, or one for each channel. A vector of zeros follows.
 Tensor per_channel(const Value* constant, size_t channels, Allocator& allocator) {
-  const Tensor padded(allocator, ElementType::float32,
-                      Shape{static_cast<int64_t>(channels + kMostLanes)});
+  Tensor padded(allocator, ElementType::float32,
+                Shape{static_cast<int64_t>(channels + kMostLanes)});
   std::fill_n(padded.as<float>(), padded.size(), 0.F);
   if (!constant) return padded;
   const Tensor given = constant->read();
@@ -22,7 +22,7 @@ Tensor scaled(const Tensor& weights, size_t channel_axis, const Value& scale,
               Allocator& allocator) {
   const AxisSplit split(weights.shape(), channel_axis, channel_axis + 1);
   const Tensor factors = per_channel(&scale, split.length, allocator);
-  const Tensor result(allocator, ElementType::float32, weights.shape());
+  Tensor result(allocator, ElementType::float32, weights.shape());
   const float* from = weights.as<float>();
   auto* to = result.as<float>();
   for (size_t outer = 0; outer < split.outer; ++outer) {
@@ -39,20 +39,18 @@ AffineLayer::AffineLayer(const Node& node, const Cpu& cpu, size_t channels)
     : cpu_(cpu),
       channels_(channels),
       activation_(fused_activation(node.attributes)),
-      bias_(per_channel(node.input(affine::kBias), channels, cpu.context().allocator)) {}
+      bias_(cpu.context().keep_weight(
+          per_channel(node.input(affine::kBias), channels, cpu.context().allocator))) {}
 
-void AffineLayer::pack_weights(const Node& node, size_t channel_axis, size_t transform,
-                               uint64_t count, FunctionRef<void(const Tensor&, float*)> fill) {
+void AffineLayer::pack_weights(const Node& node, size_t channel_axis, uint64_t count,
+                               FunctionRef<void(const Tensor&, float*)> fill) {
   const Value& weights = *node.inputs[affine::kWeights];
   const Value* scale = node.input(affine::kScale);
   Allocator& allocator = cpu_.context().allocator;
-  weights_ = cpu_.context().weights.packed(weights, scale, transform, [&] {
-    Buffer packed = allocator.allocate(
-        checked_byte_size(ElementType::float32, Shape{static_cast<int64_t>(count)}));
-    fill(scale ? scaled(weights.read(), channel_axis, *scale, allocator) : weights.read(),
-         reinterpret_cast<float*>(packed.get()));
-    return packed;
-  });
+  const Tensor packed(allocator, ElementType::float32, Shape{static_cast<int64_t>(count)});
+  fill(scale ? scaled(weights.read(), channel_axis, *scale, allocator) : weights.read(),
+       packed.as<float>());
+  weights_ = cpu_.context().keep_weight(packed);
 }
 
 bool AffineLayer::must_broadcast(const Operands& operands) const {

@@ -18,13 +18,13 @@ class AffineLayer : public Layer {
  protected:
   AffineLayer(const Node& node, const Cpu& cpu, size_t channels);
 
-  /// Packs the weights into `count` floats, unless another node has. `fill` gets them scaled.
-  void pack_weights(const Node& node, size_t channel_axis, size_t transform, uint64_t count,
+  /// Packs the weights into `count` floats. `fill` gets them scaled, and writes every one.
+  void pack_weights(const Node& node, size_t channel_axis, uint64_t count,
                     FunctionRef<void(const Tensor& weights, float* to)> fill);
 
   [[nodiscard]] const Cpu& cpu() const { return cpu_; }
   [[nodiscard]] size_t channels() const { return channels_; }
-  [[nodiscard]] const float* weights() const { return reinterpret_cast<float*>(weights_.get()); }
+  [[nodiscard]] const float* weights() const { return weights_.as<float>(); }
 
   [[nodiscard]] virtual Shape product_shape(ShapeView input) const = 0;
   /// Takes what `compute` takes.
@@ -39,7 +39,7 @@ class AffineLayer : public Layer {
   size_t channels_;
   Activation activation_;
   Tensor bias_;
-  Buffer weights_;
+  Tensor weights_;
 };
 
 }  // namespace twinfer::engine

@@ -33,18 +33,6 @@ class Cpu {
 /// Moving an element through memory takes about as long as this many multiply-adds.
 inline constexpr uint64_t kOperationsPerElement = 16;
 
-/// The ways in which weights are packed. Those that depend on the groups add their count.
-enum WeightTransform : size_t {
-  kDense,
-  kDenseTransposed,
-  kDepthwise,
-  kWinograd,
-  kTransposedConv,
-  kGates,
-  kSplitGates,
-  kGrouped
-};
-
 /// Lays buffers out one after another. Without memory, it only adds up their sizes.
 class Scratch {
  public:

@@ -13,46 +13,49 @@ constexpr std::array kFactories{make_dense,         make_matmul,         make_at
                                 make_softmax,       make_normalization,  make_activation,
                                 make_arithmetic,    make_transpose};
 
+class CpuContext final : public BackendContext {
+ public:
+  CpuContext(const KernelTable& kernels, GraphContext& graph) : cpu_(kernels, graph) {}
+
+  void optimize(Graph& graph) override {
+    lower_weighted(graph);
+    propagate_channels_last(graph);
+    fuse_epilogues(graph);
+  }
+
+  Offer configure(const Node& node) override {
+    if (node.output()->info.type != ElementType::float32)
+      return {nullptr, "its kernels are for float32"};
+    for (const auto make : kFactories) {
+      if (auto layer = make(node, cpu_)) return {std::move(layer)};
+    }
+    return {nullptr, "it has no kernel for this operator in this form"};
+  }
+
+ private:
+  Cpu cpu_;
+};
+
 class CpuBackend final : public Backend {
  public:
   explicit CpuBackend(std::span<const InstructionSet* const> instruction_sets)
       : instruction_sets_(instruction_sets) {}
 
   [[nodiscard]] std::string_view name() const override { return "cpu"; }
+  [[nodiscard]] bool takes_fused_nodes() const override { return true; }
 
-  void set_up(GraphContext& context) const override {
-    const InstructionSet& set = instruction_set(context);
-    if (context.config.reproducible && !set.unfused) {
+  [[nodiscard]] std::unique_ptr<BackendContext> set_up(GraphContext& graph) const override {
+    const InstructionSet& set =
+        find_instruction_set(instruction_sets_, graph.config.instruction_set);
+    if (graph.config.reproducible && !set.unfused) {
       decline({"instruction set ", Quoted{set.name}, " cannot give reproducible results"});
     }
-    const bool fuses = set.fused && !context.config.reproducible;
-    context.arithmetic = fuses ? Arithmetic::fused : Arithmetic::unfused;
-  }
-
-  void optimize(Graph& graph) const override {
-    fuse_long_hand(graph);
-    fuse_attention(graph);
-    lower_weighted(graph);
-    propagate_channels_last(graph);
-    fuse_epilogues(graph);
-  }
-
-  [[nodiscard]] std::unique_ptr<Layer> configure(const Node& node,
-                                                 GraphContext& context) const override {
-    if (node.output()->info.type != ElementType::float32) return nullptr;
-    const InstructionSet& set = instruction_set(context);
-    const Cpu cpu(context.arithmetic == Arithmetic::fused ? *set.fused : *set.unfused, context);
-    for (const auto make : kFactories) {
-      if (auto layer = make(node, cpu)) return layer;
-    }
-    return nullptr;
+    const bool fuses = set.fused && !graph.config.reproducible;
+    graph.arithmetic = fuses ? Arithmetic::fused : Arithmetic::unfused;
+    return std::make_unique<CpuContext>(fuses ? *set.fused : *set.unfused, graph);
   }
 
  private:
-  [[nodiscard]] const InstructionSet& instruction_set(const GraphContext& context) const {
-    return find_instruction_set(instruction_sets_, context.config.instruction_set);
-  }
-
   std::span<const InstructionSet* const> instruction_sets_;
 };
 

@@ -12,7 +12,7 @@ class DepthwiseConvLayer final : public ConvLayer {
  public:
   DepthwiseConvLayer(const Node& node, const Cpu& cpu, const ConvSpec& spec)
       : ConvLayer(node, cpu, spec) {
-    pack_weights(node, 0, kDepthwise, spec.taps * channels(), [&](const Tensor& from, float* to) {
+    pack_weights(node, 0, spec.taps * channels(), [&](const Tensor& from, float* to) {
       cpu.kernels().copy_matrix(from.as<float>(), 1, spec.taps, spec.taps, channels(), to,
                                 channels());
     });

@@ -12,6 +12,8 @@ class ActivationLayer final : public Layer {
   ActivationLayer(const Cpu& cpu, const Activation& activation)
       : cpu_(cpu), activation_(activation) {}
 
+  [[nodiscard]] bool runs_in_place() const override { return true; }
+
   void run(const Operands& operands, std::byte* /*scratch*/) const override {
     const size_t size = operands.output().size();
     cpu_.for_work(size * kOperationsPerElement).for_ranges(size, [&](size_t begin, size_t end) {
@@ -28,6 +30,8 @@ class ActivationLayer final : public Layer {
 class ArithmeticLayer final : public Layer {
  public:
   ArithmeticLayer(const Cpu& cpu, KernelTable::Binary kernel) : cpu_(cpu), kernel_(kernel) {}
+
+  [[nodiscard]] bool runs_in_place() const override { return true; }
 
   void run(const Operands& operands, std::byte* /*scratch*/) const override {
     broadcast_binary(cpu_, kernel_, operands.inputs[0], operands.inputs[1], operands.output());

@@ -28,7 +28,7 @@ class IndirectConvLayer final : public ConvLayer {
              to + group * group_floats_);
       }
     };
-    pack_weights(node, 0, kGrouped + spec.groups, spec.groups * group_floats_, fill);
+    pack_weights(node, 0, spec.groups * group_floats_, fill);
   }
 
  private:

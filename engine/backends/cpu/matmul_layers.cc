@@ -13,8 +13,7 @@ class DenseLayer final : public AffineLayer {
   DenseLayer(const Node& node, const Cpu& cpu, const Shape& shape, bool transposed)
       : AffineLayer(node, cpu, static_cast<size_t>(shape[transposed ? 0 : 1])),
         depth_(static_cast<size_t>(shape[transposed ? 1 : 0])) {
-    pack_weights(node, transposed ? 0 : 1, transposed ? kDenseTransposed : kDense,
-                 packed_size(cpu.kernels(), depth_, channels()),
+    pack_weights(node, transposed ? 0 : 1, packed_size(cpu.kernels(), depth_, channels()),
                  [&](const Tensor& from, float* to) {
                    pack(cpu.kernels(),
                         {from.as<float>(), depth_, channels(), transposed ? 1 : channels(),

@@ -73,22 +73,19 @@ class RecurrentLayer final : public Layer {
     return packed_size(kernels(), depth, split) + packed_size(kernels(), depth, units_ - split);
   }
 
-  [[nodiscard]] Buffer packed(const Value& weights, size_t depth, size_t split) const {
+  [[nodiscard]] Tensor packed(const Value& weights, size_t depth, size_t split) const {
     const uint64_t floats = packed_floats(depth, split);
-    return cpu_.context().weights.packed(
-        weights, nullptr, split == units_ ? kGates : kSplitGates, [&] {
-          Buffer buffer = cpu_.context().allocator.allocate(checked_byte_size(
-              ElementType::float32, Shape{static_cast<int64_t>(spec_.directions * floats)}));
-          const Tensor matrices = weights.read();
-          for (size_t direction = 0; direction < spec_.directions; ++direction) {
-            const float* from = matrices.as<float>() + direction * units_ * depth;
-            float* to = reinterpret_cast<float*>(buffer.get()) + direction * floats;
-            pack(kernels(), {from, depth, split, 1, depth}, to);
-            pack(kernels(), {from + split * depth, depth, units_ - split, 1, depth},
-                 to + packed_size(kernels(), depth, split));
-          }
-          return buffer;
-        });
+    const Tensor result(cpu_.context().allocator, ElementType::float32,
+                        Shape{static_cast<int64_t>(spec_.directions * floats)});
+    const Tensor matrices = weights.read();
+    for (size_t direction = 0; direction < spec_.directions; ++direction) {
+      const float* from = matrices.as<float>() + direction * units_ * depth;
+      float* to = result.as<float>() + direction * floats;
+      pack(kernels(), {from, depth, split, 1, depth}, to);
+      pack(kernels(), {from + split * depth, depth, units_ - split, 1, depth},
+           to + packed_size(kernels(), depth, split));
+    }
+    return cpu_.context().keep_weight(result);
   }
 
   /// For each direction, Wb + Rb and then Rb. A bias that the reset gate scales is not in the sum.
@@ -102,7 +99,7 @@ class RecurrentLayer final : public Layer {
       float* bias = biases.as<float>() + direction * 2 * units_;
       add(bias, bias + units_, bias, spec_.resets_product ? early_units_ : units_);
     }
-    return biases;
+    return cpu_.context().keep_weight(biases);
   }
 
   [[nodiscard]] const KernelTable& kernels() const { return cpu_.kernels(); }
@@ -142,7 +139,7 @@ class RecurrentLayer final : public Layer {
 
   void project_inputs(const Job& job, const float* input) const {
     const Layout& layout = job.layout;
-    const float* weights = reinterpret_cast<const float*>(input_weights_.get()) +
+    const float* weights = input_weights_.as<float>() +
                            job.direction * packed_floats(features_, units_);
     const auto locate = [&](size_t first, size_t count, const float** pointers) {
       for (size_t i = first; i < first + count; ++i) {
@@ -165,7 +162,7 @@ class RecurrentLayer final : public Layer {
   void project_state(const Job& job, const float* state, bool is_early,
                      const Epilogue& epilogue) const {
     const size_t first = is_early ? 0 : early_units_;
-    const float* weights = reinterpret_cast<const float*>(hidden_weights_.get()) +
+    const float* weights = hidden_weights_.as<float>() +
                            job.direction * packed_floats(hidden_, early_units_) +
                            packed_size(kernels(), hidden_, first);
     multiply(cpu_,
@@ -245,8 +242,8 @@ class RecurrentLayer final : public Layer {
   size_t hidden_;
   /// Those that need nothing but the last state: all, but for a GRU's candidate.
   size_t early_units_;
-  Buffer input_weights_;
-  Buffer hidden_weights_;
+  Tensor input_weights_;
+  Tensor hidden_weights_;
   Tensor biases_;
 };
 

@@ -22,6 +22,8 @@ class SoftmaxLayer final : public Layer {
  public:
   SoftmaxLayer(const Cpu& cpu, size_t axis) : cpu_(cpu), axis_(axis) {}
 
+  [[nodiscard]] bool runs_in_place() const override { return true; }
+
   void run(const Operands& operands, std::byte* /*scratch*/) const override {
     for_each_row(cpu_, operands.output(), axis_, [&](size_t row, size_t length) {
       cpu_.kernels().softmax(operands.inputs[0].as<float>() + row * length, 1, {&kNothingAdded, 0},
@@ -41,6 +43,8 @@ class NormalizationLayer final : public Layer {
         axis_(axis),
         epsilon_(epsilon_of(node.attributes)),
         is_per_row_(is(&node, "InstanceNormalization")) {}
+
+  [[nodiscard]] bool runs_in_place() const override { return true; }
 
   void run(const Operands& operands, std::byte* /*scratch*/) const override {
     const std::array parameters{operands.input(1), operands.input(2)};

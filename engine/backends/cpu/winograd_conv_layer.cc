@@ -46,7 +46,7 @@ class WinogradConvLayer final : public ConvLayer {
         patch_(tile + 2),
         depth_(spec.group_channels),
         columns_(round_up(spec.filters, cpu.kernels().lanes)) {
-    pack_weights(node, 0, kWinograd, uint64_t{patch_} * patch_ * depth_ * columns_,
+    pack_weights(node, 0, uint64_t{patch_} * patch_ * depth_ * columns_,
                  [&](const Tensor& from, float* to) { transform_weights(from.as<float>(), to); });
   }
 
@@ -71,7 +71,12 @@ class WinogradConvLayer final : public ConvLayer {
       patch_stride = round_up(block_tiles * layer.depth_, 2 * kMostLanes) + kMostLanes;
       product_stride = round_up(block_tiles * layer.columns_, 2 * kMostLanes) + kMostLanes;
       block_floats = uint64_t{layer.positions()} * (patch_stride + product_stride);
-      floats = scratch.take<float>((shares_blocks ? team.threads() : 1) * block_floats);
+      // Sized so that a smaller image never needs more.
+      const size_t most_tiles = 2 * std::max(fitting, kFewestBlockTiles) + kMostTileRows;
+      const uint64_t held_tiles = std::min(tiles, most_tiles) + 2 * uint64_t{kMostTileRows};
+      floats =
+          scratch.take<float>(std::min(team.threads(), ceil_div(tiles, kFewestBlockTiles)) *
+                              layer.positions() * held_tiles * (layer.depth_ + layer.columns_));
     }
 
     ImageWindow image;

@@ -7,8 +7,24 @@ class PlainLayer final : public Layer {
  public:
   PlainLayer(const Node& node, Allocator& allocator) : node_(node), allocator_(allocator) {}
 
+  [[nodiscard]] Mode mode() const override {
+    return node_.op->run ? Mode::planned : Mode::standalone;
+  }
+
+  /// With more inputs, the output would be written before the last is read.
+  [[nodiscard]] bool runs_in_place() const override {
+    return node_.op->has(Operator::kElementwise) && node_.inputs.size() <= 2 &&
+           node_.op->max_inputs != Operator::kVariadic;
+  }
+
   void run(const Operands& operands, std::byte* /*scratch*/) const override {
     node_.op->run({operands, node_, node_.attributes, allocator_});
+  }
+
+  void produce(const Production& call) const override {
+    // Control flow has nothing to check that loading has not.
+    if (node_.subgraphs.empty()) infer(node_, call.inputs);
+    node_.op->produce(call);
   }
 
  private:
@@ -16,13 +32,26 @@ class PlainLayer final : public Layer {
   Allocator& allocator_;
 };
 
+class ReferenceContext final : public BackendContext {
+ public:
+  explicit ReferenceContext(Allocator& allocator) : allocator_(allocator) {}
+
+  Offer configure(const Node& node) override {
+    if (!node.op->run && !node.op->produce)
+      return {nullptr, "this form has no plain implementation"};
+    return {std::make_unique<PlainLayer>(node, allocator_)};
+  }
+
+ private:
+  Allocator& allocator_;
+};
+
 class ReferenceBackend final : public Backend {
  public:
   [[nodiscard]] std::string_view name() const override { return "reference"; }
 
-  [[nodiscard]] std::unique_ptr<Layer> configure(const Node& node,
-                                                 GraphContext& context) const override {
-    return node.op->run ? std::make_unique<PlainLayer>(node, context.allocator) : nullptr;
+  [[nodiscard]] std::unique_ptr<BackendContext> set_up(GraphContext& graph) const override {
+    return std::make_unique<ReferenceContext>(graph.allocator);
   }
 };
 

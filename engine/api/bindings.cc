@@ -1,0 +1,222 @@
+#include "engine/api/access.h"
+#include "engine/core/comparison.h"
+
+namespace twinfer {
+namespace {
+
+using engine::ApiAccess;
+using engine::fail;
+using engine::PlaceholderBindings;
+
+PlaceholderBindings& inner(const Bindings& bindings) { return ApiAccess::unwrap(bindings); }
+const engine::Signature& signature_of(const Bindings& bindings) {
+  return *inner(bindings).signature();
+}
+
+size_t index_of(const Bindings& bindings, PlaceholderKey key) {
+  return ApiAccess::index_of(key, signature_of(bindings));
+}
+
+engine::Tensor copy_of(const PlaceholderBindings& bindings, size_t index) {
+  const engine::Tensor tensor = bindings.on_host(index);
+  return engine::converted(bindings.allocator(), tensor.view(), tensor.type());
+}
+
+/// The placeholder of the same name elsewhere: an output for an output, if there is one.
+std::optional<size_t> counterpart(const Bindings& from, size_t index, const Bindings& to) {
+  const std::string& name = signature_of(from)[index].name;
+  const bool is_output = index >= signature_of(from).first_output();
+  const auto output =
+      is_output ? signature_of(to).find(name, signature_of(to).first_output()) : std::nullopt;
+  return output ? output : signature_of(to).find(name);
+}
+
+/// A result stays a result, which the next run replaces whatever its shape.
+void copy_entry(const Bindings& from, size_t index, const Bindings& to, size_t target) {
+  inner(to).set(target, copy_of(inner(from), index));
+  inner(to).entry(target).is_destination &= inner(from).entry(index).is_destination;
+}
+
+bool lacks_tensor(const Bindings& bindings, size_t index) {
+  return !inner(bindings).has(index) && !signature_of(bindings)[index].initial;
+}
+
+}  // namespace
+
+Placeholder::Role Placeholder::role() const {
+  if (ApiAccess::unwrap(*this).initial) return Role::initializer;
+  return index_ < signature_->first_output() ? Role::input : Role::output;
+}
+
+const std::string& Placeholder::name() const { return ApiAccess::unwrap(*this).name; }
+TensorDescription Placeholder::description() const { return describe(ApiAccess::unwrap(*this)); }
+
+Bindings::Bindings() = default;
+Bindings::Bindings(const Bindings& other)
+    : bindings_(std::make_unique<PlaceholderBindings>(inner(other))) {}
+Bindings::Bindings(Bindings&&) noexcept = default;
+Bindings& Bindings::operator=(const Bindings& other) { return *this = Bindings(other); }
+Bindings& Bindings::operator=(Bindings&&) noexcept = default;
+Bindings::~Bindings() = default;
+
+void Bindings::set(PlaceholderKey key, const Tensor& tensor) {
+  inner(*this).set(index_of(*this, key), ApiAccess::unwrap(tensor));
+}
+
+void Bindings::insert(PlaceholderKey key, const Tensor& tensor) {
+  if (contains(key))
+    fail(ErrorCode::invalid_argument,
+         {signature_of(*this).describe(index_of(*this, key)), " is bound already"});
+  set(key, tensor);
+}
+
+void Bindings::update(PlaceholderKey key, const Tensor& tensor) {
+  if (!contains(key))
+    fail(ErrorCode::invalid_argument,
+         {signature_of(*this).describe(index_of(*this, key)), " is not bound"});
+  set(key, tensor);
+}
+
+bool Bindings::erase(PlaceholderKey key) {
+  const bool was_bound = contains(key);
+  inner(*this).entry(index_of(*this, key)) = {};
+  return was_bound;
+}
+
+void Bindings::clear() {
+  for (size_t i = 0; i < signature_of(*this).size(); ++i) inner(*this).entry(i) = {};
+}
+
+bool Bindings::contains(PlaceholderKey key) const { return inner(*this).has(index_of(*this, key)); }
+
+Tensor Bindings::get(PlaceholderKey key) const {
+  return ApiAccess::wrap(inner(*this).on_host(index_of(*this, key)));
+}
+
+std::size_t Bindings::count() const {
+  size_t count = 0;
+  for (size_t i = 0; i < signature_of(*this).size(); ++i) count += inner(*this).has(i) ? 1 : 0;
+  return count;
+}
+
+std::size_t Bindings::total_bytes() const {
+  size_t bytes = 0;
+  for (size_t i = 0; i < signature_of(*this).size(); ++i) {
+    const engine::TensorView view = inner(*this).entry(i).datum.view();
+    if (inner(*this).has(i)) bytes += byte_size(view.type, view.size());
+  }
+  return bytes;
+}
+
+std::vector<Bindings::Entry> Bindings::entries() const {
+  std::vector<Entry> entries;
+  for (size_t i = 0; i < signature_of(*this).size(); ++i) {
+    if (!inner(*this).has(i)) continue;
+    entries.push_back(
+        {ApiAccess::wrap(inner(*this).signature(), i), ApiAccess::wrap(inner(*this).on_host(i))});
+  }
+  return entries;
+}
+
+Tensor Bindings::allocate(PlaceholderKey key) {
+  set(key, ApiAccess::wrap(inner(*this).make_tensor(index_of(*this, key), std::nullopt)));
+  return get(key);
+}
+
+Tensor Bindings::allocate(PlaceholderKey key, std::span<const std::int64_t> shape) {
+  const size_t index = index_of(*this, key);
+  engine::checked_argument_bytes(signature_of(*this)[index].type, shape);
+  inner(*this).set(index, inner(*this).make_tensor(index, shape));
+  return get(key);
+}
+
+std::size_t Bindings::allocate_all() {
+  Bindings filled = *this;
+  for (size_t i = 0; i < signature_of(*this).size(); ++i) {
+    if (lacks_tensor(*this, i)) inner(filled).set(i, inner(filled).make_tensor(i, std::nullopt));
+  }
+  const size_t added = filled.count() - count();
+  *this = std::move(filled);
+  return added;
+}
+
+std::optional<Placeholder> Bindings::first_unallocated() const {
+  for (size_t i = 0; i < signature_of(*this).size(); ++i) {
+    if (lacks_tensor(*this, i)) return ApiAccess::wrap(inner(*this).signature(), i);
+  }
+  return std::nullopt;
+}
+
+Bindings Bindings::clone() const {
+  Bindings copy = *this;
+  for (size_t i = 0; i < signature_of(*this).size(); ++i) {
+    if (inner(*this).has(i)) copy_entry(*this, i, copy, i);
+  }
+  return copy;
+}
+
+Bindings Bindings::clone_onto(const Session& session) const {
+  Bindings copy = session.create_bindings();
+  for (size_t i = 0; i < signature_of(*this).size(); ++i) {
+    const auto target = inner(*this).has(i) ? counterpart(*this, i, copy) : std::nullopt;
+    if (target) copy_entry(*this, i, copy, *target);
+  }
+  return copy;
+}
+
+void Bindings::copy_to(Bindings& other, PlaceholderKey key) const {
+  const size_t index = index_of(*this, key);
+  const auto target = counterpart(*this, index, other);
+  copy_entry(*this, index, other,
+             target ? *target : index_of(other, signature_of(*this)[index].name));
+}
+
+void Bindings::copy_initializers_to(Bindings& other) const {
+  const engine::Signature& signature = signature_of(*this);
+  Bindings changed = other;
+  for (size_t i = signature.inputs.size(); i < signature.first_output(); ++i) {
+    inner(changed).set(
+        index_of(other, signature[i].name),
+        inner(*this).has(i) ? copy_of(inner(*this), i) : inner(*this).make_tensor(i, std::nullopt));
+  }
+  other = std::move(changed);
+}
+
+std::vector<Bindings::Difference> Bindings::compare(const Bindings& expected,
+                                                    const Tolerance& tolerance) const {
+  const auto bound_counterpart = [](const Bindings& from, size_t index, const Bindings& to) {
+    const auto found = counterpart(from, index, to);
+    return found && inner(to).has(*found) ? found : std::nullopt;
+  };
+  std::vector<Difference> differences;
+  for (size_t i = 0; i < signature_of(*this).size(); ++i) {
+    if (!inner(*this).has(i)) continue;
+    const auto other = bound_counterpart(*this, i, expected);
+    const std::string text = other ? engine::difference(inner(*this).on_host(i).view(),
+                                                        inner(expected).on_host(*other).view(),
+                                                        tolerance.absolute, tolerance.relative)
+                                   : "it is bound, but not expected";
+    if (!text.empty()) differences.push_back({signature_of(*this)[i].name, text});
+  }
+  for (size_t i = 0; i < signature_of(expected).size(); ++i) {
+    if (!inner(expected).has(i) || bound_counterpart(expected, i, *this)) continue;
+    differences.push_back({signature_of(expected)[i].name, "it is expected, but not bound"});
+  }
+  return differences;
+}
+
+bool Bindings::is_on_host(PlaceholderKey key) const {
+  return static_cast<bool>(inner(*this).datum(index_of(*this, key)).tensor);
+}
+
+void Bindings::bring_to_host() {
+  for (size_t i = 0; i < signature_of(*this).size(); ++i) {
+    if (inner(*this).has(i)) inner(*this).entry(i).datum = inner(*this).on_host(i);
+  }
+}
+
+void Bindings::feed_back(PlaceholderKey output, PlaceholderKey input) {
+  inner(*this).feed_back(index_of(*this, output), index_of(*this, input));
+}
+
+}  // namespace twinfer

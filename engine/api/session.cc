@@ -1,0 +1,181 @@
+#include <limits>
+
+#include "engine/api/access.h"
+#include "engine/api/experimental/trace.h"
+#include "engine/core/fingerprint.h"
+
+namespace twinfer {
+namespace {
+
+using engine::ApiAccess;
+
+constexpr double kForever = std::numeric_limits<double>::infinity();
+
+engine::InlineGraph& graph_of(const Session& session) { return *ApiAccess::unwrap(session).graph; }
+
+std::vector<TensorDescription> describe_all(const std::vector<engine::Placeholder>& placeholders) {
+  std::vector<TensorDescription> descriptions;
+  descriptions.reserve(placeholders.size());
+  for (const engine::Placeholder& placeholder : placeholders)
+    descriptions.push_back(describe(placeholder));
+  return descriptions;
+}
+
+void list_assignments(const engine::Program& program, std::vector<NodeAssignment>& list) {
+  for (const engine::Segment& segment : program.segments()) {
+    for (const engine::Stage& stage : segment.stages) {
+      list.push_back({stage.node->name, std::string(engine::shown_name(*stage.node->op)),
+                      std::string(stage.backend), stage.refusals});
+      for (const auto& inner : stage.subprograms) {
+        if (inner) list_assignments(*inner, list);
+      }
+    }
+  }
+}
+
+std::shared_ptr<engine::Request> make_request(const Session& session, const Bindings& bindings,
+                                              const RunOptions& options) {
+  return std::make_shared<engine::Request>(
+      ApiAccess::unwrap(session).graph, std::move(ApiAccess::unwrap(bindings)), options.outputs,
+      options.trace ? ApiAccess::unwrap(*options.trace) : nullptr);
+}
+
+}  // namespace
+
+Trace::Trace() : trace_(std::make_shared<engine::Trace>()) {}
+std::string Trace::chrome_json() const { return ApiAccess::unwrap(*this)->chrome_json(); }
+
+bool Event::has_fired() const { return ApiAccess::unwrap(*this).request->event().has_fired(); }
+
+void Event::wait() const {
+  static_cast<void>(wait_for(std::chrono::duration<double, std::milli>(kForever)));
+}
+
+bool Event::wait_for(std::chrono::duration<double, std::milli> timeout) const {
+  return has_fired() || state_->manager->wait(*state_->request, timeout.count());
+}
+
+void Event::cancel() const {
+  if (!has_fired()) state_->manager->cancel(*state_->request);
+}
+
+std::optional<Error> Event::error() const {
+  wait();
+  return state_->request->event().error();
+}
+
+Bindings Event::bindings() const {
+  wait();
+  return ApiAccess::wrap(state_->request->bindings());
+}
+
+std::vector<TensorDescription> Session::inputs() const {
+  return describe_all(graph_of(*this).signature()->inputs);
+}
+std::vector<TensorDescription> Session::outputs() const {
+  return describe_all(graph_of(*this).signature()->outputs);
+}
+
+std::vector<Placeholder> Session::placeholders() const {
+  const auto& signature = graph_of(*this).signature();
+  std::vector<Placeholder> placeholders;
+  placeholders.reserve(signature->size());
+  for (size_t i = 0; i < signature->size(); ++i)
+    placeholders.push_back(ApiAccess::wrap(signature, i));
+  return placeholders;
+}
+
+Placeholder Session::placeholder(std::string_view name) const {
+  const auto& signature = graph_of(*this).signature();
+  return ApiAccess::wrap(signature, signature->index_of(name));
+}
+
+Arithmetic Session::arithmetic() const { return graph_of(*this).context().arithmetic; }
+std::string_view Session::instruction_set() const {
+  return graph_of(*this).context().config.instruction_set;
+}
+std::string_view Session::backend() const { return graph_of(*this).backend(); }
+int Session::threads() const { return static_cast<int>(graph_of(*this).context().config.threads); }
+
+std::vector<NodeAssignment> Session::assignments() const {
+  std::vector<NodeAssignment> list;
+  list_assignments(graph_of(*this).program(), list);
+  return list;
+}
+
+MemoryUse Session::memory() const {
+  const engine::GraphContext& context = graph_of(*this).context();
+  return {context.weight_bytes(), context.arenas.bytes(), context.scratch.bytes(),
+          context.live_bytes()};
+}
+
+Bindings Session::create_bindings() const {
+  return ApiAccess::wrap(engine::PlaceholderBindings(graph_of(*this).signature(),
+                                                     graph_of(*this).runtime()->allocator()));
+}
+
+void Session::run(Bindings& bindings, const RunOptions& options) const try {
+  const auto& [graph, manager, network] = ApiAccess::unwrap(*this);
+  engine::PlaceholderBindings& held = ApiAccess::unwrap(bindings);
+  if (!manager)
+    return graph->run(held, options.outputs,
+                      options.trace ? ApiAccess::unwrap(*options.trace).get() : nullptr);
+
+  // Lent and not copied, since a cache grows in place only if nothing else holds it.
+  const auto request = make_request(*this, bindings, options);
+  try {
+    manager->submit(network, request, options.priority, true);
+  } catch (...) {
+    held = std::move(request->bindings());
+    throw;
+  }
+  if (!request->event().has_fired()) manager->wait(*request, kForever);
+  held = std::move(request->bindings());
+  if (const auto& error = request->event().error()) throw Error(*error);
+} catch (...) {
+  engine::rethrow_at({});
+}
+
+Event Session::submit(Bindings bindings, const RunOptions& options) const {
+  const auto& [graph, manager, network] = ApiAccess::unwrap(*this);
+  const auto request = make_request(*this, bindings, options);
+  Event event = ApiAccess::wrap(engine::EventState{request, manager});
+  if (manager) {
+    manager->submit(network, request, options.priority, false);
+  } else {
+    request->work_until(kForever);
+    request->finish();
+  }
+  return event;
+}
+
+std::vector<experimental::TracedStep> experimental::run_traced(const Session& session,
+                                                               Bindings& bindings,
+                                                               const RunOptions& options) try {
+  engine::InlineGraph& graph = graph_of(session);
+  engine::PlaceholderBindings& held = ApiAccess::unwrap(bindings);
+  const engine::Platform& platform = graph.context().platform;
+  std::vector<TracedStep> steps;
+  platform.with_ieee_mode([&] {
+    engine::Execution execution(graph.program_for(held), held, options.outputs, nullptr, nullptr);
+    for (double start = platform.milliseconds(); execution.advance();
+         start = platform.milliseconds()) {
+      const double milliseconds = platform.milliseconds() - start;
+      std::vector<engine::Tensor> outputs;
+      for (const engine::Datum& output : execution.run().copy_step_outputs()) {
+        if (!output.tensor) continue;
+        // A NaN's bits may differ between targets until it leaves the engine.
+        engine::canonicalize_nans(outputs.emplace_back(output.tensor).view());
+      }
+      const engine::Node& node = *execution.run().stage().node;
+      steps.push_back({node.name, std::string(engine::shown_name(*node.op)),
+                       engine::compose({execution.run().step_shape()}),
+                       engine::fingerprint(outputs), milliseconds});
+    }
+  });
+  return steps;
+} catch (...) {
+  engine::rethrow_at({});
+}
+
+}  // namespace twinfer

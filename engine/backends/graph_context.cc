@@ -1,0 +1,38 @@
+#include "engine/backends/graph_context.h"
+
+namespace twinfer::engine {
+
+GraphContext::GraphContext(GraphConfig graph_config, Platform& host, Allocator& tensor_allocator,
+                           WeightsManager& weights)
+    : config(std::move(graph_config)),
+      platform(host),
+      allocator(tensor_allocator),
+      arenas(tensor_allocator),
+      scratch(tensor_allocator),
+      weights_(weights) {}
+
+Tensor GraphContext::keep_weight(const Tensor& weight) {
+  Tensor kept = config.share_weights ? weights_.share(weight) : weight;
+  const std::lock_guard lock(mutex_);
+  kept_[kept.buffer().get()] = {kept.buffer(), kept.bytes().size()};
+  return kept;
+}
+
+size_t GraphContext::weight_bytes() const {
+  const std::lock_guard lock(mutex_);
+  size_t bytes = 0;
+  for (const auto& [address, weight] : kept_) bytes += weight.first.expired() ? 0 : weight.second;
+  return bytes;
+}
+
+void GraphContext::note_live_bytes(size_t bytes) {
+  const std::lock_guard lock(mutex_);
+  live_bytes_ = std::max(live_bytes_, bytes);
+}
+
+size_t GraphContext::live_bytes() const {
+  const std::lock_guard lock(mutex_);
+  return live_bytes_;
+}
+
+}  // namespace twinfer::engine

@@ -1,0 +1,49 @@
+#pragma once
+
+#include <memory>
+#include <mutex>
+#include <vector>
+
+namespace twinfer::engine {
+
+/// Lends objects that are worth keeping from one run to the next. Borrowers at the same time get
+/// different ones.
+template <class T>
+class Lender {
+  struct Item {
+    T object;
+    bool is_lent = false;
+  };
+
+ public:
+  class Lease {
+   public:
+    explicit Lease(Lender& lender) : lender_(lender) {
+      const std::lock_guard lock(lender_.mutex_);
+      for (const auto& item : lender_.items_) {
+        if (!item_ && !item->is_lent) item_ = item.get();
+      }
+      if (!item_) item_ = lender_.items_.emplace_back(std::make_unique<Item>()).get();
+      item_->is_lent = true;
+    }
+    Lease(const Lease&) = delete;
+    Lease& operator=(const Lease&) = delete;
+    ~Lease() {
+      const std::lock_guard lock(lender_.mutex_);
+      item_->is_lent = false;
+    }
+
+    T& operator*() const { return item_->object; }
+    T* operator->() const { return &item_->object; }
+
+   private:
+    Lender& lender_;
+    Item* item_ = nullptr;
+  };
+
+ private:
+  std::mutex mutex_;
+  std::vector<std::unique_ptr<Item>> items_;
+};
+
+}  // namespace twinfer::engine

@@ -1,0 +1,17 @@
+// Joins and parts lists of tensors, for sequences and loops.
+#pragma once
+
+#include <vector>
+
+#include "engine/core/tensor.h"
+
+namespace twinfer::engine {
+
+/// Joins at least one tensor along an axis, which may be new. Throws if their shapes do not fit.
+Tensor join(Allocator& allocator, std::span<const Tensor> parts, int64_t axis, bool is_new_axis);
+
+/// A copy of `count` indices of an axis, from `first` on. Without `count`, one index and no axis.
+Tensor part_of(Allocator& allocator, const TensorView& whole, size_t axis, int64_t first,
+               std::optional<int64_t> count);
+
+}  // namespace twinfer::engine

@@ -1,0 +1,49 @@
+#pragma once
+
+#include "engine/core/trace.h"
+#include "engine/graph/bindings.h"
+#include "engine/runtime/cache_growth.h"
+#include "engine/runtime/run.h"
+
+namespace twinfer::engine {
+
+/// A run on a caller's bindings: it reads their inputs, and binds their outputs when it ends. If it
+/// is destroyed before then, they are as they were, but for the elements of bound destinations.
+class Execution final : private Run::Storage {
+ public:
+  /// The bindings outlive it. Throws if an input is missing. `trace` and `cancelled` may be null.
+  Execution(std::shared_ptr<const Program> program, PlaceholderBindings& bindings,
+            std::span<const std::string> outputs, Trace* trace, const std::atomic<bool>* cancelled);
+  Execution(const Execution&) = delete;
+  Execution& operator=(const Execution&) = delete;
+  ~Execution() override;
+
+  /// Executes the next step, or else binds the outputs and gives false. Call it in IEEE mode.
+  bool advance();
+  [[nodiscard]] const Run& run() const { return run_; }
+
+ private:
+  /// What the run has made for one of the bindings' outputs.
+  struct Result {
+    bool is_wanted = false;
+    size_t capacity = 0;  // Of a buffer that has room to grow.
+    Datum datum;
+  };
+
+  Tensor provide(const Step& step, const Value& output, const TensorView& wanted,
+                 std::span<const TensorView> inputs) override;
+  [[nodiscard]] bool overlaps_other_binding(size_t index) const;
+  Tensor grow(const Node& concat, size_t input, Result& result, const TensorView& before,
+              const TensorView& after);
+  void bind_outputs();
+
+  std::shared_ptr<const Program> program_;
+  PlaceholderBindings& bindings_;
+  size_t first_output_;
+  Trace* trace_;
+  Run run_;
+  std::vector<Result> results_;
+  std::vector<CacheGrowth> growths_;
+};
+
+}  // namespace twinfer::engine

@@ -1,0 +1,203 @@
+#include "engine/runtime/host_manager.h"
+
+#include <limits>
+
+namespace twinfer::engine {
+namespace {
+
+constexpr size_t kDefaultMostQueued = 1024;
+constexpr double kNever = std::numeric_limits<double>::infinity();
+
+}  // namespace
+
+HostManager::HostManager(std::shared_ptr<Runtime> runtime, std::string backend)
+    : runtime_(std::move(runtime)), backend_(std::move(backend)) {
+  set_limits(0, kDefaultMostQueued);
+}
+
+HostManager::~HostManager() { shut_down(); }
+
+void HostManager::set_limits(size_t most_active, size_t most_queued) {
+  if (most_active > kMostThreads) {
+    fail(ErrorCode::invalid_argument,
+         {"at most ", kMostThreads, " requests can be active, not ", most_active});
+  }
+  const Lock lock(mutex_);
+  most_active_ = runtime_->platform().grant_threads(most_active);
+  most_queued_ = most_queued;
+  announce();
+}
+
+std::shared_ptr<HostManager::Network> HostManager::add(const std::string& name,
+                                                       const std::shared_ptr<InlineGraph>& graph) {
+  if (graph->runtime() != runtime_ || graph->backend() != backend_) {
+    fail(ErrorCode::invalid_argument,
+         {"network ", Quoted{name}, " must be a session of this runtime, on backend ",
+          Quoted{backend_}});
+  }
+  const auto network = std::make_shared<Network>(Network{name, 0, graph});
+  const Lock lock(mutex_);
+  if (is_shut_down_) fail(ErrorCode::closed, {"the host manager has shut down"});
+  if (!networks_.emplace(name, network).second) {
+    fail(ErrorCode::invalid_argument, {"there is already a network ", Quoted{name}});
+  }
+  return network;
+}
+
+void HostManager::remove(std::string_view name) {
+  std::shared_ptr<InlineGraph> freed_after_unlocking;
+  const Lock lock(mutex_);
+  const auto found = networks_.find(name);
+  if (found == networks_.end())
+    fail(ErrorCode::invalid_argument, {"there is no network ", Quoted{name}});
+  if (const size_t count = found->second->outstanding; count > 0) {
+    fail(ErrorCode::busy, {"network ", Quoted{name}, " has ", count,
+                           count == 1 ? " request" : " requests", " outstanding"});
+  }
+  freed_after_unlocking = std::move(found->second->graph);
+  networks_.erase(found);
+}
+
+void HostManager::submit(const std::shared_ptr<Network>& network,
+                         const std::shared_ptr<Request>& request, int priority, bool caller_waits) {
+  Lock lock(mutex_);
+  const bool is_full = active_ + queue_.size() >= most_active_ &&
+                       active_ + queue_.size() - most_active_ >= most_queued_;
+  if (is_shut_down_ || !network->graph || is_full) ++counters_.refused;
+  if (is_shut_down_) fail(ErrorCode::closed, {"the host manager has shut down"});
+  if (!network->graph)
+    fail(ErrorCode::closed, {"network ", Quoted{network->name}, " has been removed"});
+  if (is_full) {
+    fail(ErrorCode::queue_full, {"queue full: the limits are ", most_active_, " active and ",
+                                 most_queued_, " queued requests"});
+  }
+  const bool starts_here = caller_waits && queue_.empty() && active_ < most_active_;
+  if (!starts_here)
+    queue_.emplace(Rank(-int64_t{priority}, counters_.accepted), Entry{network, request});
+  ++counters_.accepted;
+  ++network->outstanding;
+  if (starts_here) return work_on(lock, {network, request}, kNever);
+  announce();
+}
+
+/// Called with the lock held, after any change that may let a request start.
+void HostManager::announce() {
+  has_work_ = can_start();
+  if (has_work_ && !is_shut_down_ &&
+      workers_.size() < std::min(most_active_, active_ + queue_.size())) {
+    workers_.reserve(workers_.size() + 1);
+    if (auto worker = runtime_->platform().start_thread([this] { serve(); }))
+      workers_.push_back(worker);
+  }
+  if (is_shut_down_) return changed_.notify_all();
+  if (has_work_) changed_.notify_one();
+}
+
+void HostManager::work_on_next(Lock& lock, double deadline_ms) {
+  const Entry entry = std::move(queue_.extract(queue_.begin()).mapped());
+  work_on(lock, entry, deadline_ms);
+}
+
+void HostManager::work_on(Lock& lock, const Entry& entry, double deadline_ms) {
+  ++active_;
+  announce();
+  lock.unlock();
+  const bool has_ended = entry.request->work_until(deadline_ms);
+  lock.lock();
+  --active_;
+  if (has_ended) {
+    retire(entry);
+  } else {
+    // A paused request goes on before any other starts.
+    queue_.emplace(Rank(INT64_MIN, pauses_++), entry);
+  }
+  announce();
+}
+
+/// The event fires last, so that whoever it wakes finds the network free to remove.
+void HostManager::retire(const Entry& entry) {
+  const std::optional<Error>& error = entry.request->error();
+  ++(!error                                  ? counters_.succeeded
+     : error->code() == ErrorCode::cancelled ? counters_.cancelled
+                                             : counters_.failed);
+  --entry.network->outstanding;
+  entry.request->finish();
+}
+
+void HostManager::serve() {
+  Lock lock(mutex_);
+  while (!is_shut_down_ || !queue_.empty()) {
+    if (can_start()) {
+      work_on_next(lock, kNever);
+      continue;
+    }
+    lock.unlock();
+    const bool was_quick = runtime_->platform().spin_until([&] { return has_work_.load(); });
+    lock.lock();
+    if (!was_quick)
+      changed_.wait(lock, [&] { return can_start() || (is_shut_down_ && queue_.empty()); });
+  }
+}
+
+void HostManager::cancel(Request& request) {
+  request.cancel();
+  const Lock lock(mutex_);
+  const auto found = std::ranges::find_if(
+      queue_, [&](const auto& item) { return item.second.request.get() == &request; });
+  if (found == queue_.end()) return;
+  request.abandon(Error(ErrorCode::cancelled, "the request was cancelled"));
+  retire(queue_.extract(found).mapped());
+  announce();
+}
+
+bool HostManager::work(double milliseconds) {
+  const double deadline = runtime_->platform().milliseconds() + milliseconds;
+  Lock lock(mutex_);
+  while (can_start()) {
+    work_on_next(lock, deadline);
+    if (runtime_->platform().milliseconds() >= deadline) break;
+  }
+  return !queue_.empty();
+}
+
+bool HostManager::wait(Request& request, double milliseconds) {
+  const Platform& platform = runtime_->platform();
+  const double deadline = platform.milliseconds() + milliseconds;
+  if (Lock lock(mutex_); workers_.empty()) {
+    while (can_start() && !request.event().has_fired() && platform.milliseconds() < deadline) {
+      work_on_next(lock, deadline);
+    }
+  }
+  return request.event().wait(platform, deadline - platform.milliseconds());
+}
+
+void HostManager::shut_down() {
+  std::vector<std::shared_ptr<void>> joined_after_unlocking;
+  Lock lock(mutex_);
+  is_shut_down_ = true;
+  announce();
+  while (active_ > 0 || !queue_.empty()) {
+    if (can_start()) {
+      work_on_next(lock, kNever);
+    } else {
+      changed_.wait(lock);
+    }
+  }
+  joined_after_unlocking.swap(workers_);
+}
+
+bool HostManager::is_shut_down() const {
+  const Lock lock(mutex_);
+  return is_shut_down_;
+}
+
+HostManager::Counters HostManager::counters() const {
+  const Lock lock(mutex_);
+  Counters counters = counters_;
+  counters.networks = networks_.size();
+  counters.queued = queue_.size();
+  counters.active = active_;
+  return counters;
+}
+
+}  // namespace twinfer::engine

@@ -1,0 +1,87 @@
+#pragma once
+
+#include "engine/runtime/request.h"
+
+namespace twinfer::engine {
+
+/// Runs many graphs for many callers, from a bounded queue: highest priority first, and first come
+/// first served within one. Safe from any thread.
+class HostManager {
+ public:
+  /// A graph under a name. Only the manager looks inside.
+  struct Network {
+    std::string name;
+    size_t outstanding = 0;
+    std::shared_ptr<InlineGraph> graph;  // Null once it is removed.
+  };
+
+  struct Counters {
+    size_t networks = 0;
+    size_t queued = 0;
+    size_t active = 0;
+    uint64_t accepted = 0;
+    uint64_t refused = 0;
+    uint64_t succeeded = 0;
+    uint64_t failed = 0;
+    uint64_t cancelled = 0;
+  };
+
+  HostManager(std::shared_ptr<Runtime> runtime, std::string backend);
+  HostManager(const HostManager&) = delete;
+  HostManager& operator=(const HostManager&) = delete;
+  ~HostManager();
+
+  /// Zero active requests takes one for each core.
+  void set_limits(size_t most_active, size_t most_queued);
+  std::shared_ptr<Network> add(const std::string& name, const std::shared_ptr<InlineGraph>& graph);
+  void remove(std::string_view name);
+
+  /// Throws if the request is refused. If the caller is about to wait and the request can start at
+  /// once, it runs on the caller's thread, which saves two hand-overs.
+  void submit(const std::shared_ptr<Network>& network, const std::shared_ptr<Request>& request,
+              int priority, bool caller_waits);
+  void cancel(Request& request);
+  /// False if the time ran out first.
+  bool wait(Request& request, double milliseconds);
+  /// Works through the queue on this thread for about so long. True if requests are left in it.
+  /// Where there are no threads, only this and waiting make progress.
+  bool work(double milliseconds);
+
+  /// Refuses new requests, and waits for the rest.
+  void shut_down();
+  [[nodiscard]] bool is_shut_down() const;
+  [[nodiscard]] Counters counters() const;
+
+ private:
+  struct Entry {
+    std::shared_ptr<Network> network;
+    std::shared_ptr<Request> request;
+  };
+  /// The negated priority, and the order of arrival.
+  using Rank = std::pair<int64_t, uint64_t>;
+  using Lock = std::unique_lock<std::mutex>;
+
+  [[nodiscard]] bool can_start() const { return !queue_.empty() && active_ < most_active_; }
+  void announce();
+  void work_on(Lock& lock, const Entry& entry, double deadline_ms);
+  void work_on_next(Lock& lock, double deadline_ms);
+  void retire(const Entry& entry);
+  void serve();
+
+  std::shared_ptr<Runtime> runtime_;
+  std::string backend_;
+  mutable std::mutex mutex_;
+  std::condition_variable changed_;
+  std::atomic<bool> has_work_ = false;  // Lets idle workers spin without the lock.
+  std::map<std::string, std::shared_ptr<Network>, std::less<>> networks_;
+  std::map<Rank, Entry> queue_;
+  size_t most_active_ = 0;
+  size_t most_queued_ = 0;
+  size_t active_ = 0;
+  uint64_t pauses_ = 0;
+  bool is_shut_down_ = false;
+  Counters counters_;
+  std::vector<std::shared_ptr<void>> workers_;
+};
+
+}  // namespace twinfer::engine

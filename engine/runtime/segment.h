@@ -1,0 +1,47 @@
+#pragma once
+
+#include "engine/backends/backend.h"
+
+namespace twinfer::engine {
+
+inline constexpr size_t kNone = SIZE_MAX;
+
+class Program;
+
+struct Stage {
+  const Node* node = nullptr;
+  /// Null for arithmetic on shapes, which happens while planning.
+  std::unique_ptr<Layer> layer;
+  std::string_view backend;
+  std::vector<std::string> refusals;                        // Of the backends before that one.
+  std::vector<std::shared_ptr<const Program>> subprograms;  // One for each subgraph.
+  // Places in the segment's `operands`. kNone for an input that is left out.
+  std::vector<size_t> inputs;
+  std::vector<size_t> outputs;
+
+  [[nodiscard]] bool is_standalone() const {
+    return layer && layer->mode() != Layer::Mode::planned;
+  }
+};
+
+/// Stages whose shapes all follow from what exists when the first one starts, or else one
+/// standalone stage. A shape that depends on a computed tensor starts a new segment.
+struct Segment {
+  struct Operand {
+    const Value* value = nullptr;
+    /// Where a run keeps what enters a segment, or is needed after it. kNone for the rest.
+    size_t slot = kNone;
+    bool is_imported = false;
+    /// True of what a layer of this segment writes.
+    bool is_computed = false;
+    /// True of an import that nothing reads after this segment.
+    bool expires = false;
+    /// True if planning reads its elements.
+    bool decides_shapes = false;
+  };
+
+  std::vector<Stage> stages;
+  std::vector<Operand> operands;
+};
+
+}  // namespace twinfer::engine
