@@ -57,7 +57,7 @@ bool fuse(Rewriter& rewriter, Value* scores, Value* mask, Value* value) {
     scale *= operand.scale;
     attributes.set_integers(attention::kOrders[role], operand.order);
   }
-  if (!std::isfinite(scale)) return false;
+  if (!std::isnormal(scale)) return false;
   attributes.set_real("scale", scale)
       .set_integers(attention::kOutputOrder, identity_permutation(rank));
   rewriter.redefine(attention::kName, inputs, attributes);

@@ -44,7 +44,7 @@ class Epilogue {
   bool absorb_after_activation(const Node& node) {
     if (const auto product = match_scalar(&node, "Mul"); product && activation_->shift == 0) {
       activation_->scale *= product->scalar;
-      return std::isfinite(activation_->scale);
+      return std::isnormal(activation_->scale);
     }
     if (const auto sum = match_scalar(&node, "Add"); sum && activation_->shift == 0) {
       activation_->shift = sum->scalar;
@@ -60,15 +60,16 @@ class Epilogue {
   }
 
   bool multiply(Value* constant) {
-    // Moved into the weights, an infinite factor would turn every sum into NaN.
-    const Tensor factors = constant->read();
-    if (!std::all_of(factors.as<float>(), factors.as<float>() + factors.size(),
-                     [](float factor) { return std::isfinite(factor); })) {
+    Value*& scale = inputs_[affine::kScale];
+    scale = scale ? rewriter_.emit("Mul", {scale, constant}) : constant;
+    // In the weights, a scale that has overflowed or vanished would take every sum with it.
+    const Tensor merged = scale->read();
+    const std::span factors(merged.as<float>(), merged.size());
+    if (!std::ranges::all_of(factors, [](float x) { return std::isfinite(x); }) ||
+        std::ranges::none_of(factors, [](float x) { return std::isnormal(x); })) {
       return false;
     }
-    Value*& scale = inputs_[affine::kScale];
     Value*& bias = inputs_[affine::kBias];
-    scale = scale ? rewriter_.emit("Mul", {scale, constant}) : constant;
     if (bias) bias = rewriter_.emit("Mul", {bias, constant});
     return true;
   }

@@ -20,7 +20,7 @@ struct Gated {
 
 std::optional<Gated> match_gate(const Value* gate, const Value* x) {
   const Node* node = gate->uses == 1 ? gate->producer : nullptr;
-  if (!node) return std::nullopt;
+  if (!node || !node->input(0)) return std::nullopt;
   if (const auto sum = match_scalar(node, "Add"); sum && sum->scalar == 1) {
     const Node* erf = sole_producer(sum->value, "Erf");
     const auto scaled = erf ? match_scalar(erf->inputs[0]->producer, "Mul") : std::nullopt;
@@ -51,6 +51,7 @@ bool fuse_gate(Rewriter& rewriter, const Node& node) {
     const auto gated = match_gate(gate.value, x.value);
     if (!gated) continue;
     const float factor = x.scalar * gate.scalar * gated->factor;
+    if (!std::isnormal(factor)) continue;
     if (is_about(factor, 1)) {
       rewriter.redefine(gated->op, {x.value}, gated->attributes);
     } else {

@@ -60,7 +60,10 @@ void lower_gemm(Rewriter& rewriter, const Node& node) {
           : rewriter.emit("MatMul", {a, matrix(1, "transB")});
   result = scaled(result, "alpha");
   if (node.input(2) && node.attributes.real("beta", 1) != 0) {
-    result = rewriter.emit("Add", {result, scaled(node.inputs[2], "beta")});
+    Value* sum = rewriter.emit("Add", {result, scaled(node.inputs[2], "beta")});
+    // Unlike Add, Gemm must refuse a bias that is larger than the product. Reshape sees to that.
+    const bool fits = sum->info.shape && always_equal(*sum->info.shape, *result->info.shape);
+    result = fits ? sum : rewriter.emit("Reshape", {sum, rewriter.emit("Shape", {result})});
   }
   rewriter.replace(node.output(), result);
 }
