@@ -7,6 +7,7 @@ constexpr std::array kOnnxFamilies{
     binary_operators,          //
     cast_operators,            //
     col2im_operators,          //
+    compress_operators,        //
     concat_operators,          //
     control_flow_operators,    //
     conv_operators,            //
@@ -14,6 +15,7 @@ constexpr std::array kOnnxFamilies{
     deform_conv_operators,     //
     determinant_operators,     //
     diagonal_operators,        //
+    einsum_operators,          //
     gather_operators,          //
     generator_operators,       //
     grid_sample_operators,     //

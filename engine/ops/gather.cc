@@ -5,6 +5,7 @@
 #include "engine/ops/indexing.h"
 
 namespace twinfer::engine {
+namespace {
 
 void gather_slices(const TensorView& data, const AxisSplit& split, const TensorView& indices,
                    std::byte* to) {
@@ -17,8 +18,6 @@ void gather_slices(const TensorView& data, const AxisSplit& split, const TensorV
     }
   }
 }
-
-namespace {
 
 void gather_type(const Inference& node) {
   require_index_type(node, 1, "indices");
@@ -114,6 +113,28 @@ constexpr auto kOperators = std::to_array<Operator>({
 });
 
 }  // namespace
+
+AxisSplit selection_split(const Attributes& attributes, ShapeView shape) {
+  if (!attributes.has("axis")) return {shape, 0, shape.size()};
+  const size_t axis = resolve_axis(attributes.integer("axis"), shape.size());
+  return {shape, axis, axis + 1};
+}
+
+void set_selection_shape(const Inference& node) {
+  if (!node.attributes.has("axis")) return node.set_rank(1);
+  if (!node.inputs[0]->shape) return;
+  Dims shape = node.shape(0);
+  shape[resolve_axis(node.attributes.integer("axis"), shape.size())] = Dim::unknown();
+  node.set_shape(shape);
+}
+
+void produce_selection(const Production& call, const TensorView& indices) {
+  const TensorView data = call.input(0);
+  Shape shape = call.attributes.has("axis") ? Shape(data.shape) : Shape(1);
+  shape[resolve_axis(call.attributes.integer("axis", 0), shape.size())] = indices.shape[0];
+  gather_slices(data, selection_split(call.attributes, data.shape), indices,
+                call.create_output(0, shape).data);
+}
 
 std::span<const Operator> gather_operators() { return kOperators; }
 

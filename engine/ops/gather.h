@@ -4,8 +4,13 @@
 
 namespace twinfer::engine {
 
-/// Copies the slices that `indices` name along the middle axis of `split`. Throws at a bad index.
-void gather_slices(const TensorView& data, const AxisSplit& split, const TensorView& indices,
-                   std::byte* to);
+// Compress and Unique select some slices of their first input along the attribute `axis`.
+// Without one, they select elements of the flattened input.
+
+AxisSplit selection_split(const Attributes& attributes, ShapeView shape);
+/// Copes with an input of unknown rank.
+void set_selection_shape(const Inference& node);
+/// Makes the first output. Throws at a bad index.
+void produce_selection(const Production& call, const TensorView& indices);
 
 }  // namespace twinfer::engine

@@ -1,7 +1,6 @@
 // NegativeLogLikelihoodLoss, and SoftmaxCrossEntropyLoss, which takes a LogSoftmax first.
 #include "engine/ops/catalog.h"
 #include "engine/ops/indexing.h"
-#include "engine/ops/reduce.h"
 #include "engine/ops/softmax.h"
 
 namespace twinfer::engine {
@@ -9,13 +8,10 @@ namespace {
 
 enum Input : size_t { kScores, kLabels, kWeights };
 
-/// None if each sample keeps its own loss.
-std::optional<Reduction> reduction_of(const Attributes& attributes) {
-  const std::string_view name = attributes.text("reduction", "mean");
-  if (name == "none") return std::nullopt;
-  if (name == "sum") return Reduction::sum;
-  if (name == "mean") return Reduction::mean;
-  reject({"there is no reduction ", Quoted{name}});
+enum class Total { mean, sum, none };
+
+Total total_of(const Attributes& attributes) {
+  return static_cast<Total>(attributes.choice("reduction", {"mean", "sum", "none"}));
 }
 
 void loss_type(const Inference& node) {
@@ -33,13 +29,13 @@ void loss_shape(const Inference& node) {
   require_shape(node, kWeights, {samples[1]}, "the list of weights");
   samples.erase(samples.begin() + 1);
   require_shape(node, kLabels, samples, "the tensor of labels");
-  node.set_shape(reduction_of(node.attributes) ? Dims() : samples);
+  node.set_shape(total_of(node.attributes) == Total::none ? samples : Dims());
   node.set_shape(node.shape(kScores), 1);
 }
 
 void write_loss(const Invocation& call, const TensorView& log_probabilities) {
   const Lines classes(log_probabilities.shape, 1);
-  const auto reduction = reduction_of(call.attributes);
+  const Total reduction = total_of(call.attributes);
   const bool ignores = call.attributes.has("ignore_index");
   const int64_t ignored = call.attributes.integer("ignore_index", 0);
   const TensorView weights = call.input(kWeights);
@@ -59,10 +55,10 @@ void write_loss(const Invocation& call, const TensorView& log_probabilities) {
       total += loss;
       total_weight += weight;
     }
-    if (!reduction) write_elements(&loss, 1, call.output(), sample);
+    if (reduction == Total::none) write_elements(&loss, 1, call.output(), sample);
   }
-  if (reduction == Reduction::mean) total /= total_weight;
-  if (reduction) write_elements(&total, 1, call.output(), 0);
+  if (reduction == Total::mean) total /= total_weight;
+  if (reduction != Total::none) write_elements(&total, 1, call.output(), 0);
 }
 
 void likelihood_loss(const Invocation& call) { write_loss(call, call.inputs[kScores]); }

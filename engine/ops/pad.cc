@@ -12,12 +12,7 @@ enum Input : size_t { kData, kPads, kValue, kAxes };
 enum class Mode { constant, edge, reflect, wrap };
 
 Mode mode_of(const Attributes& attributes) {
-  const std::string_view mode = attributes.text("mode", "constant");
-  if (mode == "constant") return Mode::constant;
-  if (mode == "edge") return Mode::edge;
-  if (mode == "reflect") return Mode::reflect;
-  if (mode == "wrap") return Mode::wrap;
-  reject({"there is no mode ", Quoted{mode}});
+  return static_cast<Mode>(attributes.choice("mode", {"constant", "edge", "reflect", "wrap"}));
 }
 
 /// One axis. Negative padding crops, and the rest is made from what is left.

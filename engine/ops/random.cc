@@ -133,12 +133,6 @@ void multinomial(const Invocation& call) {
 enum DropoutInput : size_t { kData, kRatio, kTrainingMode };
 
 void dropout_type(const Inference& node) {
-  if (node.has(2)) {
-    const Tensor& training = node.inputs[2]->constant;
-    if (!training || training.size() != 1 || element_at<int64_t>(training.view(), 0) != 0) {
-      decline({"training mode is not supported"});
-    }
-  }
   like_first(node);
   if (node.outputs.size() > 1 && node.node.opset >= 10) node.outputs[1].type = ElementType::boolean;
 }

@@ -92,8 +92,7 @@ void unsqueeze_shape(const Inference& node) {
 void bit_cast_type(const Inference& node) {
   const ElementType type = node.outputs[0].type =
       element_type_numbered(node.attributes.integer("to"));
-  // Two elements, so that types narrower than a byte differ too.
-  if (byte_size(type, 2) != byte_size(node.type(0), 2)) {
+  if (width_of(type) != width_of(node.type(0))) {
     reject({node.type(0), " and ", type, " differ in width"});
   }
 }

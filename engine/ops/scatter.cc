@@ -8,13 +8,9 @@ namespace {
 
 /// None if an update replaces what was there.
 std::optional<Reduction> reduction_of(const Attributes& attributes) {
-  const std::string_view name = attributes.text("reduction", "none");
-  if (name == "none") return std::nullopt;
-  if (name == "add") return Reduction::sum;
-  if (name == "mul") return Reduction::product;
-  if (name == "max") return Reduction::max;
-  if (name == "min") return Reduction::min;
-  reject({"there is no reduction ", Quoted{name}});
+  constexpr std::array<std::optional<Reduction>, 5> kReductions{
+      std::nullopt, Reduction::sum, Reduction::product, Reduction::max, Reduction::min};
+  return kReductions[attributes.choice("reduction", {"none", "add", "mul", "max", "min"})];
 }
 
 void require_updates_type(const Inference& node, size_t input) {
@@ -71,9 +67,7 @@ void scatter_slices(const Invocation& call) { scatter(call, for_indexed_slices);
 // TensorScatter writes new steps of a sequence into a cache of fixed length.
 
 bool is_circular(const Attributes& attributes) {
-  const std::string_view mode = attributes.text("mode", "linear");
-  if (mode != "linear" && mode != "circular") reject({"there is no mode ", Quoted{mode}});
-  return mode == "circular";
+  return attributes.choice("mode", {"linear", "circular"}) == 1;
 }
 
 size_t sequence_axis(const Attributes& attributes, size_t rank) {

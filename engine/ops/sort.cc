@@ -1,8 +1,9 @@
 // TopK and Unique. NaN sorts above every number, -0 equals +0, and equals keep their order.
-#include <bit>
+#include <compare>
 #include <numeric>
 
 #include "engine/ops/catalog.h"
+#include "engine/ops/gather.h"
 #include "engine/ops/indexing.h"
 #include "engine/ops/lines.h"
 
@@ -41,9 +42,16 @@ void sort_positions(std::span<int64_t> positions, size_t count,
                     });
 }
 
-Tensor list_of(Allocator& allocator, size_t length) {
-  return {allocator, ElementType::int64, Shape{static_cast<int64_t>(length)}};
-}
+/// A tensor of int64, to index like an array.
+struct List {
+  List(Allocator& allocator, size_t length)
+      : tensor(allocator, ElementType::int64, Shape{static_cast<int64_t>(length)}),
+        items(tensor.as<int64_t>(), length) {}
+  int64_t& operator[](std::integral auto index) const { return items[static_cast<size_t>(index)]; }
+
+  Tensor tensor;
+  std::span<int64_t> items;
+};
 
 void values_then_positions(const Inference& node) {
   for (TensorInfo& output : node.outputs) output.type = ElementType::int64;
@@ -72,11 +80,10 @@ void top_k(const Invocation& call) {
   const Lines from(input.shape, axis);
   const Lines to(call.output().shape, axis);
   const Tensor keys = sort_keys(call.allocator, input);
-  const Tensor list = list_of(call.allocator, from.length);
-  const std::span<int64_t> positions(list.as<int64_t>(), from.length);
+  const List positions(call.allocator, from.length);
   for (size_t line = 0; line < from.count; ++line) {
     const int64_t* key = keys.as<int64_t>() + from.first(line);
-    sort_positions(positions, to.length, [&](size_t a, size_t b) {
+    sort_positions(positions.items, to.length, [&](size_t a, size_t b) {
       if (takes_largest) std::swap(a, b);
       return key[a * from.step] <=> key[b * from.step];
     });
@@ -89,8 +96,75 @@ void top_k(const Invocation& call) {
   }
 }
 
+void unique_shape(const Inference& node) {
+  set_selection_shape(node);
+  for (size_t i = 1; i < node.outputs.size(); ++i) node.set_shape({Dim::unknown()}, i);
+}
+
+void unique(const Production& call) {
+  const AxisSplit split = selection_split(call.attributes, call.input(0).shape);
+  const Tensor keys = sort_keys(call.allocator, call.input(0));
+  const size_t size = keys.size();
+  const auto compare = [&](size_t a, size_t b) {
+    for (size_t block = 0; block < size; block += split.length * split.inner) {
+      const int64_t* key = keys.as<int64_t>() + block;
+      for (size_t i = 0; i < split.inner; ++i) {
+        const auto order = key[a * split.inner + i] <=> key[b * split.inner + i];
+        if (std::is_neq(order)) return order;
+      }
+    }
+    return std::strong_ordering::equal;
+  };
+  const List sorted(call.allocator, split.length);
+  sort_positions(sorted.items, split.length, compare);
+
+  // For each slice, the first that equals it.
+  const List originals(call.allocator, split.length);
+  size_t count = 0;
+  int64_t original = 0;
+  for (const int64_t slice : sorted.items) {
+    if (count == 0 ||
+        std::is_neq(compare(static_cast<size_t>(original), static_cast<size_t>(slice)))) {
+      original = slice;
+      ++count;
+    }
+    originals[slice] = original;
+  }
+
+  // In either order, an original comes before its copies.
+  const bool is_sorted = call.attributes.flag("sorted", true);
+  const List firsts(call.allocator, count);
+  const List places(call.allocator, split.length);
+  const List counts(call.allocator, count);
+  int64_t next = 0;
+  for (int64_t i = 0; i < std::ssize(sorted.items); ++i) {
+    const int64_t slice = is_sorted ? sorted[i] : i;
+    if (originals[slice] == slice) {
+      firsts[next] = slice;
+      counts[next] = 0;
+      places[slice] = next++;
+    }
+    places[slice] = places[originals[slice]];
+    ++counts[places[slice]];
+  }
+  produce_selection(call, firsts.tensor.view());
+  const std::array lists{&firsts, &places, &counts};
+  for (size_t i = 1; i < call.outputs.size(); ++i) call.outputs[i] = lists[i - 1]->tensor;
+}
+
 constexpr auto kOperators = std::to_array<Operator>({
     {"TopK", 2, 2, values_then_positions, top_k_shape, top_k, 0, 0b10, 2, {"k"}},
+    {"Unique",
+     1,
+     1,
+     values_then_positions,
+     unique_shape,
+     nullptr,
+     Operator::kAnyRank,
+     0,
+     4,
+     {},
+     unique},
 });
 
 }  // namespace

@@ -94,9 +94,7 @@ Dim divide_exactly(const Dim& size, int64_t divisor, const char* what) {
 
 /// Whether the channels of one block are neighbours, as in PyTorch's pixel shuffle.
 bool has_blocks_together(const Attributes& attributes) {
-  const std::string_view mode = attributes.text("mode", "DCR");
-  if (mode != "DCR" && mode != "CRD") reject({"there is no mode ", Quoted{mode}});
-  return mode == "CRD";
+  return attributes.choice("mode", {"DCR", "CRD"}) == 1;
 }
 
 void depth_to_space_shape(const Inference& node) {
