@@ -221,13 +221,15 @@ struct ResizedAxis {
 };
 
 /// Those that shrink come first, so that no step makes more than the input or the output holds.
+/// Inner axes, whose slices are thin and slow, are taken while the tensor is small.
 PerAxis<ResizedAxis> changed_axes(const Invocation& call, const Options& options) {
   const ShapeView input = call.inputs[kImage].shape;
   const PerAxis<int64_t> axes = resized_axes(call.attributes, input.size());
   const TensorView scales = call.input(options.scales_input);
   PerAxis<ResizedAxis> changed;
   for (const bool shrinks : {true, false}) {
-    for (size_t i = 0; i < axes.size(); ++i) {
+    for (size_t turn = 0; turn < axes.size(); ++turn) {
+      const size_t i = shrinks ? turn : axes.size() - 1 - turn;
       const auto axis = static_cast<size_t>(axes[i]);
       ResizedAxis each{axis, input[axis], call.output().shape[axis]};
       if (scales && scales.size() > 0) {
@@ -249,8 +251,8 @@ PerAxis<ResizedAxis> changed_axes(const Invocation& call, const Options& options
 
 /// Every slice of the output along the axis is a copy of one of the input's.
 void pick_along(const ResizedAxis& axis, const Options& options, const TensorView& from,
-                const TensorView& to, Allocator& allocator) {
-  const Tensor table(allocator, ElementType::int64, Shape{axis.output});
+                const TensorView& to, const Invocation& call) {
+  const Tensor table(call.allocator, ElementType::int64, Shape{axis.output});
   const std::span<size_t> sources(table.as<size_t>(), table.size());
   for (size_t i = 0; i < sources.size(); ++i) {
     sources[i] = axis.nearest(options, static_cast<int64_t>(i));
@@ -272,26 +274,43 @@ void pick_along(const ResizedAxis& axis, const Options& options, const TensorVie
   }
 }
 
-/// Both tensors are float64.
-void interpolate_along(const ResizedAxis& axis, const Options& options,
-                       const Attributes& attributes, const TensorView& from, const TensorView& to) {
+/// Every slice of the output along the axis is a weighted sum of the input's, which is float64.
+void interpolate_along(const ResizedAxis& axis, const Options& options, const TensorView& from,
+                       const TensorView& to, const Invocation& call) {
   Filter filter = options.filter;
-  if (attributes.flag("antialias")) filter.stretch = std::max(axis.scale.from / axis.scale.to, 1.0);
-  const Border border = attributes.flag("exclude_outside") ? Border::zeros : Border::edge;
+  if (call.attributes.flag("antialias"))
+    filter.stretch = std::max(axis.scale.from / axis.scale.to, 1.0);
+  const Border border = call.attributes.flag("exclude_outside") ? Border::zeros : Border::edge;
   const AxisSplit split(from.shape, axis.axis, axis.axis + 1);
   const auto length = static_cast<size_t>(axis.output);
-  Stencil stencil;
-  for (size_t index = 0; index < length; ++index) {
-    stencil.clear();
-    stencil.add_axis(axis.source(options, static_cast<int64_t>(index)), axis.input, filter, border);
-    stencil.normalize();
+
+  // Thin slices go in blocks, so that the output is still written in long runs.
+  constexpr size_t kRun = 512;
+  std::vector<Stencil> stencils(std::min(ceil_div(kRun, split.inner), length));
+  const Tensor sums(call.allocator, ElementType::float64,
+                    Shape{static_cast<int64_t>(stencils.size() * split.inner)});
+  for (size_t first = 0; first < length; first += stencils.size()) {
+    const auto block = std::span(stencils).first(std::min(stencils.size(), length - first));
+    for (auto index = static_cast<int64_t>(first); Stencil& stencil : block) {
+      stencil.clear();
+      stencil.add_axis(axis.source(options, index++), axis.input, filter, border);
+      stencil.normalize();
+    }
+    const std::span run(sums.as<double>(), block.size() * split.inner);
     for (size_t outer = 0; outer < split.outer; ++outer) {
-      double* out = to.as<double>() + (outer * length + index) * split.inner;
-      std::fill_n(out, split.inner, 0.0);
-      for (const Stencil::Tap& tap : stencil.taps()) {
-        const double* x = from.as<double>() + (outer * split.length + tap.index) * split.inner;
-        for (size_t i = 0; i < split.inner; ++i) out[i] += x[i] * tap.weight;
+      const double* slices = from.as<double>() + outer * split.length * split.inner;
+      std::ranges::fill(run, 0.0);
+      for (double* out = run.data(); const Stencil& stencil : block) {
+        for (const auto [index, weight] : stencil.taps()) {
+          const double* x = slices + index * split.inner;
+          for (size_t i = 0; i < split.inner; ++i) out[i] += x[i] * weight;
+        }
+        out += split.inner;
       }
+      if (!is_floating(to.type)) {
+        for (double& x : run) x = std::nearbyint(x);
+      }
+      write_elements(run.data(), run.size(), to, (outer * length + first) * split.inner);
     }
   }
 }
@@ -321,20 +340,10 @@ void resize(const Invocation& call) {
     const TensorView from = image ? image.view() : call.inputs[kImage];
     Shape shape = from.shape;
     shape[axis.axis] = axis.output;
-    const bool writes_output = picks && &axis == &axes.back();
-    const Tensor next = writes_output ? Tensor() : Tensor(call.allocator, from.type, shape);
-    if (picks) {
-      pick_along(axis, options, from, writes_output ? call.output() : next.view(), call.allocator);
-    } else {
-      interpolate_along(axis, options, call.attributes, from, next.view());
-    }
+    const Tensor next = &axis == &axes.back() ? Tensor() : Tensor(call.allocator, from.type, shape);
+    (picks ? pick_along : interpolate_along)(axis, options, from,
+                                             next ? next.view() : call.output(), call);
     image = next;
-  }
-  if (!picks) {
-    if (!is_floating(call.output().type)) {
-      for (double& x : std::span(image.as<double>(), image.size())) x = std::nearbyint(x);
-    }
-    convert(image.view(), call.output());
   }
   if (!options.crops()) return;
   for (const ResizedAxis& axis : axes) extrapolate(axis, options, call);
