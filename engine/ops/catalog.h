@@ -33,6 +33,7 @@ std::span<const Operator> generator_operators();
 std::span<const Operator> grid_sample_operators();
 std::span<const Operator> loss_operators();
 std::span<const Operator> matmul_operators();
+std::span<const Operator> non_max_suppression_operators();
 std::span<const Operator> normalization_operators();
 std::span<const Operator> optional_operators();
 std::span<const Operator> pad_operators();

@@ -188,6 +188,26 @@ TEST(GridSample, TakesAnyCoordinate) {
       model, {Array::floats({1, 1, 4}, {0, 0, 0, 0}), Array::floats({1, 1, 4}, {3, 3, 5, 5})});
 }
 
+TEST(NonMaxSuppression, RefusesBadArguments) {
+  const Array boxes = zeros({1, 3, 4});
+  const Array scores = zeros({1, 2, 3});
+  expect_refusal("boxes", "NonMaxSuppression", {zeros({1, 3, 5}), scores});
+  expect_refusal("scores", "NonMaxSuppression", {boxes, zeros({1, 2, 4})});
+  expect_refusal("one number", "NonMaxSuppression", {boxes, scores, Array::integers({})});
+  expect_refusal("iou_threshold", "NonMaxSuppression", {boxes, scores, integer(1), list({2})});
+}
+
+TEST(NonMaxSuppression, PassesOverNanScoresAndTakesNoBoxes) {
+  Model model;
+  const Name most = model.integers({9});
+  const Name scores = model.input(Array::floats({1, 1, 3}, {1, kNaN, 2}));
+  model.output(model.op("NonMaxSuppression", {model.input(zeros({1, 3, 4})), scores, most}));
+  model.output(
+      model.op("NonMaxSuppression", {model.input({1, 0, 4}), model.input({1, 2, 0}), most}));
+  expect_everywhere(model, {Array::of(ElementType::int64, {2, 3}, {0, 0, 2, 0, 0, 0}),
+                            Array::of(ElementType::int64, {0, 3}, {})});
+}
+
 TEST(Normalization, RefusesBadArguments) {
   const Array image = zeros({1, 4, 2});
   expect_refusal("num_groups 3", "GroupNormalization", {image, zeros({4}), zeros({4})},

@@ -1,4 +1,4 @@
-"""Operators that read an image at places that another tensor gives."""
+"""Operators that read an image at places that another tensor gives, or that choose such places."""
 
 from collections.abc import Iterator
 from itertools import product
@@ -111,7 +111,23 @@ def _indices() -> Iterator[Case]:
     yield graph.case(pooled.op("MaxUnpool", indices, **window))
 
 
+def _suppression() -> Iterator[Case]:
+    graph = Graph("non_max_suppression", opset=11)
+    count = Dynamic("boxes", 60, 7)
+    boxes = graph.input(2, count, 4, between=(1, 9))
+    # With so few values, many scores tie, and some equal the threshold.
+    scores = graph.input(2, 3, count, between=(0, 6))
+    selections = [
+        boxes.op("NonMaxSuppression", scores, *limits, center_point_box=centered)
+        for centered in (0, 1)
+        for limits in ((), (5,), (2**62, 0.5), (9, 0.25, 3.0), (9, None, 99.0))
+    ]
+    chosen = boxes.op("Gather", selections[2].op("Gather", 2, axis=1), axis=1)
+    yield graph.case(*selections, chosen, tolerance=EXACT)
+
+
 def cases() -> Iterator[Case]:
     yield from _grids()
     yield from _regions()
     yield from _indices()
+    yield from _suppression()
