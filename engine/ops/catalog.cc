@@ -4,18 +4,43 @@ namespace twinfer::engine {
 namespace {
 
 constexpr std::array kOnnxFamilies{
-    binary_operators,        cast_operators,           col2im_operators,
-    compress_operators,      concat_operators,         control_flow_operators,
-    conv_operators,          conv_transpose_operators, deform_conv_operators,
-    determinant_operators,   diagonal_operators,       einsum_operators,
-    gather_operators,        generator_operators,      grid_sample_operators,
-    loss_operators,          matmul_operators,         non_max_suppression_operators,
-    normalization_operators, optional_operators,       pad_operators,
-    pool_operators,          random_operators,         recurrent_operators,
-    reduce_operators,        reshape_operators,        resize_operators,
-    roi_pool_operators,      scatter_operators,        sequence_operators,
-    signal_operators,        slice_operators,          softmax_operators,
-    sort_operators,          transpose_operators,      unary_operators};
+    binary_operators,               //
+    cast_operators,                 //
+    col2im_operators,               //
+    compress_operators,             //
+    concat_operators,               //
+    control_flow_operators,         //
+    conv_operators,                 //
+    conv_transpose_operators,       //
+    deform_conv_operators,          //
+    determinant_operators,          //
+    diagonal_operators,             //
+    einsum_operators,               //
+    gather_operators,               //
+    generator_operators,            //
+    grid_sample_operators,          //
+    loss_operators,                 //
+    matmul_operators,               //
+    non_max_suppression_operators,  //
+    normalization_operators,        //
+    optional_operators,             //
+    pad_operators,                  //
+    pool_operators,                 //
+    random_operators,               //
+    recurrent_operators,            //
+    reduce_operators,               //
+    reshape_operators,              //
+    resize_operators,               //
+    roi_pool_operators,             //
+    scatter_operators,              //
+    sequence_operators,             //
+    signal_operators,               //
+    slice_operators,                //
+    softmax_operators,              //
+    sort_operators,                 //
+    transpose_operators,            //
+    unary_operators,                //
+};
 
 const Operator* find_in(std::span<const Operator> family, std::string_view name) {
   const auto found = std::ranges::find(family, name, &Operator::name);

@@ -33,7 +33,7 @@ class ConvTransposeLayer final : public AffineLayer {
              to + group * group_floats_);
       }
     };
-    pack_weights(node, 0,  spec.groups * group_floats_, fill);
+    pack_weights(node, 0, spec.groups * group_floats_, fill);
   }
 
  private:

@@ -139,8 +139,8 @@ class RecurrentLayer final : public Layer {
 
   void project_inputs(const Job& job, const float* input) const {
     const Layout& layout = job.layout;
-    const float* weights = input_weights_.as<float>() +
-                           job.direction * packed_floats(features_, units_);
+    const float* weights =
+        input_weights_.as<float>() + job.direction * packed_floats(features_, units_);
     const auto locate = [&](size_t first, size_t count, const float** pointers) {
       for (size_t i = first; i < first + count; ++i) {
         *pointers++ = input + layout.input_offset(i / layout.batch, i % layout.batch);
