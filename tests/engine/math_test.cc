@@ -248,12 +248,28 @@ struct ScalarFunction {
 };
 
 const ScalarFunction kScalarFunctions[] = {
-    {"exp", math::exp, expl, -750, 710, 2},    {"expm1", math::expm1, expm1l, -40, 710, 4},
-    {"log", math::log, logl, 0, DBL_MAX, 4},   {"log", math::log, logl, 0.5, 2, 4},
-    {"log1p", math::log1p, log1pl, -1, 4, 4},  {"tanh", math::tanh, tanhl, -20, 20, 4},
-    {"erf", math::erf, erfl, -7, 7, 8},        {"erfc", math::erfc, erfcl, -7, 28, 1000},
-    {"sin", math::sin, sinl, -100, 100, 4},    {"cos", math::cos, cosl, -100, 100, 4},
-    {"sin", math::sin, sinl, 100, DBL_MAX, 4}, {"cos", math::cos, cosl, 100, DBL_MAX, 4},
+    {"exp", math::exp, expl, -750, 710, 2},
+    {"expm1", math::expm1, expm1l, -40, 710, 4},
+    {"log", math::log, logl, 0, DBL_MAX, 4},
+    {"log", math::log, logl, 0.5, 2, 4},
+    {"log1p", math::log1p, log1pl, -1, 4, 4},
+    {"tanh", math::tanh, tanhl, -20, 20, 4},
+    {"erf", math::erf, erfl, -7, 7, 8},
+    {"erfc", math::erfc, erfcl, -7, 28, 1000},
+    {"sin", math::sin, sinl, -100, 100, 4},
+    {"cos", math::cos, cosl, -100, 100, 4},
+    {"sin", math::sin, sinl, 100, DBL_MAX, 4},
+    {"cos", math::cos, cosl, 100, DBL_MAX, 4},
+    {"tan", math::tan, tanl, -100, 100, 8},
+    {"asin", math::asin, asinl, -1, 1, 8},
+    {"acos", math::acos, acosl, -1, 1, 8},
+    {"atan", math::atan, atanl, -100, 100, 8},
+    {"sinh", math::sinh, sinhl, -712, 712, 8},
+    {"cosh", math::cosh, coshl, -712, 712, 8},
+    {"asinh", math::asinh, asinhl, -100, 100, 8},
+    {"acosh", math::acosh, acoshl, 1, 4, 8},
+    {"acosh", math::acosh, acoshl, 4, DBL_MAX, 8},
+    {"atanh", math::atanh, atanhl, -1, 1, 8},
 };
 
 TEST(ScalarMath, StaysWithinItsBounds) {
