@@ -16,6 +16,7 @@ using engine::Quoted;
 struct ModelSource {
   engine::ByteSource bytes;
   const std::string* path = nullptr;
+  experimental::OpenExternal open_external;
 };
 
 ModelSource source_of(const Runtime& runtime, const std::string& path) {
@@ -60,6 +61,10 @@ void with_model(const Runtime& runtime, const ModelSource& source, const Session
   weights.open_external = [&](const std::string& location) -> engine::ByteSource {
     for (const ExternalFile& file : options.external_files) {
       if (without_dot(file.location) == without_dot(location)) return {file.size, file.read};
+    }
+    if (source.open_external) {
+      const ExternalFile file = source.open_external(location);
+      return {file.size, file.read};
     }
     if (source.path) return owner.platform().open_beside(*source.path, location);
     fail(ErrorCode::io,
@@ -176,8 +181,9 @@ Session Runtime::load_bytes(std::span<const std::byte> model, const SessionOptio
 }
 
 Session experimental::load_streaming(const Runtime& runtime, std::uint64_t size,
-                                     const ReadBytes& read, const SessionOptions& options) {
-  return load(runtime, {{size, read}}, options);
+                                     const ReadBytes& read, const SessionOptions& options,
+                                     const OpenExternal& open_external) {
+  return load(runtime, {{size, read}, nullptr, open_external}, options);
 }
 
 std::vector<UnsupportedNode> Runtime::check_file(const std::string& path) const {
