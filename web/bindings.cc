@@ -1,167 +1,316 @@
-// The C++ API as JavaScript sees it. src/bindings.ts declares the same functions.
-//
-// No exception may cross in either direction: one that unwinds out of wasm loses its message and
-// leaves the stack pointer where it was. So each function returns its result or a failure.
+// The C++ API as JavaScript sees it. src/wasm_module.ts declares the same functions.
 #include <emscripten/bind.h>
-#include <emscripten/val.h>
 
+#include <algorithm>
 #include <memory>
-#include <new>
-#include <string>
-#include <string_view>
 #include <vector>
 
 #include "engine/api/experimental/streaming.h"
 #include "engine/api/experimental/trace.h"
-#include "engine/api/twinfer.h"
+#include "web/values.h"
 
 namespace twinfer::web {
 namespace {
 
-using emscripten::val;
+/// A backend's host manager.
+struct Queue {
+  Runtime runtime;
+  std::string backend;
+  HostManager manager;
+  uint64_t networks_added = 0;
+};
 
-// Embind reads a std::string as UTF-8, but a C string as Latin-1.
-val text(std::string_view utf8) { return val(std::string(utf8)); }
-
-// Valid until the next call into the module, which may grow its memory.
-val view_of(std::span<std::byte> bytes) {
-  return val(emscripten::typed_memory_view(bytes.size(), reinterpret_cast<uint8_t*>(bytes.data())));
-}
-
-template <class Items, class Convert>
-val array_of(const Items& items, Convert convert) {
-  val array = val::array();
-  unsigned index = 0;
-  for (const auto& item : items) array.set(index++, convert(item));
-  return array;
-}
-
-// The message is not copied inside wasm, which may just have run out of memory.
-val failure(ErrorCode code, const char* message) {
-  val result = val::object();
-  result.set("failure", text(name_of(code)));
-  result.set("message", val::u8string(message));
-  return result;
-}
-
-template <class Call>
-val guarded(Call call) {
-  try {
-    return call();
-  } catch (const Error& error) {
-    return failure(error.code(), error.what());
-  } catch (const std::bad_alloc&) {
-    return failure(ErrorCode::out_of_memory, "out of memory");
+/// A session whose runs go through a queue. It is deleted only when it has none outstanding.
+struct Network {
+  Network(Queue& queue, const Session& loaded)
+      : queue(queue),
+        name(std::to_string(queue.networks_added++)),
+        placeholders(loaded.placeholders()),
+        session(queue.manager.add(name, loaded)) {}
+  Network(const Network&) = delete;
+  Network& operator=(const Network&) = delete;
+  ~Network() {
+    guarded([&] { queue.manager.remove(name); });
   }
+
+  /// To the engine, a name that an input and an output share means the input.
+  [[nodiscard]] PlaceholderKey preferring_output(const std::string& key) const {
+    const auto last =
+        std::ranges::find(placeholders.rbegin(), placeholders.rend(), key, &Placeholder::name);
+    return last == placeholders.rend() ? PlaceholderKey(key) : PlaceholderKey(*last);
+  }
+
+  Queue& queue;
+  std::string name;
+  std::vector<Placeholder> placeholders;
+  Session session;
+  std::optional<Trace> trace;
+};
+
+/// Bindings, or the run that has them. A cache grows in place only if nothing else holds it, so
+/// this never keeps both. It is deleted before its network.
+struct LentBindings {
+  /// Not while a run is outstanding.
+  Bindings& get() {
+    if (run) bindings = run->bindings();
+    run.reset();
+    return *bindings;
+  }
+
+  const Network& network;
+  std::optional<Bindings> bindings;
+  std::optional<Event> run;
+};
+
+// Loading
+
+/// Calls JavaScript, which gives a string to say what went wrong.
+template <class... Arguments>
+val ask(const val& function, const Arguments&... arguments) {
+  val answer = function(arguments...);
+  if (answer.isString()) throw Error(ErrorCode::io, answer.as<std::string>());
+  return answer;
 }
 
-val describe_dimension(const Dimension& dimension) {
-  return dimension.size ? val(static_cast<double>(*dimension.size)) : text(dimension.name);
+ExternalFile file_of(const val& file) {
+  return {file["location"].as<std::string>(), static_cast<uint64_t>(file["size"].as<double>()),
+          [read = file["read"]](uint64_t offset, std::span<std::byte> into) {
+            ask(read, number(offset), view_of(into));
+          }};
 }
 
-val describe_tensor(const TensorDescription& description) {
-  val result = val::object();
-  result.set("name", description.name);
-  result.set("type", text(name_of(description.type)));
-  result.set("shape",
-             description.shape ? array_of(*description.shape, describe_dimension) : val::array());
-  return result;
+SessionOptions options_of(const Queue& queue, const val& settings, const val& external_files) {
+  SessionOptions options{
+      .threads = 1,
+      .reproducible = settings["reproducible"].isTrue(),
+      .backend = queue.backend,
+      .planner = settings["planner"].as<std::string>() == "blob" ? MemoryPlanner::blob
+                                                                 : MemoryPlanner::offset,
+      .max_sequence_length = static_cast<int64_t>(settings["maxSequenceLength"].as<double>()),
+      .overridable_initializers = settings["overridableInitializers"].isTrue()};
+  for (const val& file : external_files) options.external_files.push_back(file_of(file));
+  return options;
 }
 
-val describe_step(const experimental::TracedStep& step) {
-  val result = val::object();
-  result.set("node", step.node);
-  result.set("op", step.op);
-  result.set("shape", step.shape);
-  result.set("fingerprint", step.fingerprint);
-  result.set("milliseconds", step.milliseconds);
-  return result;
+val load(Queue& queue, const val& files, const val& settings) {
+  return guarded([&] {
+    const ExternalFile model = file_of(files["model"]);
+    const val beside = files["openBeside"];
+    experimental::OpenExternal open_beside;
+    if (!beside.isUndefined())
+      open_beside = [&](const std::string& location) { return file_of(ask(beside, location)); };
+    return val(std::make_unique<Network>(
+        queue,
+        experimental::load_streaming(queue.runtime, model.size, model.read,
+                                     options_of(queue, settings, files["external"]), open_beside)));
+  });
 }
 
-RunOptions asking_for(const val& outputs) {
-  return {.outputs = emscripten::vecFromJSArray<std::string>(outputs)};
+val check(const Queue& queue, const val& files) {
+  return guarded([&] {
+    const ExternalFile model = file_of(files["model"]);
+    std::vector<std::byte> bytes;
+    if (model.size > bytes.max_size()) throw std::bad_alloc();
+    bytes.resize(static_cast<size_t>(model.size));
+    model.read(0, bytes);
+    return array_of(queue.runtime.check_bytes(bytes), [](const UnsupportedNode& node) {
+      return object_of(
+          {{"node", val(node.name)}, {"op", val(node.op)}, {"reason", val(node.reason)}});
+    });
+  });
 }
+
+// The queue
 
 val create_runtime() {
   return guarded([] { return val(Runtime()); });
 }
 
-val load(const Runtime& runtime, double size, const val& read, bool reproducible,
-         const std::string& backend) {
+val open_queue(const Runtime& runtime, const std::string& backend) {
   return guarded([&] {
-    const auto read_bytes = [&](uint64_t offset, std::span<std::byte> into) {
-      const val problem = read(static_cast<double>(offset), view_of(into));
-      if (!problem.isUndefined()) throw Error(ErrorCode::io, problem.as<std::string>());
-    };
-    return val(experimental::load_streaming(
-        runtime, static_cast<uint64_t>(size), read_bytes,
-        {.threads = 1, .reproducible = reproducible, .backend = backend}));
+    return val(std::make_unique<Queue>(Queue{runtime, backend, runtime.host_manager(backend)}));
   });
 }
 
-val describe(const Session& session) {
+void set_max_queued(const Queue& queue, size_t count) {
+  queue.manager.set_limits({.max_active = 1, .max_queued = count});
+}
+
+size_t count_outstanding(const Queue& queue) {
+  const QueueCounters counters = queue.manager.counters();
+  return counters.queued + counters.active;
+}
+
+val work(const Queue& queue, double milliseconds) {
+  return guarded([&] { experimental::work(queue.manager, milliseconds); });
+}
+
+val report_counters(const Queue& queue) {
+  const QueueCounters counters = queue.manager.counters();
+  return object_of({{"sessions", number(counters.networks)},
+                    {"outstanding", number(count_outstanding(queue))},
+                    {"refused", number(counters.refused)},
+                    {"succeeded", number(counters.succeeded)},
+                    {"failed", number(counters.failed)},
+                    {"cancelled", number(counters.cancelled)}});
+}
+
+// Sessions
+
+val describe_dimension(const Dimension& dimension) {
+  return dimension.size ? number(*dimension.size) : text(dimension.name);
+}
+
+val describe_tensor(const TensorDescription& tensor) {
+  return object_of(
+      {{"name", val(tensor.name)},
+       {"type", text(name_of(tensor.type))},
+       {"shape", tensor.shape ? array_of(*tensor.shape, describe_dimension) : val::array()}});
+}
+
+val describe(const Network& network) {
   return guarded([&] {
-    val result = val::object();
-    result.set("inputs", array_of(session.inputs(), describe_tensor));
-    result.set("outputs", array_of(session.outputs(), describe_tensor));
-    result.set("arithmetic", text(name_of(session.arithmetic())));
-    return result;
+    return object_of({{"inputs", array_of(network.session.inputs(), describe_tensor)},
+                      {"outputs", array_of(network.session.outputs(), describe_tensor)},
+                      {"arithmetic", text(name_of(network.session.arithmetic()))}});
   });
 }
 
-val create_bindings(const Session& session) {
-  return guarded([&] { return val(std::make_unique<Bindings>(session.create_bindings())); });
+val report_memory(const Network& network) {
+  const MemoryUse use = network.session.memory();
+  return object_of({{"weightBytes", number(use.weight_bytes)},
+                    {"arenaBytes", number(use.arena_bytes)},
+                    {"scratchBytes", number(use.scratch_bytes)},
+                    {"peakLiveBytes", number(use.peak_live_bytes)}});
 }
 
-val run(const Session& session, Bindings& bindings, const val& outputs) {
+val report_assignments(const Network& network) {
   return guarded([&] {
-    session.run(bindings, asking_for(outputs));
-    return val::undefined();
+    return array_of(network.session.assignments(), [](const NodeAssignment& assignment) {
+      return object_of({{"node", val(assignment.node)},
+                        {"op", val(assignment.op)},
+                        {"backend", val(assignment.backend)},
+                        {"refusals", array_of(assignment.refusals, text)}});
+    });
   });
 }
 
-val run_traced(const Session& session, Bindings& bindings, const val& outputs) {
+val start_trace(Network& network) {
   return guarded([&] {
-    return array_of(experimental::run_traced(session, bindings, asking_for(outputs)),
-                    describe_step);
+    if (!network.trace) network.trace.emplace();
   });
 }
 
-val allocate_input(Bindings& bindings, const Runtime& runtime, const std::string& name,
-                   const std::string& type_name, const val& dims) {
+val end_trace(Network& network) {
   return guarded([&] {
-    const std::optional<ElementType> type = element_type_named(type_name);
-    if (!type) throw Error(ErrorCode::unsupported, type_name + " tensors are not supported");
+    const std::string json = network.trace.value_or(Trace()).chrome_json();
+    network.trace.reset();
+    return object_of({{"json", val(json)}});
+  });
+}
+
+val create_bindings(const Network& network) {
+  return guarded([&] {
+    return val(std::make_unique<LentBindings>(
+        LentBindings{network, network.session.create_bindings(), std::nullopt}));
+  });
+}
+
+// Bindings
+
+// Every run calls these two, so they take no strings or objects that they can do without.
+
+val allocate_input(LentBindings& lent, const std::string& name, int type, const val& dims) {
+  return guarded([&] {
+    const Placeholder input = lent.network.session.placeholder(name);
+    if (input.role() == Placeholder::Role::output)
+      throw Error(ErrorCode::invalid_input, '"' + name + "\" is an output, not an input");
     const std::vector<double> sizes = emscripten::vecFromJSArray<double>(dims);
-    Tensor tensor = runtime.create_tensor(*type, std::vector<int64_t>(sizes.begin(), sizes.end()));
-    bindings.set(name, tensor);
+    Tensor tensor = lent.network.queue.runtime.create_tensor(
+        static_cast<ElementType>(type), std::vector<int64_t>(sizes.begin(), sizes.end()));
+    lent.get().set(input, tensor);
     return view_of(tensor.bytes());
   });
 }
 
-val view_output(const Bindings& bindings, const std::string& name) {
+val view(LentBindings& lent, const std::string& name, const val& gather) {
   return guarded([&] {
-    Tensor tensor = bindings.get(name);
-    val result = val::object();
-    result.set("type", text(name_of(tensor.type())));
-    result.set("dims",
-               array_of(tensor.shape(), [](int64_t size) { return static_cast<double>(size); }));
-    result.set("bytes", view_of(tensor.bytes()));
-    return result;
+    const Tensor tensor = lent.get().get(lent.network.preferring_output(name));
+    const std::vector<double> dims(tensor.shape().begin(), tensor.shape().end());
+    const auto* bytes = reinterpret_cast<const uint8_t*>(tensor.bytes().data());
+    return gather(static_cast<int>(tensor.type()),
+                  emscripten::typed_memory_view(dims.size(), dims.data()),
+                  emscripten::typed_memory_view(tensor.bytes().size(), bytes));
+  });
+}
+
+val feed_back(LentBindings& lent, const std::string& output, const std::string& input) {
+  return guarded([&] { lent.get().feed_back(lent.network.preferring_output(output), input); });
+}
+
+val submit(LentBindings& lent, const val& outputs, int priority) {
+  return guarded([&] {
+    // It gets a copy, since a refusal would lose what was moved. Nothing runs before the reset.
+    lent.run = lent.network.session.submit(
+        lent.get(),
+        {emscripten::vecFromJSArray<std::string>(outputs), priority, lent.network.trace});
+    lent.bindings.reset();
+  });
+}
+
+bool has_ended(const LentBindings& lent) { return lent.run->has_fired(); }
+
+val cancel(const LentBindings& lent) {
+  return guarded([&] { lent.run->cancel(); });
+}
+
+val outcome(const LentBindings& lent) {
+  return guarded([&] {
+    const std::optional<Error> error = lent.run->error();
+    return error ? failure(error->code(), error->what()) : val::undefined();
+  });
+}
+
+val run_traced(LentBindings& lent, const val& outputs) {
+  return guarded([&] {
+    const std::vector<experimental::TracedStep> steps = experimental::run_traced(
+        lent.network.session, lent.get(), {emscripten::vecFromJSArray<std::string>(outputs)});
+    return array_of(steps, [](const experimental::TracedStep& step) {
+      return object_of({{"node", val(step.node)},
+                        {"op", val(step.op)},
+                        {"shape", val(step.shape)},
+                        {"fingerprint", val(step.fingerprint)},
+                        {"milliseconds", val(step.milliseconds)}});
+    });
   });
 }
 
 EMSCRIPTEN_BINDINGS(twinfer) {
   emscripten::function("createRuntime", &create_runtime);
-  emscripten::class_<Runtime>("Runtime").function("load", &load);
-  emscripten::class_<Session>("Session")
+  emscripten::class_<Runtime>("Runtime").function("openQueue", &open_queue);
+  emscripten::class_<Queue>("Queue")
+      .function("load", &load)
+      .function("check", &check)
+      .function("setMaxQueued", &set_max_queued)
+      .function("work", &work)
+      .function("outstanding", &count_outstanding)
+      .function("counters", &report_counters);
+  emscripten::class_<Network>("Session")
       .function("describe", &describe)
-      .function("createBindings", &create_bindings)
-      .function("run", &run)
-      .function("runTraced", &run_traced);
-  emscripten::class_<Bindings>("Bindings")
+      .function("memory", &report_memory)
+      .function("assignments", &report_assignments)
+      .function("startTrace", &start_trace)
+      .function("endTrace", &end_trace)
+      .function("createBindings", &create_bindings);
+  emscripten::class_<LentBindings>("Bindings")
       .function("allocateInput", &allocate_input)
-      .function("viewOutput", &view_output);
+      .function("view", &view)
+      .function("feedBack", &feed_back)
+      .function("submit", &submit)
+      .function("hasEnded", &has_ended)
+      .function("cancel", &cancel)
+      .function("outcome", &outcome)
+      .function("runTraced", &run_traced);
 }
 
 }  // namespace

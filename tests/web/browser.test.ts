@@ -3,7 +3,8 @@ import { beforeEach, describe, expect, test } from 'vitest';
 import { buildModel } from '../cases/onnx_builder.ts';
 import type * as Page from './browser_page.ts';
 import { openTab, type Tab } from './chromium.ts';
-import { ROUNDING } from './models.ts';
+import { CHAIN, ROUNDING } from './models.ts';
+import { SPLIT, splitModel } from './split_model.ts';
 
 const MODEL = '/models/rounding.onnx';
 
@@ -14,7 +15,11 @@ describe.runIf(process.env.TWINFER_FULL === '1')('in Chromium, under a strict po
   beforeEach(async () => {
     tab = await openTab({
       script: new URL('./browser_page.ts', import.meta.url),
-      documents: { [MODEL]: ROUNDING.model },
+      documents: {
+        [MODEL]: ROUNDING.model,
+        '/split.onnx': splitModel(),
+        '/scale.bin': SPLIT.scale,
+      },
       headers: { 'Content-Security-Policy': "script-src 'self' 'wasm-unsafe-eval'" },
     });
     return tab.close;
@@ -58,6 +63,19 @@ describe.runIf(process.env.TWINFER_FULL === '1')('in Chromium, under a strict po
       route.fulfill({ response: await route.fetch(), contentType: 'application/octet-stream' }),
     );
     expect(await round(false)).toEqual(ROUNDING.fused);
+  });
+
+  test('a long run lets the page work, and can be aborted', async () => {
+    expect(await tab.call('runInSlices', CHAIN.model, CHAIN.feeds)).toEqual({
+      aborted: 'AbortError',
+      data: CHAIN.outputs.x40.data,
+    });
+  });
+
+  test('external data comes from a URL and a Blob', async () => {
+    const x = [...SPLIT.feeds.x.data];
+    const y = await tab.call('runSplit', '/split.onnx', '/scale.bin', SPLIT.shift, x);
+    expect(y).toEqual(SPLIT.outputs.y.data);
   });
 
   test('float16 comes out as a Float16Array', async () => {

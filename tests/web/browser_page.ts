@@ -30,3 +30,23 @@ export async function mayEvaluateText(): Promise<boolean> {
     return false;
   }
 }
+
+/** Runs the model twice with a clock that races, and aborts the first run from a later task. */
+export async function runInSlices(model: Uint8Array, feeds: InferenceSession.FeedsType) {
+  const session = await InferenceSession.create(model);
+  let now = 0;
+  performance.now = () => (now += 2);
+  const controller = new AbortController();
+  const { port1, port2 } = new MessageChannel();
+  port1.onmessage = () => controller.abort();
+  port2.postMessage(undefined);
+  const aborted = session.run(feeds, { signal: controller.signal }).catch(({ name }) => name);
+  const outputs = Object.values(await session.run(feeds));
+  return { aborted: await aborted, data: outputs[0]?.data };
+}
+
+export async function runSplit(model: string, scale: string, shift: Uint8Array, x: number[]) {
+  const externalData = [scale, { path: 'shift.bin', data: new Blob([shift.slice()]) }];
+  const session = await InferenceSession.create(model, { externalData });
+  return (await session.run({ x: new Tensor('float32', x) })).y?.data;
+}

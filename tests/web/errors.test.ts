@@ -44,6 +44,9 @@ describe('create names', () => {
     ['a range past the end', [new ArrayBuffer(4), 2, 3], 'invalid_argument', /model's bytes/],
     ['bad options', [SUM_AND_PRODUCT, 'wasm'], 'invalid_argument', /options must be an object/],
     ['a bad flag', [SUM_AND_PRODUCT, { reproducible: 'no' }], 'invalid_argument', /reproducible/],
+    ['a bad planner', [SUM_AND_PRODUCT, { planner: 'arena' }], 'invalid_argument', /planner/],
+    ['a bad length', [SUM_AND_PRODUCT, { maxSequenceLength: -1 }], 'invalid_argument', /not -1/],
+    ['bad external data', [SUM_AND_PRODUCT, { externalData: 'a' }], 'invalid_argument', /array/],
     [
       'bad providers',
       [SUM_AND_PRODUCT, { executionProviders: 'wasm' }],
@@ -69,6 +72,7 @@ describe('run names', () => {
   test.each<[string, object, RegExp]>([
     ['a missing input', { a: FEEDS.a }, /"b"/],
     ['an unknown input', { ...FEEDS, c: FEEDS.b }, /"c"/],
+    ['an output', { ...FEEDS, sum: SUM }, /"sum" is an output/],
     ['a wrong type', { ...FEEDS, b: new Tensor('int32', [1, 2]) }, /"b".*int32.*float32/],
     ['a wrong shape', { ...FEEDS, a: floats([1, 2, 3], [1, 3]) }, /"a".*\[1,3\].*\[batch,2\]/],
     ['a bare array', { ...FEEDS, b: Float32Array.of(1, 2) }, /"b".*Tensor.*not Float32Array/],

@@ -2,10 +2,10 @@ import { setTimeout } from 'node:timers/promises';
 import { setFlagsFromString } from 'node:v8';
 import { runInNewContext } from 'node:vm';
 
-import { InferenceSession } from 'twinfer';
+import { InferenceSession, type Bindings } from 'twinfer';
 import { expect, test, vi } from 'vitest';
 
-import { FEEDS, floats, indices, lookup, SUM, SUM_AND_PRODUCT } from './models.ts';
+import { CACHE, FEEDS, floats, indices, lookup, SUM, SUM_AND_PRODUCT } from './models.ts';
 
 const MEGABYTE = 2 ** 20;
 
@@ -15,6 +15,9 @@ const create = (model: Uint8Array) => InferenceSession.create(model, { reproduci
 const session = await create(SUM_AND_PRODUCT);
 const instance = (await instantiate.mock.results[0]!.value) as WebAssembly.Instance;
 const memory = Object.values(instance.exports).find((item) => item instanceof WebAssembly.Memory)!;
+
+setFlagsFromString('--expose-gc');
+const collectGarbage = runInNewContext('gc') as () => void;
 
 function tableOf(megabytes: number): Uint8Array {
   return lookup(new Float32Array((megabytes * MEGABYTE) / 4).fill(3));
@@ -47,8 +50,6 @@ test('release frees a model', async () => {
 });
 
 test('the garbage collector frees a model that was never released', async () => {
-  setFlagsFromString('--expose-gc');
-  const collectGarbage = runInNewContext('gc') as () => void;
   const model = tableOf(1);
   await expectFlat(model.length, async () => {
     await create(model);
@@ -57,9 +58,39 @@ test('the garbage collector frees a model that was never released', async () => 
   });
 });
 
-// Last, because the others take longer the larger the memory is.
+test.each<[string, (bindings: Bindings, owner: InferenceSession) => Promise<unknown>]>([
+  ['their release', (bindings) => bindings.release()],
+  ["their session's release", (_, owner) => owner.release()],
+  ['the garbage collector', async () => setTimeout(0, collectGarbage())],
+])('bindings are freed by %s', async (_, end) => {
+  const a = { ...FEEDS.a, data: new Float32Array(MEGABYTE / 4), dims: [MEGABYTE / 8, 2] };
+  const owners: InferenceSession[] = [];
+  await expectFlat(MEGABYTE, async () => {
+    const owner = await create(SUM_AND_PRODUCT);
+    owners.push(owner);
+    const bindings = await owner.createBindings();
+    await bindings.set('a', a);
+    await end(bindings, owner);
+  });
+});
+
+// These two come last, because the others take longer the larger the memory is.
 test('wasm memory holds the weights, but never the file as well', async () => {
   const table = await create(tableOf(96));
   expect(await table.run(indices(-1))).toMatchObject({ y: floats([3]) });
   expect(memory.buffer.byteLength).toBeLessThan(1.5 * 96 * MEGABYTE);
+});
+
+test('a cache that is fed back grows in place', async () => {
+  // So large that a second copy of it could not fit in what is free.
+  const length = memory.buffer.byteLength / 8;
+  const bindings = await (await create(CACHE)).createBindings();
+  await bindings.feedBack('present', 'past');
+  const past = { ...FEEDS.a, data: new Float32Array(2 * length), dims: [2, length] };
+  await bindings.run({ past, token: floats([1, 2], [2, 1]), ...indices(length) });
+  const before = memory.buffer.byteLength;
+  for (let step = 0; step < 3; step++) {
+    expect(await bindings.run()).toMatchObject({ picked: floats([1, 2], [2, 1]) });
+  }
+  expect(memory.buffer.byteLength).toBe(before);
 });

@@ -52,3 +52,35 @@ export function indices(...values: number[]) {
   const data = BigInt64Array.from(values, BigInt);
   return { index: { type: 'int64', data, dims: [values.length] } } as const;
 }
+
+const LINKS = 40;
+
+/** Forty nodes in a row, each of which adds x[0] to x[1]. A run can pause between any two. */
+export const CHAIN = {
+  model: buildModel({
+    inputs: [{ name: 'x0', shape: [1, 2] }],
+    outputs: [{ name: `x${String(LINKS)}` }],
+    initializers: { shear: floats([1, 1, 0, 1], [2, 2]) },
+    nodes: Array.from({ length: LINKS }, (_, link) => ({
+      op: 'MatMul',
+      inputs: [`x${String(link)}`, 'shear'],
+      outputs: [`x${String(link + 1)}`],
+    })),
+  }),
+  feeds: { x0: floats([3, 1], [1, 2]) },
+  outputs: { x40: floats([3, 121], [1, 2]) },
+};
+
+/** A decoder's cache: present = past followed by token, and picked = present[:, index]. */
+export const CACHE = buildModel({
+  inputs: [
+    { name: 'past', shape: [2, 'length'] },
+    { name: 'token', shape: [2, 1] },
+    { name: 'index', type: 'int64', shape: [1] },
+  ],
+  outputs: [{ name: 'present' }, { name: 'picked' }],
+  nodes: [
+    { op: 'Concat', inputs: ['past', 'token'], outputs: ['present'], attributes: { axis: 1 } },
+    { op: 'Gather', inputs: ['present', 'index'], outputs: ['picked'], attributes: { axis: 1 } },
+  ],
+});

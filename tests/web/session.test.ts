@@ -37,6 +37,7 @@ describe('create', () => {
     ['a file URL', () => InferenceSession.create(pathToFileURL(file))],
     ['an HTTP URL', () => InferenceSession.create(`${server.origin}/models/model.onnx`)],
     ['a Buffer', () => InferenceSession.create(Buffer.from(SUM_AND_PRODUCT))],
+    ['a Blob', () => InferenceSession.create(new Blob([SUM_AND_PRODUCT.slice()]))],
     ['a subarray', () => InferenceSession.create(padded.subarray(2, -1))],
     ['an ArrayBuffer', () => InferenceSession.create(SUM_AND_PRODUCT.buffer)],
     ['a SharedArrayBuffer', () => InferenceSession.create(shared)],

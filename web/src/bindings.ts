@@ -1,67 +1,27 @@
-// What ../bindings.cc gives JavaScript.
-import type { ElementType } from './element_types.ts';
-import { codedError, type ErrorCode } from './errors.ts';
-import type { TracedStep } from './trace.ts';
+import type { InferenceSession } from './inference_session.ts';
+import type { Tensor, TensorLike } from './tensor.ts';
 
-interface Failure {
-  failure: ErrorCode;
-  message: string;
-}
-
-type Outcome<Result> = Result | Failure;
-
-/** A view of wasm memory, valid until the next call into the module. */
-type WasmBytes = Uint8Array;
-
-export type Arithmetic = 'fused' | 'unfused';
-
-export interface TensorDescription {
-  name: string;
-  type: ElementType;
-  shape: (number | string)[];
-}
-
-export interface SessionDescription {
-  inputs: TensorDescription[];
-  outputs: TensorDescription[];
-  arithmetic: Arithmetic;
-}
-
-/** Returns what went wrong, if anything. It must not throw. */
-export type ReadBytes = (offset: number, into: WasmBytes) => string | undefined;
-
-export interface WasmModule {
-  createRuntime(): Outcome<WasmRuntime>;
-}
-
-export interface WasmRuntime {
-  load(size: number, read: ReadBytes, reproducible: boolean, backend: string): Outcome<WasmSession>;
-}
-
-export interface WasmSession {
-  describe(): Outcome<SessionDescription>;
-  createBindings(): Outcome<WasmBindings>;
-  run(bindings: WasmBindings, outputs: readonly string[]): Outcome<undefined>;
-  runTraced(bindings: WasmBindings, outputs: readonly string[]): Outcome<TracedStep[]>;
-  delete(): void;
-}
-
-export interface WasmBindings {
-  /** Binds a new tensor, for the caller to fill. */
-  allocateInput(
-    runtime: WasmRuntime,
-    name: string,
-    type: ElementType,
-    dims: readonly number[],
-  ): Outcome<WasmBytes>;
-  viewOutput(name: string): Outcome<{ type: ElementType; dims: number[]; bytes: WasmBytes }>;
-  delete(): void;
-}
-
-/** Returns a call's result, or throws its failure. */
-export function checked<Result extends object | undefined>(outcome: Outcome<Result>): Result {
-  if (outcome !== undefined && 'failure' in outcome) {
-    throw codedError(outcome.failure, outcome.message);
-  }
-  return outcome;
+/**
+ * One session's inputs and outputs, kept inside the engine from run to run. While a run is
+ * outstanding, every call but `release` fails with 'busy'.
+ */
+export interface Bindings {
+  /** Copies a tensor to an input, or to an initializer that the model lists as an input. */
+  set(name: string, tensor: TensorLike): Promise<void>;
+  /** A copy of an output of the last run, or of an input. */
+  get(name: string): Promise<Tensor>;
+  /** After each run that succeeds, the output becomes the input, without a copy. */
+  feedBack(output: string, input: string): Promise<void>;
+  /** Sets the feeds, and runs. Without `fetches`, it gives the outputs that are not fed back. */
+  run(
+    feeds?: InferenceSession.FeedsType,
+    options?: InferenceSession.RunOptions,
+  ): Promise<InferenceSession.ReturnType>;
+  run(
+    feeds: InferenceSession.FeedsType,
+    fetches: InferenceSession.FetchesType,
+    options?: InferenceSession.RunOptions,
+  ): Promise<InferenceSession.ReturnType>;
+  /** Waits for an outstanding run, and frees the tensors. */
+  release(): Promise<void>;
 }

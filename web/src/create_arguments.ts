@@ -1,12 +1,23 @@
 // Reads the arguments of InferenceSession.create, in each of onnxruntime's forms.
 import { bytesOf } from './element_types.ts';
-import { errorAt, invalidArgument, kindOf } from './errors.ts';
+import { errorAt, invalidArgument, kindOf, shown } from './errors.ts';
+import type { SessionSettings } from './wasm_module.ts';
+
+/** A URL or path, or the file's contents. */
+export type FileArgument = string | Uint8Array | Blob;
+
+export interface ExternalData {
+  /** The names by which the model may know it, best first. */
+  locations: [string, ...string[]];
+  file: FileArgument;
+}
 
 export interface LoadRequest {
-  /** A URL or path, or the file's bytes. */
-  model: string | Uint8Array;
-  reproducible: boolean;
+  model: FileArgument;
+  externalData: ExternalData[];
   backend: string;
+  settings: SessionSettings;
+  enableProfiling: boolean;
 }
 
 const BACKENDS_BY_PROVIDER = new Map([
@@ -15,17 +26,61 @@ const BACKENDS_BY_PROVIDER = new Map([
   ['reference', 'reference'],
 ]);
 
-function modelOf(model: unknown, range: (number | undefined)[]): string | Uint8Array {
-  const kind = kindOf(model);
-  if (kind === 'String' || kind === 'URL') return String(model);
+function fileOf(what: string, file: unknown, range: number[] = []): FileArgument {
+  const kind = kindOf(file);
+  if (kind === 'String' || kind === 'URL') return String(file);
+  if (kind === 'Blob' || kind === 'File') return file as Blob;
   try {
-    if (kind === 'Uint8Array') return bytesOf(model as Uint8Array);
+    if (kind === 'Uint8Array') return bytesOf(file as Uint8Array);
     if (kind.endsWith('ArrayBuffer'))
-      return new Uint8Array(model as ArrayBuffer, range[0], range[1]);
+      return new Uint8Array(file as ArrayBuffer, range[0], range[1]);
   } catch (error) {
-    throw errorAt("cannot view the model's bytes", 'invalid_argument', error);
+    throw errorAt(`cannot view ${what}'s bytes`, 'invalid_argument', error);
   }
-  throw invalidArgument(`the model must be a URL, a path, a buffer or a Uint8Array, not ${kind}`);
+  throw invalidArgument(
+    `${what} must be a URL, a path, a Blob, a buffer or a Uint8Array, not ${kind}`,
+  );
+}
+
+function externalDataOf(entries: unknown): ExternalData[] {
+  if (!Array.isArray(entries)) {
+    throw invalidArgument(`externalData must be an array, not ${kindOf(entries)}`);
+  }
+  return Array.from(entries, (entry: unknown, index): ExternalData => {
+    // A bare URL or path is of a file in the model's folder, which the model knows by its name.
+    if (typeof entry === 'string') {
+      const name = entry.split('?')[0]?.split(/[/\\]/).pop() ?? '';
+      return { locations: [entry, name], file: entry };
+    }
+    const place = `externalData[${String(index)}]`;
+    const { path, data } = (entry ?? {}) as Record<string, unknown>;
+    if (typeof path !== 'string') {
+      throw invalidArgument(`${place} must be a string or { path, data }, with a string for path`);
+    }
+    return { locations: [path], file: fileOf(`${place}.data`, data) };
+  });
+}
+
+function flagOf(name: string, value: unknown): boolean {
+  if (typeof value === 'boolean') return value;
+  throw invalidArgument(`${name} must be true or false, not ${kindOf(value)}`);
+}
+
+function settingsOf(options: Record<string, unknown>): SessionSettings {
+  const { reproducible = false, overridableInitializers = true } = options;
+  const { planner = 'offset', maxSequenceLength: length = 0 } = options;
+  if (planner !== 'offset' && planner !== 'blob') {
+    throw invalidArgument("planner must be 'offset' or 'blob'");
+  }
+  if (typeof length !== 'number' || !Number.isSafeInteger(length) || length < 0) {
+    throw invalidArgument(`maxSequenceLength must be a whole number, not ${shown(length)}`);
+  }
+  return {
+    reproducible: flagOf('reproducible', reproducible),
+    planner,
+    maxSequenceLength: length,
+    overridableInitializers: flagOf('overridableInitializers', overridableInitializers),
+  };
 }
 
 /** The first provider that twinfer has. As in onnxruntime, the others are passed over. */
@@ -45,13 +100,12 @@ export function readCreateArguments(model: unknown, rest: unknown[]): LoadReques
   if (kindOf(options) !== 'Object') {
     throw invalidArgument(`the options must be an object, not ${kindOf(options)}`);
   }
-  const { reproducible = false, executionProviders } = options as Record<string, unknown>;
-  if (typeof reproducible !== 'boolean') {
-    throw invalidArgument(`reproducible must be true or false, not ${kindOf(reproducible)}`);
-  }
+  const given = options as Record<string, unknown>;
   return {
-    model: modelOf(model, hasRange ? (rest as number[]) : []),
-    reproducible,
-    backend: backendOf(executionProviders ?? []),
+    model: fileOf('the model', model, hasRange ? (rest as number[]) : []),
+    externalData: externalDataOf(given.externalData ?? []),
+    backend: backendOf(given.executionProviders ?? []),
+    settings: settingsOf(given),
+    enableProfiling: Boolean(given.enableProfiling),
   };
 }

@@ -1,4 +1,4 @@
-import { codedError, invalidArgument, kindOf } from './errors.ts';
+import { codedError, invalidArgument, kindOf, shown } from './errors.ts';
 
 /** The array that holds each element type. */
 export interface ElementArrays {
@@ -59,6 +59,11 @@ export function onnxNumberOf(type: ElementType): number {
   return ROWS[type].onnxNumber;
 }
 
+export function elementTypeNumbered(onnxNumber: number): ElementType {
+  const type = TYPES.find((candidate) => onnxNumberOf(candidate) === onnxNumber);
+  return type ?? elementTypeNamed(`ONNX type ${String(onnxNumber)}`);
+}
+
 export function isPacked(type: ElementType): boolean {
   return type === 'int4' || type === 'uint4';
 }
@@ -107,8 +112,7 @@ function fromValues(type: ElementType, values: unknown[]): Elements {
     : (value: unknown) => typeof value === 'number' || typeof value === 'boolean';
   const misfit = values.findIndex((value) => !fits(value));
   if (misfit >= 0) {
-    const value = values[misfit];
-    const given = typeof value === 'number' ? String(value) : kindOf(value);
+    const given = shown(values[misfit]);
     throw invalidArgument(`data[${String(misfit)}] is ${given}, which ${type} cannot hold`);
   }
   return ROWS[type].Array.from(values, isWide ? BigInt : Number);

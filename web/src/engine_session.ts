@@ -1,99 +1,102 @@
-// A model inside a wasm module: the only holder of its handles, and of views of its memory.
-import { openModel } from '#host';
-
+// A model inside a wasm module.
+import type { LoadRequest } from './create_arguments.ts';
+import { Lifetime } from './lifetime.ts';
+import { withFiles } from './model_files.ts';
+import type { MemoryUse, NodeAssignment, UnsupportedNode } from './reports.ts';
+import { readRunArguments } from './run_arguments.ts';
+import type { RunQueue } from './run_queue.ts';
+import type { Tensor } from './tensor.ts';
+import type { TracedRun } from './trace.ts';
+import { collectOutputs, copyIn } from './transfer.ts';
 import {
   checked,
-  type ReadBytes,
   type SessionDescription,
-  type WasmRuntime,
+  type WasmFiles,
   type WasmSession,
-} from './bindings.ts';
-import type { LoadRequest } from './create_arguments.ts';
-import { bytesOf, copyElements } from './element_types.ts';
-import { errorAt, invalidArgument, messageOf } from './errors.ts';
-import { sourceOfBytes, type ModelSource } from './model_source.ts';
-import { Tensor } from './tensor.ts';
-import type { TracedRun } from './trace.ts';
-import { startRuntime } from './wasm_runtime.ts';
+} from './wasm_module.ts';
+import { openQueue } from './wasm_runtime.ts';
 
-// Frees the weights of a session that was dropped without release().
-const unreleased = new FinalizationRegistry<WasmSession>((session) => {
-  session.delete();
-});
-
-function placeOf(model: string | Uint8Array): string {
-  if (typeof model !== 'string') return 'cannot read the model';
-  return `cannot read ${model.startsWith('data:') ? 'the data URL' : `"${model}"`}`;
+function withEngine<Result>(
+  request: LoadRequest,
+  use: (queue: RunQueue, files: WasmFiles) => Result,
+): Promise<Result> {
+  // The module compiles while the model downloads. If it fails, the await below says so.
+  const starting = openQueue(request.settings.reproducible, request.backend);
+  starting.catch(() => undefined);
+  return withFiles(request, async (files) => use(await starting, files));
 }
 
-async function openSource(model: string | Uint8Array): Promise<ModelSource> {
-  try {
-    return typeof model === 'string' ? await openModel(model) : sourceOfBytes(model);
-  } catch (error) {
-    throw errorAt(placeOf(model), 'io', error);
-  }
+export function checkModel(request: LoadRequest): Promise<UnsupportedNode[]> {
+  return withEngine(request, (queue, files) => checked(queue.wasm.check(files)));
 }
 
 export class EngineSession {
+  readonly queue: RunQueue;
+  readonly lifetime: Lifetime<WasmSession>;
   readonly description: SessionDescription;
-  private readonly runtime: WasmRuntime;
-  private session: WasmSession | undefined;
+  readonly outputNames: readonly string[];
 
-  private constructor(runtime: WasmRuntime, session: WasmSession) {
-    unreleased.register(this, session, session);
-    this.runtime = runtime;
-    this.session = session;
+  private constructor(queue: RunQueue, session: WasmSession) {
+    this.queue = queue;
+    this.lifetime = new Lifetime(this, session, 'the session is released');
     this.description = checked(session.describe());
+    this.outputNames = [...new Set(this.description.outputs.map(({ name }) => name))];
   }
 
-  static async load({ model, reproducible, backend }: LoadRequest): Promise<EngineSession> {
-    // The module compiles while the model downloads. If it fails, the await below says so.
-    const starting = startRuntime(reproducible);
-    starting.catch(() => undefined);
-    const source = await openSource(model);
-    const read: ReadBytes = (offset, into) => {
-      try {
-        source.read(offset, into);
-        return undefined;
-      } catch (error) {
-        return `${placeOf(model)}: ${messageOf(error)}`;
-      }
-    };
+  static load(request: LoadRequest): Promise<EngineSession> {
+    return withEngine(request, (queue, files) => {
+      const session = new EngineSession(queue, checked(queue.wasm.load(files, request.settings)));
+      if (request.enableProfiling) session.startTrace();
+      return session;
+    });
+  }
+
+  async run(args: unknown[]): Promise<Record<string, Tensor>> {
+    const { inputs, fetches, controls } = readRunArguments(args, this.outputNames);
+    const names = fetches ? [...fetches.keys()] : this.outputNames;
+    const bindings = checked(this.lifetime.get().createBindings());
+    this.lifetime.enter();
     try {
-      const runtime = await starting;
-      const session = checked(runtime.load(source.size, read, reproducible, backend));
-      return new EngineSession(runtime, session);
+      copyIn(bindings, inputs);
+      // To the engine no names means all, and each name would have to be encoded.
+      await this.queue.run(bindings, fetches ? names : [], controls);
+      return collectOutputs(bindings, names, fetches);
     } finally {
-      source.close?.();
+      bindings.delete();
+      this.lifetime.leave();
     }
   }
 
-  /** Copies each input into wasm memory once, and each output out of it once. */
-  run(inputs: Map<string, Tensor>, outputNames: string[], traced: boolean): TracedRun {
-    const { runtime, session } = this;
-    if (session === undefined) throw invalidArgument('the session is released');
-    const bindings = checked(session.createBindings());
+  async runTraced(args: unknown[]): Promise<TracedRun> {
+    const { inputs, fetches } = readRunArguments(args, this.outputNames);
+    const names = fetches ? [...fetches.keys()] : this.outputNames;
+    const bindings = checked(this.lifetime.get().createBindings());
     try {
-      for (const [name, { type, data, dims }] of inputs) {
-        checked(bindings.allocateInput(runtime, name, type, dims)).set(bytesOf(data));
-      }
-      const steps = checked(
-        traced ? session.runTraced(bindings, outputNames) : session.run(bindings, outputNames),
-      );
-      const outputs = outputNames.map((name) => {
-        const { type, dims, bytes } = checked(bindings.viewOutput(name));
-        return [name, new Tensor(type, copyElements(type, bytes), dims)] as const;
-      });
-      return { outputs: Object.fromEntries(outputs), steps: steps ?? [] };
+      copyIn(bindings, inputs);
+      const steps = checked(bindings.runTraced(names));
+      return { outputs: collectOutputs(bindings, names, fetches), steps };
     } finally {
       bindings.delete();
     }
   }
 
-  release(): void {
-    if (this.session === undefined) return;
-    unreleased.unregister(this.session);
-    this.session.delete();
-    this.session = undefined;
+  memory(): MemoryUse {
+    return this.lifetime.get().memory();
+  }
+
+  assignments(): NodeAssignment[] {
+    return checked(this.lifetime.get().assignments());
+  }
+
+  startTrace(): void {
+    checked(this.lifetime.get().startTrace());
+  }
+
+  endTrace(): string {
+    return checked(this.lifetime.get().endTrace()).json;
+  }
+
+  release(): Promise<void> {
+    return this.lifetime.release();
   }
 }

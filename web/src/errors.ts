@@ -6,7 +6,10 @@ export type ErrorCode =
   | 'invalid_input'
   | 'io'
   | 'limit_exceeded'
-  | 'out_of_memory';
+  | 'out_of_memory'
+  | 'cancelled'
+  | 'queue_full'
+  | 'busy';
 
 export function codedError(code: ErrorCode, message: string, options?: ErrorOptions): Error {
   const Kind = code === 'invalid_argument' ? TypeError : Error;
@@ -29,4 +32,9 @@ export function errorAt(place: string, code: ErrorCode, cause: unknown): Error {
 /** Such as "Float32Array", "Array" or "Null". Unlike instanceof, it works across realms. */
 export function kindOf(value: unknown): string {
   return Object.prototype.toString.call(value).slice('[object '.length, -1);
+}
+
+/** A number as it is, and anything else by its kind. */
+export function shown(value: unknown): string {
+  return typeof value === 'number' ? String(value) : kindOf(value);
 }

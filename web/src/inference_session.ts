@@ -1,9 +1,14 @@
-import type { Arithmetic, TensorDescription } from './bindings.ts';
+import type { Bindings } from './bindings.ts';
 import { readCreateArguments } from './create_arguments.ts';
-import { EngineSession } from './engine_session.ts';
-import { fillFetch, readFeeds, readFetches } from './run_arguments.ts';
+import { EngineBindings } from './engine_bindings.ts';
+import { checkModel, EngineSession } from './engine_session.ts';
+import type * as reports from './reports.ts';
 import type { Tensor, TensorLike } from './tensor.ts';
 import { RUN_TRACED, type TracedRun } from './trace.ts';
+import type { TensorDescription } from './wasm_module.ts';
+
+/** A URL, a path in Node, or the file's contents. */
+type FileType = string | URL | Blob | ArrayBufferLike | Uint8Array;
 
 export declare namespace InferenceSession {
   type FeedsType = Readonly<Record<string, TensorLike>>;
@@ -17,12 +22,30 @@ export declare namespace InferenceSession {
     reproducible?: boolean;
     /** 'reference' runs the plain implementations alone. Any other name runs the tuned ones. */
     executionProviders?: readonly (string | { readonly name: string; [option: string]: unknown })[];
+    /** Files of external data. `path` is the location that the model gives. */
+    externalData?: readonly (string | { readonly path: string; readonly data: FileType })[];
+    /** Calls `startProfiling` at once. */
+    enableProfiling?: boolean;
+    /** 'offset' packs the tensors between nodes in one arena, and 'blob' in separate buffers. */
+    planner?: 'offset' | 'blob';
+    /** Plans memory at load for free dimensions of this size, so shorter inputs never grow it. */
+    maxSequenceLength?: number;
+    /** False saves a second copy of the weights, in a model that lists initializers as inputs. */
+    overridableInitializers?: boolean;
     /** onnxruntime's other options are accepted, and have no effect. */
     [option: string]: unknown;
   }
 
-  /** onnxruntime's run options are accepted, and have no effect. */
-  type RunOptions = Readonly<Record<string, unknown>>;
+  interface RunOptions {
+    /** Among the runs that wait, higher goes first. The default is 0. */
+    priority?: number;
+    /** Cancels the run, whether it waits or is under way. */
+    signal?: AbortSignal;
+    /** True cancels every run that has this object for its options, even if it is set later. */
+    terminate?: boolean;
+    /** onnxruntime's other options are accepted, and have no effect. */
+    [option: string]: unknown;
+  }
 
   interface ValueMetadata {
     readonly name: string;
@@ -32,6 +55,9 @@ export declare namespace InferenceSession {
     readonly shape: readonly (number | string)[];
   }
   type TensorValueMetadata = ValueMetadata;
+  type MemoryUse = reports.MemoryUse;
+  type NodeAssignment = reports.NodeAssignment;
+  type UnsupportedNode = reports.UnsupportedNode;
 }
 
 function metadataOf(description: TensorDescription): InferenceSession.ValueMetadata {
@@ -46,7 +72,7 @@ export class InferenceSession {
   readonly inputMetadata: readonly InferenceSession.ValueMetadata[];
   readonly outputMetadata: readonly InferenceSession.ValueMetadata[];
   /** How a multiply-add rounds. Every target gives the same bits in the same arithmetic. */
-  readonly arithmetic: Arithmetic;
+  readonly arithmetic: reports.Arithmetic;
   private readonly engine: EngineSession;
 
   private constructor(engine: EngineSession) {
@@ -61,7 +87,7 @@ export class InferenceSession {
 
   /** Loads an ONNX file from a URL, from a path in Node, or from its bytes. */
   static create(
-    model: string | URL | ArrayBufferLike | Uint8Array,
+    model: FileType,
     options?: InferenceSession.SessionOptions,
   ): Promise<InferenceSession>;
   static create(
@@ -74,7 +100,12 @@ export class InferenceSession {
     return new InferenceSession(await EngineSession.load(readCreateArguments(model, rest)));
   }
 
-  /** Computes every output, or those in `fetches`. The feeds are left as they are. */
+  /** Lists all that keeps a model from running. It needs no external data. */
+  static async check(model: FileType): Promise<InferenceSession.UnsupportedNode[]> {
+    return checkModel(readCreateArguments(model, []));
+  }
+
+  /** Queues a run for every output, or those in `fetches`. The feeds are copied at once. */
   run(
     feeds: InferenceSession.FeedsType,
     options?: InferenceSession.RunOptions,
@@ -84,31 +115,40 @@ export class InferenceSession {
     fetches: InferenceSession.FetchesType,
     options?: InferenceSession.RunOptions,
   ): Promise<InferenceSession.ReturnType>;
-  async run(feeds: unknown, fetchesOrOptions?: unknown): Promise<InferenceSession.ReturnType> {
-    return (await this.execute(feeds, fetchesOrOptions, false)).outputs;
+  run(...args: unknown[]): Promise<InferenceSession.ReturnType> {
+    return this.engine.run(args);
   }
 
-  /** Frees the model's memory for other sessions. Outputs stay valid. */
+  /** Tensors that stay inside the engine from one run to the next. */
+  async createBindings(): Promise<Bindings> {
+    return new EngineBindings(this.engine);
+  }
+
+  async memory(): Promise<InferenceSession.MemoryUse> {
+    return this.engine.memory();
+  }
+
+  async assignments(): Promise<InferenceSession.NodeAssignment[]> {
+    return this.engine.assignments();
+  }
+
+  /** Records the time of each node, in the runs that are asked for from now on. */
+  startProfiling(): void {
+    this.engine.startTrace();
+  }
+
+  /** Stops recording, and gives what has run so far as JSON for chrome://tracing or Perfetto. */
+  async endProfiling(): Promise<string> {
+    return this.engine.endTrace();
+  }
+
+  /** Refuses new runs, waits for the rest, and frees the model and its bindings. */
   release(): Promise<void> {
-    this.engine.release();
-    return Promise.resolve();
+    return this.engine.release();
   }
 
   /** @internal */
   [RUN_TRACED](feeds: unknown, fetches: unknown): Promise<TracedRun> {
-    return this.execute(feeds, fetches, true);
-  }
-
-  private execute(feeds: unknown, fetchesOrOptions: unknown, traced: boolean): Promise<TracedRun> {
-    return new Promise((resolve) => {
-      const inputs = readFeeds(feeds);
-      const fetches = readFetches(fetchesOrOptions, this.outputNames);
-      const { outputs, steps } = this.engine.run(inputs, [...fetches.keys()], traced);
-      const results = Object.entries(outputs).map(([name, output]) => {
-        const target = fetches.get(name);
-        return [name, target ? fillFetch(name, target, output) : output] as const;
-      });
-      resolve({ outputs: Object.fromEntries(results), steps });
-    });
+    return this.engine.runTraced([feeds, fetches]);
   }
 }

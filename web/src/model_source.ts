@@ -1,8 +1,10 @@
-/** A model's bytes, which the engine reads piece by piece. */
+/** The bytes of a model or of its external data, which the engine reads piece by piece. */
 export interface ModelSource {
   readonly size: number;
   read(offset: number, into: Uint8Array): void;
   close?(): void;
+  /** Opens a file in the same folder, which needs no closing. */
+  openBeside?: (location: string) => ModelSource;
 }
 
 export function sourceOfBytes(bytes: Uint8Array): ModelSource {

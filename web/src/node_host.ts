@@ -1,32 +1,77 @@
-// How Node gets at files. browser_host.ts has the same exports.
-import { closeSync, openSync, readSync } from 'node:fs';
-import { readFile, stat } from 'node:fs/promises';
+// How Node gets at files and the event loop. browser_host.ts has the same exports.
+import { closeSync, existsSync, openSync, readSync, realpathSync, statSync } from 'node:fs';
+import { readFile } from 'node:fs/promises';
+import path from 'node:path';
+import { fileURLToPath } from 'node:url';
 
 import { downloadModel } from './download.ts';
 import type { ModelSource } from './model_source.ts';
 
-async function openFile(path: string | URL): Promise<ModelSource> {
-  const status = await stat(path);
+export { setImmediate as inNextTask } from 'node:timers';
+
+function sizeOfFile(file: string): number {
+  const status = statSync(file);
   if (!status.isFile()) throw new Error('it is not a regular file');
-  const descriptor = openSync(path, 'r');
+  return status.size;
+}
+
+function readFully(descriptor: number, offset: number, into: Uint8Array): void {
+  for (let done = 0; done < into.length;) {
+    const count = readSync(descriptor, into.subarray(done), { position: offset + done });
+    if (count === 0) throw new Error('the file has shrunk');
+    done += count;
+  }
+}
+
+function isWithin(folder: string, file: string): boolean {
+  const way = path.relative(folder, file);
+  return way.split(path.sep)[0] !== '..' && !path.isAbsolute(way);
+}
+
+/** The model chooses `location`, so it may reach no further than it can natively. */
+function findBeside(model: string, location: string): string {
+  const folder = realpathSync(path.dirname(model));
+  const named = path.join(folder, location);
+  if (path.isAbsolute(location) || !isWithin(folder, named)) {
+    throw new Error("it is outside the model's folder");
+  }
+  if (!existsSync(named)) throw new Error("it is missing from the model's folder");
+  const file = realpathSync(named);
+  // A download cache links both the model and its data into one other folder.
+  if (isWithin(folder, file) || isWithin(path.dirname(realpathSync(model)), file)) return file;
+  throw new Error("it is a link to outside the model's folder");
+}
+
+/** Open only while it is read, since a model may have a file for each of thousands of tensors. */
+function dataFile(file: string): ModelSource {
   return {
-    size: status.size,
+    size: sizeOfFile(file),
     read(offset, into) {
-      for (let done = 0; done < into.length;) {
-        const count = readSync(descriptor, into.subarray(done), { position: offset + done });
-        if (count === 0) throw new Error('the file has shrunk');
-        done += count;
+      const descriptor = openSync(file, 'r');
+      try {
+        readFully(descriptor, offset, into);
+      } finally {
+        closeSync(descriptor);
       }
-    },
-    close() {
-      closeSync(descriptor);
     },
   };
 }
 
 export async function openModel(place: string): Promise<ModelSource> {
   if (/^(https?|data|blob):/i.test(place)) return downloadModel(place);
-  return openFile(/^file:/i.test(place) ? new URL(place) : place);
+  const file = /^file:/i.test(place) ? fileURLToPath(place) : place;
+  const size = sizeOfFile(file);
+  const descriptor = openSync(file, 'r');
+  return {
+    size,
+    read(offset, into) {
+      readFully(descriptor, offset, into);
+    },
+    close() {
+      closeSync(descriptor);
+    },
+    openBeside: (location) => dataFile(findBeside(file, location)),
+  };
 }
 
 export async function compileWasm(file: URL): Promise<WebAssembly.Module> {

@@ -1,9 +1,25 @@
 // Reads the arguments of InferenceSession.run, in each of onnxruntime's forms.
 import { bytesOf } from './element_types.ts';
-import { codedError, errorAt, invalidArgument, kindOf } from './errors.ts';
+import { codedError, errorAt, invalidArgument, kindOf, shown } from './errors.ts';
 import { toTensor, type Tensor } from './tensor.ts';
 
-function tensorAt(place: string, value: unknown): Tensor {
+export interface RunControls {
+  priority: number;
+  signal: AbortSignal | undefined;
+  /** The caller's own object, whose `terminate` may be set while the run is outstanding. */
+  options: { terminate?: unknown };
+}
+
+export interface RunRequest {
+  inputs: [name: string, tensor: Tensor][];
+  /** The outputs to return, each with the caller's own tensor to fill if there is one. */
+  fetches: Map<string, Tensor | null> | undefined;
+  controls: RunControls;
+}
+
+const DEFAULT_CONTROLS: RunControls = { priority: 0, signal: undefined, options: {} };
+
+export function tensorAt(place: string, value: unknown): Tensor {
   try {
     return toTensor(value);
   } catch (error) {
@@ -15,25 +31,21 @@ function isTensor(value: unknown): boolean {
   return typeof value === 'object' && value !== null && Array.isArray((value as Tensor).dims);
 }
 
-export function readFeeds(feeds: unknown): Map<string, Tensor> {
+function readFeeds(feeds: unknown): RunRequest['inputs'] {
   if (kindOf(feeds) !== 'Object' || isTensor(feeds)) {
     const given = isTensor(feeds) ? 'a tensor' : kindOf(feeds);
     throw invalidArgument(`feeds must be an object with a tensor for each input, not ${given}`);
   }
   const entries = Object.entries(feeds as object);
-  return new Map(entries.map(([name, value]) => [name, tensorAt(`input "${name}"`, value)]));
+  return entries.map(([name, value]) => [name, tensorAt(`input "${name}"`, value)]);
 }
 
-/** The outputs to compute, each with the caller's own tensor to fill if there is one. */
-export function readFetches(
-  fetchesOrOptions: unknown,
-  outputNames: readonly string[],
-): Map<string, Tensor | null> {
+function readFetches(argument: unknown, outputNames: readonly string[]): RunRequest['fetches'] {
+  if (argument == null) return undefined;
   const checkedName = (name: unknown) => {
     if (typeof name === 'string') return name;
     throw invalidArgument(`fetches must hold output names, not ${kindOf(name)}`);
   };
-  const argument = fetchesOrOptions ?? {};
   if (Array.isArray(argument)) {
     if (argument.length === 0) throw invalidArgument('fetches must name at least one output');
     return new Map(Array.from(argument, (name: unknown) => [checkedName(name), null]));
@@ -46,8 +58,31 @@ export function readFetches(
   const fetches = Object.entries(argument).filter(
     ([name, value]) => isTensor(value) || (value === null && outputNames.includes(name)),
   ) as [string, Tensor | null][];
-  if (fetches.length === 0) return new Map(outputNames.map((name) => [name, null]));
-  return new Map(fetches);
+  return fetches.length > 0 ? new Map(fetches) : undefined;
+}
+
+function readControls(options: unknown): RunControls {
+  if (options == null) return DEFAULT_CONTROLS;
+  if (kindOf(options) !== 'Object') {
+    throw invalidArgument(`the options must be an object, not ${kindOf(options)}`);
+  }
+  const { priority = 0, signal } = options as { priority?: number; signal?: AbortSignal | null };
+  if (typeof priority !== 'number' || (priority | 0) !== priority) {
+    throw invalidArgument(`priority must be a 32-bit integer, not ${shown(priority)}`);
+  }
+  if (signal != null && typeof signal.aborted !== 'boolean') {
+    throw invalidArgument(`signal must be an AbortSignal, not ${kindOf(signal)}`);
+  }
+  return { priority, signal: signal ?? undefined, options };
+}
+
+export function readRunArguments(
+  [feeds, second, third]: unknown[],
+  outputNames: readonly string[],
+): RunRequest {
+  const inputs = readFeeds(feeds);
+  const fetches = readFetches(second, outputNames);
+  return { inputs, fetches, controls: readControls(fetches ? third : (third ?? second)) };
 }
 
 /** Copies an output into the tensor that the caller gave for it, and returns that tensor. */

@@ -7,7 +7,7 @@ import {
   type Elements,
   type ElementType,
 } from './element_types.ts';
-import { invalidArgument, kindOf } from './errors.ts';
+import { invalidArgument, kindOf, shown } from './errors.ts';
 
 /** A dense, row-major array. Its data is ordinary JavaScript memory. */
 export interface TypedTensor<Type extends ElementType> {
@@ -69,8 +69,7 @@ function checkedDims(given: unknown, type: ElementType, length: number): number[
   if (!Array.isArray(given)) throw invalidArgument(`dims must be an array, not ${kindOf(given)}`);
   const dims = [...(given as unknown[])].map((size, axis) => {
     if (typeof size === 'number' && Number.isSafeInteger(size) && size >= 0) return size;
-    const what = typeof size === 'number' ? String(size) : kindOf(size);
-    throw invalidArgument(`dims[${String(axis)}] must be a whole number, not ${what}`);
+    throw invalidArgument(`dims[${String(axis)}] must be a whole number, not ${shown(size)}`);
   });
   const [needed, unit] = isPacked(type)
     ? [Math.ceil(sizeOf(dims) / 2), 'bytes']
