@@ -184,6 +184,7 @@ class Contraction {
 
     if (rows.size() != 1 || columns.size() != 1) {
       std::vector<Value*> sizes;
+      sizes.reserve(kMaxRank);
       for (size_t axis = 0; axis < batch.size(); ++axis) sizes.push_back(size_of(product, axis));
       for (const char label : rows) sizes.push_back(size_of(a, label));
       for (const char label : columns) sizes.push_back(size_of(b, label));
@@ -261,6 +262,7 @@ class Contraction {
 
 bool expand_einsum(Expansion& graph, const Node& node) {
   std::vector<const TensorInfo*> infos;
+  infos.reserve(node.inputs.size());
   for (const Value* input : node.inputs) infos.push_back(&input->info);
   const Equation equation(node.attributes, infos);
 

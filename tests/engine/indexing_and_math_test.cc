@@ -24,6 +24,7 @@ Model one_node(const char* op, const std::vector<Array>& inputs, const Attribute
                Declared declared, int opset = 27) {
   Model model(opset);
   std::vector<Name> x;
+  x.reserve(inputs.size());
   for (const Array& input : inputs) x.push_back(model.input(input, declared));
   model.output(x.size() == 1   ? model.op(op, {x[0]}, attributes)
                : x.size() == 2 ? model.op(op, {x[0], x[1]}, attributes)
