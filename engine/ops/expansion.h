@@ -1,6 +1,6 @@
 #pragma once
 
-#include "engine/graph/graph.h"
+#include "engine/ops/rules.h"
 
 namespace twinfer::engine {
 
@@ -26,9 +26,43 @@ class Expansion {
   Value* integers(ShapeView list);
   Value* integers(std::initializer_list<int64_t> list) { return integers(ShapeView(list)); }
 
+  /// Emits nothing if the value is null, or of that type already.
+  Value* cast(Value* value, ElementType type);
+  /// Either may be null, for a term that is left out.
+  Value* sum(Value* a, Value* b);
+  Value* concat(int64_t axis, std::initializer_list<Value*> parts);
+  Value* transpose(Value* value, ShapeView permutation);
+  /// `sizes` are lists to be joined. A zero in them is a size of zero.
+  Value* reshape(Value* value, std::initializer_list<Value*> sizes);
+  /// Lists of sizes, which are constants as far as the shape is known.
+  Value* sizes_of(Value* value, int64_t first_axis, int64_t end_axis);
+  Value* size_of(Value* value, int64_t axis);
+  /// 0, 1, 2 and so on, for the length of an axis.
+  Value* indices_along(Value* value, int64_t axis);
+
   /// Makes every use of one of the node's outputs a use of `with`. Once all are replaced, the
   /// node's inputs are gone, so call it last.
   virtual void replace(Value* output, Value* with) = 0;
+  /// The same for each output that is used, cast to its type. Gives true, for `expand` to return.
+  bool replace_outputs(const Node& node, std::initializer_list<Value*> values);
 };
+
+/// Throws if not even the rank is known at load.
+const Dims& known_shape(const Value* value);
+
+/// What an expansion computes in, since the 16-bit floating types are only for storage.
+constexpr ElementType arithmetic_type(ElementType type) {
+  return type == ElementType::float64 ? type : ElementType::float32;
+}
+
+/// An operator that is always expanded, so that its shapes follow from the nodes that replace it.
+constexpr Operator expanded(std::string_view name, size_t min_inputs, size_t max_inputs,
+                            void (*type_rule)(const Inference&),
+                            bool (*expand)(Expansion&, const Node&), size_t max_outputs = 1) {
+  Operator op{name, min_inputs, max_inputs, type_rule, no_shape, nullptr};
+  op.max_outputs = max_outputs;
+  op.expand = expand;
+  return op;
+}
 
 }  // namespace twinfer::engine

@@ -17,12 +17,14 @@ def _declared_opset(model: onnx.ModelProto) -> int:
 
 def _newest_equivalent_opset(model: onnx.ModelProto) -> int:
     """The last opset in which each of the model's operators is still the version it uses."""
-    operators = {node.op_type for node in model.graph.node}
+    operators = {node.op_type for node in model.graph.node if not node.domain}
 
     def versions(opset: int) -> dict[str, int]:
         return {op: onnx.defs.get_schema(op, opset).since_version for op in operators}
 
     opset = _declared_opset(model)
+    if not all(onnx.defs.has(op, opset) for op in operators):
+        return opset  # onnxruntime has put one of its own in the default domain.
     while opset < onnx.defs.onnx_opset_version() and versions(opset + 1) == versions(opset):
         opset += 1
     return opset
@@ -56,9 +58,13 @@ def _merge(cases: list[Case]) -> Case:
             for input_name, array in sample.inputs.items():
                 samples[sample_name].inputs[f"{case.name}.{input_name}"] = array
     graph.name = f"{'_'.join(samples)}_opset{opset}"
+    domains = sorted({node.domain for node in graph.node} - {""})
     model = helper.make_model(
         graph,
-        opset_imports=[helper.make_opsetid("", opset)],
+        opset_imports=[
+            helper.make_opsetid("", opset),
+            *(helper.make_opsetid(domain, 1) for domain in domains),
+        ],
         ir_version=max(case.model.ir_version for case in cases),
     )
     return Case(graph.name, model, samples)

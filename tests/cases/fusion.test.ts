@@ -35,11 +35,16 @@ test.for([
   ['graph_structure.initializers_listed_as_inputs', ['Relu', 'Erf', 'ReduceMean']],
   ['large.attention', ['Softmax']],
   ['large.winograd', ['Add', 'Relu']],
+  ['microsoft.attention_of_an_encoder', ['Softmax', 'Transpose']],
+  ['microsoft.fused_conv', ['Add', 'Relu', 'Clip']],
+  ['microsoft.group_query_decoder', ['Softmax']],
   ['network_blocks.channels_last_edges', ['Transpose']],
   ['network_blocks.inverted_residual', ['Clip', 'Add']],
   ['network_blocks.resnet', ['Relu', 'Add']],
   ['old_opsets.paddle_recognizer', ['Clip', 'Add', 'Relu', 'HardSigmoid', 'ReduceMean']],
   ['old_opsets.pytorch_encoder', ['Softmax', 'Transpose', 'ReduceMean', 'Erf']],
+  ['transformers.grouped_decoder_step', ['Softmax']],
+  ['transformers.self_attention', ['Softmax', 'Transpose']],
 ] as const)('%s runs no %j of its own', async ([name, absorbed]) => {
   const among = (operators: string[]) => absorbed.filter((op) => operators.includes(op));
   expect(among(await operatorsRun(name, 'reference'))).toEqual(absorbed);

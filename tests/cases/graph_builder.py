@@ -201,6 +201,8 @@ class Graph:
 
     def _model(self, outputs: tuple[Value, ...]) -> onnx.ModelProto:
         opsets = [helper.make_opsetid("", self.opset)]
+        domains = sorted({node.domain for node in self._proto.node} - {""})
+        opsets += [helper.make_opsetid(domain, 1) for domain in domains]
         model = helper.make_model(self._proto, opset_imports=opsets, ir_version=9)
         inferred = onnx.shape_inference.infer_shapes(model, strict_mode=True).graph
         known = {value.name: value for value in (*inferred.value_info, *inferred.input)}
@@ -208,5 +210,8 @@ class Graph:
             known[tensor.name] = helper.make_tensor_value_info(
                 tensor.name, tensor.data_type, tensor.dims
             )
-        model.graph.output.extend(known[output.name] for output in outputs)
+        # ONNX can infer nothing of onnxruntime's own operators.
+        model.graph.output.extend(
+            known.get(output.name, onnx.ValueInfoProto(name=output.name)) for output in outputs
+        )
         return model

@@ -1,0 +1,84 @@
+// Attention.
+#include "engine/ops/catalog.h"
+#include "engine/ops/dot_product_attention.h"
+#include "engine/ops/heads.h"
+#include "engine/ops/indexing.h"
+#include "engine/ops/optional_inputs.h"
+#include "engine/ops/rules.h"
+
+namespace twinfer::engine {
+namespace {
+
+enum Input : size_t { kQuery, kKey, kValue, kMask, kPastKey, kPastValue, kKeyCounts };
+enum Output : size_t { kResult, kPresentKey, kPresentValue, kScores };
+
+void attention_type(const Inference& node) {
+  require_floating(node, {kQuery, kKey, kValue});
+  require_index_type(node, kKeyCounts, "nonpad_kv_seqlen");
+  require_together(node, kPastKey, kPastValue, "past_key and past_value");
+  like_first(node);
+  if (node.outputs.size() > kPresentValue) node.outputs[kPresentValue].type = node.type(kValue);
+}
+
+void apply_mask(Expansion& graph, const Node& node, DotProductAttention& attention) {
+  Value* mask = node.input(kMask);
+  if (mask && mask->info.type == ElementType::boolean) {
+    mask = graph.emit("Where", {mask, graph.scalar(0, attention.type()),
+                                graph.scalar(DotProductAttention::kHidden, attention.type())});
+  }
+  if (node.opset < 24) return attention.add_bias(mask);
+  attention.add_short_bias(mask);
+}
+
+bool expand_attention(Expansion& graph, const Node& node) {
+  const Attributes& attributes = node.attributes;
+  const std::optional<Dims>& shape = node.inputs[kQuery]->info.shape;
+  const bool has_merged_heads = shape ? shape->size() == 3 : attributes.has("q_num_heads");
+  const auto by_head = [&](size_t input, const char* count) {
+    Value* tensor = node.inputs[input];
+    return has_merged_heads ? split_heads(graph, tensor, head_count(attributes, count)) : tensor;
+  };
+  Value* past_key = node.input(kPastKey);
+  Value* query = by_head(kQuery, "q_num_heads");
+  Value* key = after_past(graph, past_key, by_head(kKey, "kv_num_heads"));
+  Value* value = after_past(graph, node.input(kPastValue), by_head(kValue, "kv_num_heads"));
+  // No narrower softmax_precision is needed: the arithmetic is float32 at least.
+  if (attributes.integer("softmax_precision", 0) == static_cast<int64_t>(ElementType::float64)) {
+    query = graph.cast(query, ElementType::float64);
+  }
+
+  DotProductAttention attention(graph, query, key, value);
+  apply_mask(graph, node, attention);
+  if (attributes.flag("is_causal")) {
+    Value* earlier = past_key ? graph.size_of(past_key, 2) : nullptr;
+    attention.hide_future(graph.sum(attention.query_indices(), earlier));
+  }
+  if (Value* counts = node.input(kKeyCounts)) {
+    attention.penalize(
+        graph.emit("GreaterOrEqual", {attention.key_indices(), attention.per_sample(counts)}));
+  }
+
+  DotProductAttention::Options options;
+  if (attributes.has("scale")) options.scale = attributes.real("scale", 1);
+  options.softcap = attributes.real("softcap", 0);
+  options.merges_heads = has_merged_heads;
+  options.clears_blind_queries = node.input(kMask) || node.input(kKeyCounts);
+  Value* result = attention.attend(options);
+
+  const int64_t stage = attributes.integer("qk_matmul_output_mode", 0);
+  if (stage < 0 || stage >= int64_t{DotProductAttention::kStageCount}) {
+    reject({"there is no qk_matmul_output_mode ", stage});
+  }
+  return graph.replace_outputs(
+      node, {result, key, value, attention.scores(static_cast<DotProductAttention::Stage>(stage))});
+}
+
+constexpr auto kOperators = std::to_array<Operator>({
+    expanded("Attention", 3, 7, attention_type, expand_attention, 4),
+});
+
+}  // namespace
+
+std::span<const Operator> attention_operators() { return kOperators; }
+
+}  // namespace twinfer::engine

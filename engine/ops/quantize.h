@@ -1,0 +1,21 @@
+#pragma once
+
+#include "engine/core/element_type.h"
+
+namespace twinfer::engine {
+
+/// The integers that a quantized type can hold.
+class QuantizedRange {
+ public:
+  /// Throws unless ONNX quantizes to this type.
+  explicit QuantizedRange(ElementType type);
+
+  /// Rounds half to even, adds the zero point and saturates. NaN becomes the lowest integer.
+  [[nodiscard]] double nearest(double value, double zero_point) const;
+
+ private:
+  double lowest_;
+  double highest_;
+};
+
+}  // namespace twinfer::engine
