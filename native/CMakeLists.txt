@@ -10,6 +10,7 @@ twinfer_find_sources(TWINFER_JSON_DIR
 add_executable(twinfer_cli
   arguments.cc
   bench_command.cc
+  check_command.cc
   file.cc
   info_command.cc
   input_files.cc
@@ -18,7 +19,9 @@ add_executable(twinfer_cli
   npy.cc
   npy_header.cc
   output_files.cc
+  prepare_command.cc
   run_command.cc
+  staged_file.cc
   terminal.cc
   text_reports.cc)
 set_target_properties(twinfer_cli PROPERTIES

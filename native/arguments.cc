@@ -23,7 +23,8 @@ std::string check_not_empty(const std::string& word) {
   return word.empty() ? "the value is empty" : "";
 }
 
-CLI::Option* add_count(CLI::App& command, const char* name, int& count, const char* description) {
+template <class Count>
+CLI::Option* add_count(CLI::App& command, const char* name, Count& count, const char* description) {
   return command.add_option(name, count, description)
       ->type_name("N")
       ->transform(CLI::Validator(make_decimal, ""));
@@ -55,8 +56,7 @@ void add_json_flag(CLI::App& command, Arguments& arguments) {
   command.add_flag("--json", arguments.json, "Print one JSON object");
 }
 
-void add_model_options(CLI::App& command, Arguments& arguments) {
-  add_model_and_inputs(command, arguments);
+void add_session_options(CLI::App& command, Arguments& arguments) {
   SessionOptions& session = arguments.session;
   add_count(command, "--threads", session.threads, "Threads to run on (default: one per core)");
   command.add_flag("--reproducible", session.reproducible, "Give the same bits on every machine");
@@ -65,7 +65,23 @@ void add_model_options(CLI::App& command, Arguments& arguments) {
                   "An instruction set that `twinfer info` lists (default: the best)")
       ->type_name("NAME");
   command.add_option("--backend", session.backend, "cpu (default) or reference")->type_name("NAME");
+  const auto choose_planner = [&session](const std::string& name) {
+    session.planner = name == "blob" ? MemoryPlanner::blob : MemoryPlanner::offset;
+  };
+  command.add_option_function<std::string>("--planner", choose_planner, "offset (default) or blob")
+      ->type_name("NAME")
+      ->check(CLI::IsMember({"offset", "blob"}).description(""));
   add_json_flag(command, arguments);
+}
+
+void add_model_options(CLI::App& command, Arguments& arguments) {
+  add_model_and_inputs(command, arguments);
+  add_session_options(command, arguments);
+  add_count(command, "--max-sequence-length", arguments.session.max_sequence_length,
+            "Plan memory at load for inputs this long");
+  command.add_option("--profile", arguments.profile, "Write one run's steps as Chrome trace JSON")
+      ->type_name("FILE")
+      ->check(check_not_empty);
 }
 
 CLI::App& add_command(CLI::App& app, Arguments& arguments, Command command, const char* name,
@@ -82,7 +98,8 @@ void add_commands(CLI::App& app, Arguments& arguments) {
   run.add_option("--output-dir", arguments.output_folder, "Write each output there as NAME.npy")
       ->type_name("DIR")
       ->check(check_not_empty);
-  run.add_flag("--trace", arguments.trace, "Also print each step's fingerprint and time");
+  run.add_flag("--trace", arguments.trace, "Also print each step's fingerprint and time")
+      ->excludes("--profile");
 
   CLI::App& bench = add_command(app, arguments, Command::bench, "bench", "Time a model");
   add_model_options(bench, arguments);
@@ -94,10 +111,28 @@ void add_commands(CLI::App& app, Arguments& arguments) {
       ->check(CLI::Range(0, kMostRuns).description(""));
   bench.add_flag("--layers", arguments.layers, "Also time each step, with totals per operator");
 
+  CLI::App& prepare = add_command(app, arguments, Command::prepare, "prepare",
+                                  "Save a model after the passes that every target shares");
+  prepare.add_option("MODEL", arguments.model, "An ONNX file")->required()->type_name("");
+  prepare.add_option("-o,--output", arguments.output_file, "The file to write")
+      ->required()
+      ->type_name("FILE")
+      ->check(check_not_empty);
+  add_json_flag(prepare, arguments);
+
+  CLI::App& check =
+      add_command(app, arguments, Command::check, "check", "Run cases in ONNX's test layout");
+  check.add_option("DIR", arguments.case_folders, "A case, or a folder of cases")
+      ->required()
+      ->type_name("");
+  add_session_options(check, arguments);
+
   CLI::App& info =
       add_command(app, arguments, Command::info, "info",
                   "List a model's inputs and outputs, or else this machine's instruction sets");
   info.add_option("MODEL", arguments.model, "An ONNX file")->type_name("");
+  info.add_flag("--nodes", arguments.nodes, "List each node's backend, or all that cannot run")
+      ->needs("MODEL");
   add_json_flag(info, arguments);
 }
 
@@ -122,7 +157,8 @@ std::optional<Arguments> parse_arguments(int count, const char* const* words) {
   } catch (const CLI::ParseError& error) {
     reject_usage(error.what());
   }
-  if (app.get_subcommands().empty()) reject_usage("choose a command: run, bench or info");
+  if (app.get_subcommands().empty())
+    reject_usage("choose a command: run, bench, prepare, check or info");
   return arguments;
 }
 

@@ -9,14 +9,17 @@
 
 namespace twinfer::cli {
 
-enum class Command { run, bench, info };
+enum class Command { run, bench, prepare, check, info };
 
 struct Arguments {
   Command command = Command::info;
-  std::optional<std::string> model;  // Only `info` may go without.
-  std::vector<std::string> inputs;   // Each is NAME=FILE.
+  std::optional<std::string> model;
+  std::vector<std::string> inputs;  // Each is NAME=FILE.
   SessionOptions session;
   bool json = false;
+
+  // For `run` and `bench`.
+  std::optional<std::string> profile;
 
   // For `run`.
   std::optional<std::string> output_folder;
@@ -26,6 +29,10 @@ struct Arguments {
   int runs = 20;
   int warmup = 3;
   bool layers = false;
+
+  std::string output_file;                // For `prepare`.
+  std::vector<std::string> case_folders;  // For `check`.
+  bool nodes = false;                     // For `info`.
 };
 
 /// Empty when the command line asks only for help or the version, which this prints.

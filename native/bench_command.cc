@@ -66,6 +66,7 @@ Report bench_command(const Arguments& arguments) {
   report.best_ms = times.front();
   report.median_ms = (times[(times.size() - 1) / 2] + times[times.size() / 2]) / 2;
 
+  if (arguments.profile) run_profiled(session, bindings, *arguments.profile);
   // Tracing hashes every step's output, so these runs are kept apart from the timed ones.
   if (arguments.layers) {
     const std::vector<TracedStep> steps = best_step_times(session, bindings, arguments.runs);

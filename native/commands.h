@@ -8,6 +8,11 @@ namespace twinfer::cli {
 
 Report run_command(const Arguments& arguments);
 Report bench_command(const Arguments& arguments);
+Report prepare_command(const Arguments& arguments);
+Report check_command(const Arguments& arguments);
 Report info_command(const Arguments& arguments);
+
+/// Runs once, and writes the Chrome trace of that run.
+void run_profiled(const Session& session, Bindings& bindings, const std::string& path);
 
 }  // namespace twinfer::cli

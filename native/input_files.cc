@@ -9,11 +9,11 @@ namespace twinfer::cli {
 namespace {
 
 // Both a name and a path may hold "=", so the model's own names decide where the name ends.
-std::string name_in(const std::string& input, const std::vector<TensorDescription>& wanted) {
+std::string name_in(const std::string& input, const std::vector<Placeholder>& wanted) {
   std::string name = input.substr(0, input.find('='));
-  for (const TensorDescription& candidate : wanted) {
-    if (candidate.name.size() > name.size() && input.starts_with(candidate.name + '=')) {
-      name = candidate.name;
+  for (const Placeholder& candidate : wanted) {
+    if (candidate.name().size() > name.size() && input.starts_with(candidate.name() + '=')) {
+      name = candidate.name();
     }
   }
   return name;
@@ -33,13 +33,17 @@ Tensor read_input(const Runtime& runtime, const std::string& name, const std::st
 
 Bindings bind_input_files(const Runtime& runtime, const Session& session,
                           const std::vector<std::string>& inputs) {
-  const std::vector<TensorDescription> wanted = session.inputs();
+  const std::vector<Placeholder> wanted = session.placeholders();
   Bindings bindings = session.create_bindings();
   std::set<std::string> given;
   for (const std::string& input : inputs) {
     const std::string name = name_in(input, wanted);
     if (!given.insert(name).second) {
       throw Error(ErrorCode::invalid_argument, "input " + in_quotes(name) + " is given twice");
+    }
+    if (session.placeholder(name).role() == Placeholder::Role::output) {
+      throw Error(ErrorCode::invalid_input,
+                  in_quotes(name) + " is an output of the model, not an input");
     }
     bindings.set(name, read_input(runtime, name, input.substr(name.size() + 1)));
   }

@@ -10,10 +10,16 @@ namespace {
 using Json = nlohmann::ordered_json;
 
 Json settings_of(const Session& session) {
+  const MemoryUse memory = session.memory();
   return {{"arithmetic", name_of(session.arithmetic())},
           {"isa", session.instruction_set()},
           {"backend", session.backend()},
-          {"threads", session.threads()}};
+          {"threads", session.threads()},
+          {"memory",
+           {{"weight_bytes", memory.weight_bytes},
+            {"arena_bytes", memory.arena_bytes},
+            {"scratch_bytes", memory.scratch_bytes},
+            {"peak_live_bytes", memory.peak_live_bytes}}}};
 }
 
 template <typename Item>
@@ -88,7 +94,42 @@ Json json_of(const ModelReport& report) {
 }
 
 Json json_of(const MachineReport& report) {
-  return {{"version", TWINFER_VERSION}, {"instruction_sets", report.instruction_sets}};
+  return {{"version", TWINFER_VERSION},
+          {"instruction_sets", report.instruction_sets},
+          {"operators", report.operators}};
+}
+
+Json unsupported_json(const UnsupportedNode& node) {
+  return {{"node", node.name}, {"op", node.op}, {"reason", node.reason}};
+}
+
+Json assignment_json(const NodeAssignment& node) {
+  return {
+      {"node", node.node}, {"op", node.op}, {"backend", node.backend}, {"refusals", node.refusals}};
+}
+
+Json json_of(const NodesReport& report) {
+  return {{"unsupported", array_of(report.unsupported, unsupported_json)},
+          {"nodes", array_of(report.nodes, assignment_json)}};
+}
+
+Json json_of(const PrepareReport& report) {
+  return {{"file", report.file}, {"bytes", report.bytes}};
+}
+
+Json case_json(const CaseResult& result) {
+  Json json = {{"folder", result.folder},
+               {"verdict", kVerdictNames[static_cast<size_t>(result.verdict)]}};
+  if (!result.cause.empty()) json["cause"] = result.cause;
+  return json;
+}
+
+Json json_of(const CheckReport& report) {
+  Json json;
+  for (size_t i = 0; i < kVerdictNames.size(); ++i)
+    json[kVerdictNames[i]] = report.count(static_cast<Verdict>(i));
+  json["cases"] = array_of(report.cases, case_json);
+  return json;
 }
 
 }  // namespace

@@ -18,10 +18,20 @@ Report execute(const Arguments& arguments) {
       return run_command(arguments);
     case Command::bench:
       return bench_command(arguments);
+    case Command::prepare:
+      return prepare_command(arguments);
+    case Command::check:
+      return check_command(arguments);
     case Command::info:
       break;
   }
   return info_command(arguments);
+}
+
+bool finds_fault(const Report& report) {
+  if (const auto* nodes = std::get_if<NodesReport>(&report)) return !nodes->unsupported.empty();
+  const auto* check = std::get_if<CheckReport>(&report);
+  return check && check->count(Verdict::passed) < check->cases.size();
 }
 
 void print(const std::string& text) {
@@ -49,6 +59,7 @@ int main(int count, char** words) {
     if (const std::optional<Arguments> arguments = parse_arguments(count, words)) {
       const Report report = execute(*arguments);
       print(arguments->json ? as_json(report) : as_text(report));
+      if (finds_fault(report)) return 1;
     }
     return 0;
   } catch (const Error& error) {

@@ -4,10 +4,11 @@
 #include <cctype>
 #include <filesystem>
 #include <list>
-#include <random>
+
 #include <set>
 
 #include "native/npy.h"
+#include "native/staged_file.h"
 #include "native/terminal.h"
 
 namespace twinfer::cli {
@@ -51,51 +52,6 @@ std::vector<std::string> distinct_stems(const std::vector<std::string>& names) {
   return stems;
 }
 
-// A file under a temporary name beside its own. It is removed unless it is published.
-class StagedFile {
- public:
-  explicit StagedFile(const fs::path& path)
-      : path_(path),
-        temporary_(path.parent_path() / (".twinfer-" + std::to_string(std::random_device{}()))) {}
-  StagedFile(const StagedFile&) = delete;
-  StagedFile& operator=(const StagedFile&) = delete;
-
-  ~StagedFile() {
-    std::error_code ignored;
-    if (exists_) fs::remove(temporary_, ignored);
-  }
-
-  void write(const Tensor& tensor) {
-    std::error_code ignored;
-    if (fs::is_directory(path_, ignored)) fail(ErrorCode::io, "a folder has that name");
-    try {
-      File file = File::create(temporary_);
-      exists_ = true;
-      write_npy(tensor, file);
-      file.close();
-    } catch (const Error& error) {
-      fail(error.code(), error.what());
-    }
-  }
-
-  std::string publish() {
-    std::error_code error;
-    fs::rename(temporary_, path_, error);
-    if (error) fail(ErrorCode::io, error.message());
-    exists_ = false;
-    return path_;
-  }
-
- private:
-  [[noreturn]] void fail(ErrorCode code, const std::string& cause) const {
-    throw Error(code, "cannot write " + in_quotes(path_.native()) + ": " + cause);
-  }
-
-  fs::path path_;
-  fs::path temporary_;
-  bool exists_ = false;
-};
-
 }  // namespace
 
 std::vector<std::string> write_output_files(const std::string& folder, const Bindings& bindings,
@@ -110,7 +66,9 @@ std::vector<std::string> write_output_files(const std::string& folder, const Bin
   const std::vector<std::string> stems = distinct_stems(names);
   std::list<StagedFile> files;
   for (size_t i = 0; i < names.size(); ++i) {
-    files.emplace_back(fs::path(folder) / (stems[i] + ".npy")).write(bindings.get(names[i]));
+    files.emplace_back(fs::path(folder) / (stems[i] + ".npy")).write([&](File& file) {
+      write_npy(bindings.get(names[i]), file);
+    });
   }
   std::vector<std::string> paths;
   paths.reserve(files.size());

@@ -1,6 +1,8 @@
 // What each command finds, and the two ways to show it.
 #pragma once
 
+#include <algorithm>
+#include <array>
 #include <cstdint>
 #include <optional>
 #include <string>
@@ -52,9 +54,39 @@ struct ModelReport {
 
 struct MachineReport {
   std::vector<std::string> instruction_sets;
+  std::vector<std::string> operators;
 };
 
-using Report = std::variant<RunReport, BenchReport, ModelReport, MachineReport>;
+/// It has one list or the other.
+struct NodesReport {
+  std::vector<UnsupportedNode> unsupported;
+  std::vector<NodeAssignment> nodes;
+};
+
+struct PrepareReport {
+  std::string file;
+  size_t bytes = 0;
+};
+
+enum class Verdict { passed, refused, wrong, failed };
+inline constexpr std::array kVerdictNames{"passed", "refused", "wrong", "failed"};
+
+struct CaseResult {
+  std::string folder;
+  Verdict verdict = Verdict::passed;
+  std::string cause;
+};
+
+struct CheckReport {
+  [[nodiscard]] size_t count(Verdict verdict) const {
+    return static_cast<size_t>(std::ranges::count(cases, verdict, &CaseResult::verdict));
+  }
+
+  std::vector<CaseResult> cases;
+};
+
+using Report = std::variant<RunReport, BenchReport, ModelReport, MachineReport, NodesReport,
+                            PrepareReport, CheckReport>;
 
 std::string as_text(const Report& report);
 std::string as_json(const Report& report);

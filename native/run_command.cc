@@ -1,8 +1,16 @@
 #include "native/commands.h"
 #include "native/input_files.h"
 #include "native/output_files.h"
+#include "native/staged_file.h"
 
 namespace twinfer::cli {
+
+void run_profiled(const Session& session, Bindings& bindings, const std::string& path) {
+  const Trace trace;
+  session.run(bindings, {.trace = trace});
+  const std::string json = trace.chrome_json();
+  write_whole_file(path, std::as_bytes(std::span(json)));
+}
 
 Report run_command(const Arguments& arguments) {
   const Runtime runtime;
@@ -12,6 +20,8 @@ Report run_command(const Arguments& arguments) {
   RunReport report{.session = session};
   if (arguments.trace) {
     report.steps = experimental::run_traced(session, bindings);
+  } else if (arguments.profile) {
+    run_profiled(session, bindings, *arguments.profile);
   } else {
     session.run(bindings);
   }

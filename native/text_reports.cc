@@ -110,6 +110,33 @@ std::string text_of(const MachineReport& report) {
   return text + "\n";
 }
 
+std::string text_of(const NodesReport& report) {
+  std::vector<Row> rows;
+  for (const auto& [name, op, reason] : report.unsupported) rows.push_back({name, op, reason});
+  if (!rows.empty()) return table({{"unsupported"}, {"op"}, {"reason"}}, rows);
+  for (const NodeAssignment& node : report.nodes)
+    rows.push_back({node.backend, node.op, node.node});
+  return table({{"backend"}, {"op"}, {"node"}}, rows);
+}
+
+std::string text_of(const PrepareReport& report) {
+  return "wrote " + printable(report.file) + ", " + std::to_string(report.bytes) + " bytes\n";
+}
+
+std::string text_of(const CheckReport& report) {
+  std::string text;
+  for (const auto& [folder, verdict, cause] : report.cases) {
+    if (verdict == Verdict::passed) continue;
+    text +=
+        kVerdictNames[static_cast<size_t>(verdict)] + printable(" " + folder + ": " + cause) + "\n";
+  }
+  for (size_t i = 0; i < kVerdictNames.size(); ++i) {
+    text += (i > 0 ? ", " : "") + std::to_string(report.count(static_cast<Verdict>(i))) + " " +
+            kVerdictNames[i];
+  }
+  return text + "\n";
+}
+
 }  // namespace
 
 std::string as_text(const Report& report) {

@@ -65,6 +65,10 @@ const Operator* find_onnx_operator(std::string_view name) {
   return nullptr;
 }
 
+void for_each_onnx_operator(FunctionRef<void(const Operator&)> visit) {
+  for (const auto family : kOnnxFamilies) std::ranges::for_each(family(), visit);
+}
+
 const Operator& operator_named(std::string_view name) {
   const Operator* op = find_in(fused_operators(), name);
   if (!op) op = find_onnx_operator(name);

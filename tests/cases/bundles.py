@@ -30,14 +30,14 @@ def _newest_equivalent_opset(model: onnx.ModelProto) -> int:
     return opset
 
 
-def _prefixed_graph(case: Case) -> onnx.GraphProto:
-    prefix = f"{case.name}."
-    graph = onnx.GraphProto()
-    graph.CopyFrom(case.model.graph)
+def _add_prefix(graph: onnx.GraphProto, prefix: str) -> None:
     for node in graph.node:
         node.name = prefix + (node.name or node.output[0])
         for names in (node.input, node.output):
             names[:] = [name and prefix + name for name in names]
+        for attribute in node.attribute:
+            if attribute.HasField("g"):
+                _add_prefix(attribute.g, prefix)
     for tensor in graph.initializer:
         tensor.name = prefix + tensor.name
     for value in (*graph.input, *graph.output, *graph.value_info):
@@ -45,6 +45,12 @@ def _prefixed_graph(case: Case) -> onnx.GraphProto:
         for dimension in value.type.tensor_type.shape.dim:
             if dimension.dim_param:
                 dimension.dim_param = prefix + dimension.dim_param
+
+
+def _prefixed_graph(case: Case) -> onnx.GraphProto:
+    graph = onnx.GraphProto()
+    graph.CopyFrom(case.model.graph)
+    _add_prefix(graph, f"{case.name}.")
     return graph
 
 

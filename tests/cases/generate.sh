@@ -5,7 +5,7 @@ source "$(dirname "$0")/../../tools/setup.sh"
 cd "$TWINFER_ROOT/tests/cases"
 
 cases=$TWINFER_ROOT/build/cases
-digest=$(cat ./*.py families/*.py requirements.txt | cksum)
+digest=$(cat ./*.py families/*.py requirements.txt onnx_exceptions.json | cksum)
 [[ -e $cases/.complete && $(<"$cases/.complete") == "$digest" ]] && exit
 
 venv=$(python_venv "$PWD/requirements.txt")

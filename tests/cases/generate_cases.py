@@ -81,6 +81,7 @@ def main() -> None:
     ]
     for case in cases:
         write_case(folder / "single" / case.name, case)
+    (folder / "onnx").symlink_to(onnx_node_tests.SUITE)
     for case in bundle(cases):
         write_case(folder / "bundled" / case.name, case)
 

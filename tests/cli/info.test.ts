@@ -58,7 +58,9 @@ test('--version gives the version of the npm package', ({ cli }) => {
 });
 
 test('--help lists the commands, and each command its options', ({ cli }) => {
-  expect(cli.output('twinfer --help')).toMatch(/\n {2}run .*\n {2}bench .*\n {2}info /s);
+  expect(cli.output('twinfer --help')).toMatch(
+    /\n {2}run .*\n {2}bench .*\n {2}prepare .*\n {2}check .*\n {2}info /s,
+  );
   expect(cli.output('twinfer run --help')).toContain('--input NAME=FILE.npy');
   expect(cli.output('twinfer bench --help')).toContain('--layers');
 });

@@ -91,6 +91,12 @@ TEST_F(ExternalWeights, AreNotNeededToCheckAModel) {
   EXPECT_TRUE(shared_runtime().check_bytes(model.bytes()).empty());
 }
 
+TEST(Loading, TakesANodeWithoutInputsThatIsTooLargeToFold) {
+  Model model;
+  model.output(model.op("RandomUniform", {}, {{"shape", {1 << 13, 1 << 13}}}));
+  EXPECT_EQ(load(model).assignments()[0].op, "RandomUniform");
+}
+
 TEST(Descriptors, MakeAnInputAConstant) {
   Model model;
   const Array x = Array::floats({1, 1}, {3});

@@ -107,8 +107,9 @@ std::unique_ptr<Layer> make_arithmetic(const Node& node, const Cpu& cpu) {
 }
 
 std::unique_ptr<Layer> make_transpose(const Node& node, const Cpu& cpu) {
+  if (!is(&node, "Transpose")) return nullptr;
   const std::optional<Dims>& shape = node.inputs[0]->info.shape;
-  if (!is(&node, "Transpose") || !shape || shape->empty()) return nullptr;
+  if (!shape || shape->empty()) return nullptr;
   return std::make_unique<TransposeLayer>(cpu, permutation_of(node.attributes, shape->size()));
 }
 

@@ -1,0 +1,14 @@
+// For checking the engine against ONNX's test suite. Experimental: this may change in any release.
+#pragma once
+
+#include "engine/api/twinfer.h"
+
+namespace twinfer::experimental {
+
+/// Reads a file that holds one TensorProto.
+Tensor load_tensor_file(const Runtime& runtime, const std::string& path);
+
+/// Every operator that a model may use, such as "Conv" and "com.microsoft.Gelu", in no set order.
+std::vector<std::string> operator_names();
+
+}  // namespace twinfer::experimental
