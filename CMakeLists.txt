@@ -21,6 +21,7 @@ if(EMSCRIPTEN)
   add_subdirectory(web)
 else()
   add_subdirectory(native)
+  add_subdirectory(bench)
 endif()
 
 if(TWINFER_BUILD_TESTS)

@@ -1,0 +1,4 @@
+add_executable(twinfer_runtime_bench EXCLUDE_FROM_ALL runtime.cc)
+set_target_properties(twinfer_runtime_bench PROPERTIES
+  RUNTIME_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}")
+target_link_libraries(twinfer_runtime_bench PRIVATE twinfer_npy_files twinfer_options)

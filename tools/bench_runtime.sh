@@ -1,0 +1,36 @@
+#!/usr/bin/env bash
+# Measures the memory plans of the speed corpus, and what the host manager's queue costs.
+set -euo pipefail
+source "$(dirname "$0")/setup.sh"
+cd "$TWINFER_ROOT"
+
+configure_preset native
+cmake --build build/native --target twinfer_runtime_bench >/dev/null
+bash tools/models/fetch.sh
+trained=$TWINFER_CACHE/models
+seeded=$TWINFER_CACHE/seeded-$(cksum <tests/cases/seeded_corpus.py | cut -d ' ' -f 1)
+if [[ ! -e $seeded/.complete ]]; then
+  announce "Writing the seeded models"
+  venv=$(python_venv "$PWD/tests/cases/requirements.txt")
+  ORT_DISABLE_TELEMETRY=1 "$venv/bin/python" -B tests/cases/seeded_corpus.py "$trained" "$seeded"
+  touch "$seeded/.complete"
+fi
+
+# measure WHAT FOLDER
+measure() {
+  local inputs=() file
+  for file in "$2"/bench/*.npy; do inputs+=("$(basename "$file" .npy)=$file"); done
+  printf '%-18s' "$(basename "$2")"
+  build/native/twinfer_runtime_bench "$1" "$2/model.onnx" "${inputs[@]}"
+}
+
+for folder in "$seeded"/*/ "$trained"/{resnet18,resnet50,minilm,ppocr-det,ppocr-rec,silero-v5}; do
+  measure memory "$folder"
+done
+echo
+printf '%-18s' digits
+build/native/twinfer_runtime_bench latency examples/digits/digits.onnx image=examples/digits/digit.npy
+echo
+for folder in "$trained/silero-v5" "$seeded/mobilenet-v2" "$trained/minilm"; do
+  measure throughput "$folder"
+done
