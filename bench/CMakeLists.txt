@@ -1,4 +1,6 @@
-add_executable(twinfer_runtime_bench EXCLUDE_FROM_ALL runtime.cc)
-set_target_properties(twinfer_runtime_bench PROPERTIES
-  RUNTIME_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}")
-target_link_libraries(twinfer_runtime_bench PRIVATE twinfer_npy_files twinfer_options)
+foreach(name runtime decoder)
+  add_executable(twinfer_${name}_bench EXCLUDE_FROM_ALL ${name}.cc)
+  set_target_properties(twinfer_${name}_bench PROPERTIES
+    RUNTIME_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}")
+  target_link_libraries(twinfer_${name}_bench PRIVATE twinfer_npy_files twinfer_options)
+endforeach()

@@ -1,11 +1,11 @@
 #!/usr/bin/env bash
-# Measures the memory plans of the speed corpus, and what the host manager's queue costs.
+# Measures the memory plans of the speed corpus, the host manager's queue, and a decoder's steps.
 set -euo pipefail
 source "$(dirname "$0")/setup.sh"
 cd "$TWINFER_ROOT"
 
 configure_preset native
-cmake --build build/native --target twinfer_runtime_bench >/dev/null
+cmake --build build/native --target twinfer_runtime_bench twinfer_decoder_bench >/dev/null
 bash tools/models/fetch.sh
 trained=$TWINFER_CACHE/models
 seeded=$TWINFER_CACHE/seeded-$(cksum <tests/cases/seeded_corpus.py | cut -d ' ' -f 1)
@@ -16,10 +16,16 @@ if [[ ! -e $seeded/.complete ]]; then
   touch "$seeded/.complete"
 fi
 
+# Sets `inputs` to NAME=FILE for each .npy file in a folder.
+list_inputs() {
+  local file
+  inputs=()
+  for file in "$1"/*.npy; do inputs+=("$(basename "$file" .npy)=$file"); done
+}
+
 # measure WHAT FOLDER
 measure() {
-  local inputs=() file
-  for file in "$2"/bench/*.npy; do inputs+=("$(basename "$file" .npy)=$file"); done
+  list_inputs "$2/bench"
   printf '%-18s' "$(basename "$2")"
   build/native/twinfer_runtime_bench "$1" "$2/model.onnx" "${inputs[@]}"
 }
@@ -34,3 +40,6 @@ echo
 for folder in "$trained/silero-v5" "$seeded/mobilenet-v2" "$trained/minilm"; do
   measure throughput "$folder"
 done
+echo
+list_inputs "$trained/distilgpt2/samples/small/inputs"
+build/native/twinfer_decoder_bench "$trained/distilgpt2/model.onnx" "${inputs[@]}"
