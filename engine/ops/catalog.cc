@@ -1,5 +1,7 @@
 #include "engine/ops/catalog.h"
 
+#include "engine/ops/listing.h"
+
 namespace twinfer::engine {
 namespace {
 

@@ -11,7 +11,6 @@ inline constexpr int kNewestOpset = 27;
 
 /// Null if there is none. One of another domain than the default is named as "com.microsoft.Gelu".
 const Operator* find_onnx_operator(std::string_view name);
-void for_each_onnx_operator(FunctionRef<void(const Operator&)> visit);
 /// One of those, or one of the engine's own from fused.h. It must exist.
 const Operator& operator_named(std::string_view name);
 
