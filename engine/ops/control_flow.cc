@@ -301,7 +301,7 @@ constexpr Operator control_flow(std::string_view name, size_t min_inputs,
 constexpr std::array kOperators{
     control_flow("If", 1, if_type, run_if),
     control_flow("Loop", 0, loop_type, run_loop),
-    control_flow("Scan", 1, scan_type, run_scan),
+    control_flow("Scan", 0, scan_type, run_scan),
     control_flow("SequenceMap", 1, map_type, run_map),
 };
 
