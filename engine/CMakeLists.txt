@@ -23,6 +23,13 @@ twinfer_layer(backends/cpu LINKS twinfer_backends twinfer_passes)
 twinfer_layer(runtime LINKS twinfer_backends_cpu twinfer_backends_reference twinfer_onnx)
 twinfer_layer(api LINKS twinfer_runtime)
 
+# Objects, which join the library `twinfer`: that is where Runtime's constructor is.
+if(NOT EMSCRIPTEN)
+  file(GLOB sources CONFIGURE_DEPENDS api/c/*.cc)
+  add_library(twinfer_api_c OBJECT ${sources})
+  target_link_libraries(twinfer_api_c PRIVATE twinfer_options)
+endif()
+
 # Wasm is built for size, but these loops feed the kernels.
 if(EMSCRIPTEN)
   set_source_files_properties(

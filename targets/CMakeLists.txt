@@ -43,5 +43,6 @@ endif()
 twinfer_library(twinfer
   SOURCES platform/native.cc platform/files.cc platform/ieee_mode.cc platform/thread_pool.cc
   KERNELS portable ${tuned})
+target_sources(twinfer PRIVATE $<TARGET_OBJECTS:twinfer_api_c>)
 find_package(Threads REQUIRED)
 target_link_libraries(twinfer PRIVATE Threads::Threads)
