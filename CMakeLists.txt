@@ -22,6 +22,7 @@ if(EMSCRIPTEN)
 else()
   add_subdirectory(native)
   add_subdirectory(bench)
+  include(cmake/install.cmake)
 endif()
 
 if(TWINFER_BUILD_TESTS)

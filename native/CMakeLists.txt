@@ -29,5 +29,3 @@ set_target_properties(twinfer_cli PROPERTIES
 target_compile_definitions(twinfer_cli PRIVATE TWINFER_VERSION="${PROJECT_VERSION}")
 target_include_directories(twinfer_cli SYSTEM PRIVATE "${TWINFER_CLI11_DIR}" "${TWINFER_JSON_DIR}")
 target_link_libraries(twinfer_cli PRIVATE twinfer_npy_files twinfer_options)
-
-install(TARGETS twinfer_cli)
