@@ -105,8 +105,8 @@ std::vector<NodeAssignment> Session::assignments() const {
 
 MemoryUse Session::memory() const {
   const engine::GraphContext& context = graph_of(*this).context();
-  return {context.weight_bytes(), context.arenas.bytes(), context.scratch.bytes(),
-          context.live_bytes()};
+  return {context.weight_bytes(), context.arenas.bytes(),
+          context.scratch.bytes() + context.temporaries->idle_bytes(), context.live_bytes()};
 }
 
 Bindings Session::create_bindings() const {

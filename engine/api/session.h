@@ -70,7 +70,7 @@ struct MemoryUse {
   std::size_t weight_bytes = 0;
   /// For the tensors between nodes, in all pools. Runs at the same time each have a pool.
   std::size_t arena_bytes = 0;
-  /// For use within nodes, in all pools.
+  /// For use within nodes, in all pools, and the temporaries that the last run left for the next.
   std::size_t scratch_bytes = 0;
   /// The most that any run so far has had alive between nodes: the least that a pool could take.
   std::size_t peak_live_bytes = 0;
@@ -99,7 +99,7 @@ class Session {
   /// failure leaves them as they were, but for the elements of outputs that the caller bound.
   void run(Bindings& bindings, const RunOptions& options = {}) const;
   /// Queues a run, or does it at once if there is no host manager. Throws only if the request is
-  /// refused. Leave the tensors' elements alone until the event fires.
+  /// refused, and then drops `bindings`. Leave the tensors' elements alone until the event fires.
   [[nodiscard]] Event submit(Bindings bindings, const RunOptions& options = {}) const;
 
  private:

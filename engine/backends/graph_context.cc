@@ -9,6 +9,7 @@ GraphContext::GraphContext(GraphConfig graph_config, Platform& host, Allocator& 
       allocator(tensor_allocator),
       arenas(tensor_allocator),
       scratch(tensor_allocator),
+      temporaries(std::make_shared<Recycler>(tensor_allocator)),
       weights_(weights) {}
 
 Tensor GraphContext::keep_weight(const Tensor& weight) {

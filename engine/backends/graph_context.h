@@ -6,6 +6,7 @@
 #include "engine/core/memory_planner.h"
 #include "engine/core/platform.h"
 #include "engine/memory/pool_manager.h"
+#include "engine/memory/recycler.h"
 #include "engine/memory/weights_manager.h"
 
 namespace twinfer::engine {
@@ -44,6 +45,7 @@ class GraphContext {
   Allocator& allocator;
   PoolManager arenas;   // For the tensors between nodes.
   PoolManager scratch;  // For use within a node.
+  std::shared_ptr<Recycler> temporaries;
 
  private:
   WeightsManager& weights_;

@@ -15,8 +15,10 @@ class Allocator : public std::enable_shared_from_this<Allocator> {
   /// A cache line, and the widest vector.
   static constexpr size_t kAlignment = 64;
 
+  virtual ~Allocator() = default;
+
   /// Throws ErrorCode::out_of_memory. Never null, even for no bytes.
-  Buffer allocate(size_t bytes);
+  virtual Buffer allocate(size_t bytes);
 
   [[nodiscard]] size_t live_bytes() const { return live_bytes_; }
   [[nodiscard]] size_t allocations() const { return allocations_; }

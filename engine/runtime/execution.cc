@@ -21,6 +21,7 @@ Execution::Execution(std::shared_ptr<const Program> program, PlaceholderBindings
       bindings_(bindings),
       first_output_(bindings.signature()->first_output()),
       trace_(trace),
+      start_(program_->context().temporaries->now()),
       run_(*program_, cancelled, this),
       results_(bindings.signature()->outputs.size()) {
   const Signature& signature = *bindings.signature();
@@ -41,6 +42,8 @@ Execution::Execution(std::shared_ptr<const Program> program, PlaceholderBindings
 
 Execution::~Execution() {
   for (const CacheGrowth& growth : growths_) growth.undo();
+  run_.release();
+  program_->context().temporaries->trim(start_);
 }
 
 bool Execution::advance() {
@@ -76,7 +79,7 @@ Tensor Execution::provide(const Step& step, const Value& output, const TensorVie
       return grow(*step.stage->node, link.input, results_[position], inputs[0], wanted);
     }
   }
-  return {};
+  return {program_->context().allocator, wanted.type, wanted.shape};
 }
 
 bool Execution::overlaps_other_binding(size_t index) const {

@@ -41,6 +41,7 @@ class Execution final : private Run::Storage {
   PlaceholderBindings& bindings_;
   size_t first_output_;
   Trace* trace_;
+  uint64_t start_;  // On the clock of the context's temporaries.
   Run run_;
   std::vector<Result> results_;
   std::vector<CacheGrowth> growths_;

@@ -126,7 +126,7 @@ void Run::execute(const Step& step) {
                                     : Tensor();
         workspace_->slots[placement.index] =
             provided ? provided
-                     : Tensor(program_.context().allocator, placement.type, placement.shape);
+                     : Tensor(*program_.context().temporaries, placement.type, placement.shape);
       }
       has_elements |= views.emplace_back(view_of(output)).size() > 0;
     }
@@ -150,7 +150,7 @@ void Run::execute_standalone() {
   produced_.resize(node.outputs.size());
   try {
     stage_->layer->produce(
-        {node, node.attributes, program_.context().allocator, inputs, produced_, *this});
+        {node, node.attributes, *program_.context().temporaries, inputs, produced_, *this});
     for (size_t i = 0; i < produced_.size(); ++i) {
       const Value& output = *node.outputs[i];
       if (!produced_[i] && !output.info.is_optional)

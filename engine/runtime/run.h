@@ -11,7 +11,7 @@ class Run final : private SubgraphRunner {
   class Storage {
    public:
     virtual ~Storage() = default;
-    /// No tensor leaves the choice to the run.
+    /// No tensor leaves it to the run, which takes a temporary.
     virtual Tensor provide(const Step& step, const Value& output, const TensorView& wanted,
                            std::span<const TensorView> inputs) = 0;
   };

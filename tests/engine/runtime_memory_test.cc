@@ -156,6 +156,22 @@ TEST(Memory, ARepeatedRunAllocatesOnlyItsOutputs) {
   EXPECT_EQ(shared_runtime().allocation_count(), before + 1);
 }
 
+TEST(Memory, TemporariesAreKeptForOneMoreRunOnly) {
+  Model model;
+  // The plain implementation works on a copy, and the mask's count starts a new segment.
+  const Name x = model.op("LogSoftmax", {model.input({1000}, Declared::rank)});
+  model.output(model.op("Neg", {model.op("NonZero", {x})}));
+  const Runtime runtime;
+  const Session session = runtime.load_bytes(model.bytes());
+  run(session, model.feeds());
+  const size_t before = runtime.allocation_count();
+  run(session, model.feeds());
+  EXPECT_EQ(runtime.allocation_count(), before + 1);
+  EXPECT_GE(session.memory().scratch_bytes, 1000 * sizeof(double));
+  run(session, {{model.feeds()[0].name, Array::random({2}, 1)}});
+  EXPECT_LT(session.memory().scratch_bytes, 1000U);
+}
+
 TEST(Memory, ShorterSequencesFitThePlanForTheLongest) {
   const Model model = block(1);
   const std::string& x = model.feeds()[0].name;

@@ -51,7 +51,7 @@ class ReferenceBackend final : public Backend {
   [[nodiscard]] std::string_view name() const override { return "reference"; }
 
   [[nodiscard]] std::unique_ptr<BackendContext> set_up(GraphContext& graph) const override {
-    return std::make_unique<ReferenceContext>(graph.allocator);
+    return std::make_unique<ReferenceContext>(*graph.temporaries);
   }
 };
 

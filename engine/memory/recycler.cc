@@ -1,0 +1,63 @@
+#include "engine/memory/recycler.h"
+
+#include <algorithm>
+#include <bit>
+#include <cstdint>
+
+#include "engine/core/shape.h"
+
+namespace twinfer::engine {
+
+Buffer Recycler::allocate(size_t bytes) {
+  if (bytes > PTRDIFF_MAX / 2) return source_.allocate(bytes);
+  // Four classes to each doubling, so at most a fifth of a buffer is wasted.
+  const size_t unit = std::bit_floor(std::max(bytes, 4 * kAlignment)) / 4;
+  const size_t size = round_up(bytes, unit);
+  const size_t size_class =
+      4 * static_cast<size_t>(std::countr_zero(unit / kAlignment)) + size / unit;
+
+  Buffer buffer;
+  {
+    const std::lock_guard lock(mutex_);
+    idle_.resize(std::max(idle_.size(), size_class + 1));
+    if (std::vector<Idle>& list = idle_[size_class]; !list.empty()) {
+      buffer = std::move(list.back().buffer);
+      list.pop_back();
+    }
+  }
+  if (!buffer) buffer = source_.allocate(size);
+  return {buffer.get(), [owner = weak_from_this(), buffer, size_class, size](std::byte*) mutable {
+            Buffer freed = std::move(buffer);
+            if (const auto held = owner.lock())
+              static_cast<Recycler&>(*held).take_back(size_class, std::move(freed), size);
+          }};
+}
+
+void Recycler::take_back(size_t size_class, Buffer buffer, size_t bytes) noexcept try {
+  const std::lock_guard lock(mutex_);
+  idle_[size_class].push_back({std::move(buffer), bytes, clock_});
+} catch (const std::bad_alloc&) {
+  return;  // It is freed instead.
+}
+
+uint64_t Recycler::now() {
+  const std::lock_guard lock(mutex_);
+  return ++clock_;
+}
+
+void Recycler::trim(uint64_t start) {
+  const std::lock_guard lock(mutex_);
+  for (std::vector<Idle>& list : idle_)
+    std::erase_if(list, [&](const Idle& idle) { return idle.since < start; });
+}
+
+size_t Recycler::idle_bytes() {
+  const std::lock_guard lock(mutex_);
+  size_t bytes = 0;
+  for (const std::vector<Idle>& list : idle_) {
+    for (const Idle& idle : list) bytes += idle.bytes;
+  }
+  return bytes;
+}
+
+}  // namespace twinfer::engine

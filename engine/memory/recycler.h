@@ -1,0 +1,40 @@
+#pragma once
+
+#include <mutex>
+#include <vector>
+
+#include "engine/core/allocator.h"
+
+namespace twinfer::engine {
+
+/// Allocates what no plan can foresee: the temporaries of plain implementations, and tensors that
+/// pass between segments. It keeps what the last run freed, so a repeated run asks for no more.
+/// Make it with std::make_shared. Safe from any thread.
+class Recycler final : public Allocator {
+ public:
+  explicit Recycler(Allocator& source) : source_(source) {}
+
+  Buffer allocate(size_t bytes) override;
+
+  /// Marks the start of a run.
+  [[nodiscard]] uint64_t now();
+  /// Frees what has lain idle since before then.
+  void trim(uint64_t start);
+  [[nodiscard]] size_t idle_bytes();
+
+ private:
+  struct Idle {
+    Buffer buffer;
+    size_t bytes;
+    uint64_t since;
+  };
+
+  void take_back(size_t size_class, Buffer buffer, size_t bytes) noexcept;
+
+  Allocator& source_;
+  std::mutex mutex_;
+  std::vector<std::vector<Idle>> idle_;  // By size class, oldest first.
+  uint64_t clock_ = 0;
+};
+
+}  // namespace twinfer::engine
