@@ -1,5 +1,6 @@
 #include "engine/onnx/node_reader.h"
 
+#include "engine/ops/activation.h"
 #include "engine/ops/operator.h"
 
 namespace twinfer::engine {
@@ -95,6 +96,7 @@ StoredAttribute::StoredAttribute(MessageWalker& walker, ByteRange range) {
 Attributes read_attributes(std::span<const StoredAttribute> stored, const TensorReader& tensors) {
   Attributes attributes;
   for (const auto& [proto, tensor, graph] : stored) {
+    if (proto.name() == kFusedActivation) continue;
     if (tensor) {
       Value value;
       value.name = compose({"attribute ", proto.name()});

@@ -46,16 +46,16 @@ std::optional<Activation> activation_of(const Node& node) {
 }
 
 Activation fused_activation(const Attributes& attributes) {
-  const Attribute* stored = attributes.find("activation");
+  const Attribute* stored = attributes.find(kFusedActivation);
   if (!stored) return {};
   const std::vector<float>& reals = stored->reals;
   return {static_cast<Kind>(reals[0]), reals[1], reals[2], reals[3], reals[4]};
 }
 
 void set_fused_activation(Attributes& attributes, const Activation& activation) {
-  attributes.add("activation", Attribute::Kind::reals).reals = {static_cast<float>(activation.kind),
-                                                                activation.alpha, activation.beta,
-                                                                activation.scale, activation.shift};
+  attributes.add(kFusedActivation, Attribute::Kind::reals).reals = {
+      static_cast<float>(activation.kind), activation.alpha, activation.beta, activation.scale,
+      activation.shift};
 }
 
 }  // namespace twinfer::engine

@@ -9,6 +9,9 @@ namespace twinfer::engine {
 /// What a node computes, if it is an activation whose parameters are constant.
 std::optional<Activation> activation_of(const Node& node);
 
+/// Passes copy a node's attributes onto the fused node, so the reader drops any of this name.
+inline constexpr std::string_view kFusedActivation = "twinfer.activation";
+
 /// The activation that a fused node ends with.
 Activation fused_activation(const Attributes& attributes);
 void set_fused_activation(Attributes& attributes, const Activation& activation);

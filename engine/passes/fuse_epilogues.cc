@@ -15,7 +15,7 @@ class Epilogue {
   Epilogue(Rewriter& rewriter, const Node& affine)
       : rewriter_(rewriter), result_(affine.output()), inputs_(affine.inputs) {
     inputs_.resize(affine::kInputCount);
-    if (affine.attributes.has("activation")) activation_ = fused_activation(affine.attributes);
+    if (affine.attributes.has(kFusedActivation)) activation_ = fused_activation(affine.attributes);
   }
 
   /// Takes in a node whose input at `side` is the affine node's result, if it can.

@@ -93,8 +93,27 @@ TEST_F(ExternalWeights, AreNotNeededToCheckAModel) {
 
 TEST(Loading, TakesANodeWithoutInputsThatIsTooLargeToFold) {
   Model model;
-  model.output(model.op("RandomUniform", {}, {{"shape", {1 << 13, 1 << 13}}}));
+  const Name noise = model.op("RandomUniform", {}, {{"shape", {1 << 13, 1 << 13}}});
+  model.output(model.op("Mul", {model.input({1}), noise}));
   EXPECT_EQ(load(model).assignments()[0].op, "RandomUniform");
+}
+
+TEST(Loading, DoesNotMistakeAFilesAttributesForThoseOfItsPasses) {
+  const Attributes strays{{"activation", "Relu"},
+                          {"twinfer.activation", 1},
+                          {"transB", 1},
+                          {"average", 1},
+                          {"global", 1}};
+  Model model;
+  const Name x = model.input(Array::floats({1, 1, 3}, {1, 2, 4}));
+  const Name negated =
+      model.op("Conv", {x, model.constant(Array::floats({1, 1, 1}, {-1}))}, strays);
+  Attributes pooling = strays;
+  pooling.emplace_back("kernel_shape", Sizes{2});
+  const Name pooled = model.op("MaxPool", {negated}, pooling);
+  model.output(
+      model.op("MatMul", {pooled, model.constant(Array::floats({2, 2}, {1, 0, 1, 1}))}, strays));
+  EXPECT_EQ(run(model)[0], Array::floats({1, 1, 2}, {-3, -2}));
 }
 
 TEST(Descriptors, MakeAnInputAConstant) {
