@@ -7,12 +7,12 @@ import { parseOptions, USAGE, type Options } from './options.ts';
 import { race, type Result } from './race.ts';
 import { raceTable, stepTables } from './tables.ts';
 
-function setUp({ targets, build }: Options) {
+function setUp({ models, targets, build }: Options) {
   const bash = (...args: string[]) => execFileSync('bash', args, { stdio: ['inherit', 2, 2] });
   const presets = new Set(targets.map((target) => (target === 'native' ? 'native' : 'wasm')));
   if (build) bash('tools/build.sh', ...presets);
   if (targets.includes('chromium')) bash('-c', 'source tools/setup.sh && setup_chromium');
-  bash('tools/models/fetch.sh');
+  bash('tools/models/fetch.sh', ...models);
 }
 
 async function printRaces(arena: Arena, models: Model[], options: Options) {

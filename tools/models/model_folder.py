@@ -2,15 +2,16 @@
 
 model.onnx
 classes.json                       what each index of the output stands for, if it has classes
-bench/INPUT.npy                    inputs for timing
+bench/INPUT.npy                    inputs for timing, if it is timed
 samples/SAMPLE/inputs/INPUT.npy    real inputs
 samples/SAMPLE/outputs/OUTPUT.npy  onnxruntime's outputs
-samples/SAMPLE/labels.json         the right answer for each row
+samples/SAMPLE/labels.json         the right answer for each row, if one run gives an answer
+job/NAME.{npy,json,onnx}           inputs and answers of a job that takes many runs
 """
 
 import json
 import shutil
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
@@ -24,7 +25,7 @@ Tensors = dict[str, NDArray[Any]]
 @dataclass(frozen=True)
 class Sample:
     inputs: Tensors
-    labels: list[str]
+    labels: list[str] = field(default_factory=list)
 
     def row(self, index: int) -> "Sample":
         rows = slice(index, index + 1)
@@ -34,31 +35,51 @@ class Sample:
 @dataclass(frozen=True)
 class TrainedModel:
     onnx_file: bytes
-    bench_inputs: Tensors
     samples: dict[str, Sample]
+    bench_inputs: Tensors | None = None
     classes: list[str] | None = None
+    job: dict[str, object] = field(default_factory=dict)
 
 
-def _write_tensors(folder: Path, tensors: Tensors) -> None:
-    folder.mkdir(parents=True)
-    for name, array in tensors.items():
-        np.save(folder / f"{name}.npy", np.ascontiguousarray(array))
+class Onnxruntime:
+    """Runs a model in onnxruntime."""
+
+    def __init__(self, onnx_file: bytes) -> None:
+        options = onnxruntime.SessionOptions()
+        options.log_severity_level = 3  # Errors only.
+        options.intra_op_num_threads = 1
+        self._session = onnxruntime.InferenceSession(onnx_file, options)
+        self._outputs = [output.name for output in self._session.get_outputs()]
+        self.input_names: list[str] = [each.name for each in self._session.get_inputs()]
+
+    def run(self, inputs: Tensors) -> Tensors:
+        return dict(zip(self._outputs, self._session.run(self._outputs, inputs), strict=True))
+
+
+def _write_files(folder: Path, contents: dict[str, Any]) -> None:
+    folder.mkdir(parents=True, exist_ok=True)
+    for name, value in contents.items():
+        if isinstance(value, np.ndarray):
+            np.save(folder / f"{name}.npy", np.asarray(value, order="C"))
+        elif isinstance(value, bytes):
+            (folder / f"{name}.onnx").write_bytes(value)
+        else:
+            (folder / f"{name}.json").write_text(json.dumps(value))
 
 
 def write_model_folder(folder: Path, model: TrainedModel) -> None:
     shutil.rmtree(folder, ignore_errors=True)
-    _write_tensors(folder / "bench", model.bench_inputs)
-    (folder / "model.onnx").write_bytes(model.onnx_file)
+    _write_files(folder, {"model": model.onnx_file})
     if model.classes is not None:
-        (folder / "classes.json").write_text(json.dumps(model.classes))
+        _write_files(folder, {"classes": model.classes})
+    if model.bench_inputs is not None:
+        _write_files(folder / "bench", model.bench_inputs)
+    if model.job:
+        _write_files(folder / "job", model.job)
 
-    options = onnxruntime.SessionOptions()
-    options.log_severity_level = 3  # Errors only.
-    session = onnxruntime.InferenceSession(model.onnx_file, options)
-    output_names = [output.name for output in session.get_outputs()]
+    peer = Onnxruntime(model.onnx_file)
     for name, sample in model.samples.items():
         sample_folder = folder / "samples" / name
-        outputs = session.run(output_names, sample.inputs)
-        _write_tensors(sample_folder / "inputs", sample.inputs)
-        _write_tensors(sample_folder / "outputs", dict(zip(output_names, outputs, strict=True)))
-        (sample_folder / "labels.json").write_text(json.dumps(sample.labels))
+        _write_files(sample_folder, {"labels": sample.labels})
+        _write_files(sample_folder / "inputs", sample.inputs)
+        _write_files(sample_folder / "outputs", peer.run(sample.inputs))

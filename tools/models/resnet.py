@@ -1,4 +1,4 @@
-"""timm's ResNet-18, with photos from scikit-image.
+"""timm's ResNet-18 and ResNet-50, with photos from scikit-image.
 
 The graph is written here around the published weights, which spares installing PyTorch. Its batch,
 height and width are dynamic.
@@ -10,19 +10,24 @@ from typing import Any
 import numpy as np
 import onnx
 import skimage.data
-from numpy.typing import NDArray
 from onnx import helper, numpy_helper
-from PIL import Image, ImageOps
 from safetensors.numpy import load_file
 
 from downloads import Downloads, HubFile
 from model_folder import Sample, Tensors, TrainedModel
+from pictures import fitted, imagenet_planes
 
-WEIGHTS = HubFile(
+RESNET18 = HubFile(
     "timm/resnet18.a1_in1k",
     "491b427b45c94c7fb0e78b5474cc919aff584bbf",
     "model.safetensors",
     "80c49dee3da4822c009c5a7fe591e9223c5a2cfcf95a4067ca4dfb5a7b89c612",
+)
+RESNET50 = HubFile(
+    "timm/resnet50.a1_in1k",
+    "767268603ca0cb0bfe326fa87277f19c419566ef",
+    "model.safetensors",
+    "773525d5821de224f8f30c33377b7a795d7863e08522698200d3217d3f2a41bb",
 )
 # timm's repository does not name ImageNet's classes; this one does.
 CLASS_NAMES = HubFile(
@@ -31,9 +36,6 @@ CLASS_NAMES = HubFile(
     "config.json",
     "a1be0f56d516d0b55f9844ce0fbfe5fb359195cba6c6c102d41ae6c202c84d5e",
 )
-
-IMAGENET_MEAN = np.array([0.485, 0.456, 0.406], np.float32)
-IMAGENET_DEVIATION = np.array([0.229, 0.224, 0.225], np.float32)
 
 
 class _ResNetGraph:
@@ -55,12 +57,18 @@ class _ResNetGraph:
         return self.add("BatchNormalization", norm, [x, *statistics])
 
     def block(self, x: str, name: str, stride: int) -> str:
-        y = self.normalized_conv(x, f"{name}.conv1", f"{name}.bn1", stride)
-        y = self.add("Relu", f"{name}.act1", [y])
-        y = self.normalized_conv(y, f"{name}.conv2", f"{name}.bn2", 1)
-        if stride != 1:
+        is_bottleneck = f"{name}.conv3.weight" in self.weights
+        strides = [1, stride, 1] if is_bottleneck else [stride, 1]
+        y = x
+        for index, conv_stride in enumerate(strides, start=1):
+            y = self.normalized_conv(y, f"{name}.conv{index}", f"{name}.bn{index}", conv_stride)
+            if index < len(strides):
+                y = self.add("Relu", f"{name}.act{index}", [y])
+        if f"{name}.downsample.0.weight" in self.weights:
             x = self.normalized_conv(x, f"{name}.downsample.0", f"{name}.downsample.1", stride)
-        return self.add("Relu", f"{name}.act2", [self.add("Add", f"{name}.add", [y, x])])
+        return self.add(
+            "Relu", f"{name}.act{len(strides)}", [self.add("Add", f"{name}.add", [y, x])]
+        )
 
 
 def _build_model(weights: Tensors) -> onnx.ModelProto:
@@ -68,8 +76,9 @@ def _build_model(weights: Tensors) -> onnx.ModelProto:
     x = graph.add("Relu", "act1", [graph.normalized_conv("image", "conv1", "bn1", 2)])
     x = graph.add("MaxPool", "maxpool", [x], kernel_shape=[3, 3], strides=[2, 2], pads=[1] * 4)
     for layer, stride in enumerate([1, 2, 2, 2], start=1):
-        x = graph.block(x, f"layer{layer}.0", stride)
-        x = graph.block(x, f"layer{layer}.1", 1)
+        blocks = {name.split(".")[1] for name in weights if name.startswith(f"layer{layer}.")}
+        for block in range(len(blocks)):
+            x = graph.block(x, f"layer{layer}.{block}", stride if block == 0 else 1)
     x = graph.add("Flatten", "flatten", [graph.add("GlobalAveragePool", "global_pool", [x])])
     graph.add("Gemm", "logits", [x, "fc.weight", "fc.bias"], transB=1)
 
@@ -78,7 +87,7 @@ def _build_model(weights: Tensors) -> onnx.ModelProto:
     model = helper.make_model_gen_version(
         helper.make_graph(
             graph.nodes,
-            "resnet18",
+            "resnet",
             [helper.make_tensor_value_info("image", float32, ["batch", 3, "height", "width"])],
             [helper.make_tensor_value_info("logits", float32, ["batch", 1000])],
             [numpy_helper.from_array(weights[name], name) for name in used],
@@ -89,13 +98,7 @@ def _build_model(weights: Tensors) -> onnx.ModelProto:
     return model
 
 
-def _normalized_crop(photo: NDArray[np.uint8], height: int, width: int) -> NDArray[Any]:
-    crop = ImageOps.fit(Image.fromarray(photo), (width, height), Image.Resampling.BICUBIC)
-    pixels = (np.asarray(crop, np.float32) / 255 - IMAGENET_MEAN) / IMAGENET_DEVIATION
-    return np.transpose(pixels, (2, 0, 1))
-
-
-def prepare(downloads: Downloads) -> TrainedModel:
+def prepare(weights: HubFile, downloads: Downloads) -> TrainedModel:
     # Model-labelled. A label lists the classes that are right: ImageNet has three striped cats.
     cat = "tabby|tiger cat|Egyptian cat"
     coffee = "espresso"
@@ -107,13 +110,13 @@ def prepare(downloads: Downloads) -> TrainedModel:
     }
 
     def sample(labels: list[str], height: int, width: int) -> Sample:
-        crops = [_normalized_crop(photos[label], height, width) for label in labels]
+        crops = [imagenet_planes(fitted(photos[label], height, width)) for label in labels]
         return Sample({"image": np.stack(crops)}, labels)
 
     batch = sample([cat, coffee, motorcycle], 224, 224)
     names = json.loads(downloads.from_hub(CLASS_NAMES).read_text())["id2label"]
     return TrainedModel(
-        onnx_file=_build_model(load_file(downloads.from_hub(WEIGHTS))).SerializeToString(),
+        onnx_file=_build_model(load_file(downloads.from_hub(weights))).SerializeToString(),
         bench_inputs=batch.row(0).inputs,
         samples={"small": sample([cat], 131, 173), "batch": batch, "row": batch.row(1)},
         classes=[names[str(index)].split(",")[0] for index in range(len(names))],

@@ -1,0 +1,20 @@
+import { InferenceSession, type Tensor } from 'twinfer';
+import { onTestFinished } from 'vitest';
+
+import type { Tensors } from '../../cases/case_folder.ts';
+
+export interface OpenModel {
+  inputNames: readonly string[];
+  run(feeds: Tensors, fetches?: string[]): Promise<Tensors>;
+}
+
+/** A session of the npm package that lasts until the test ends. */
+export async function openModel(file: string): Promise<OpenModel> {
+  const session = await InferenceSession.create(file);
+  onTestFinished(() => session.release());
+  return {
+    inputNames: session.inputNames,
+    run: async (feeds, fetches = [...session.outputNames]) =>
+      (await session.run(feeds as Record<string, Tensor>, fetches)) as Tensors,
+  };
+}
