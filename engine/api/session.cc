@@ -136,7 +136,7 @@ void Session::run(Bindings& bindings, const RunOptions& options) const try {
   engine::rethrow_at({});
 }
 
-Event Session::submit(Bindings bindings, const RunOptions& options) const {
+Event Session::submit(Bindings bindings, const RunOptions& options) const try {
   const auto& [graph, manager, network] = ApiAccess::unwrap(*this);
   const auto request = make_request(*this, bindings, options);
   Event event = ApiAccess::wrap(engine::EventState{request, manager});
@@ -147,6 +147,8 @@ Event Session::submit(Bindings bindings, const RunOptions& options) const {
     request->finish();
   }
   return event;
+} catch (...) {
+  engine::rethrow_at({});
 }
 
 std::vector<experimental::TracedStep> experimental::run_traced(const Session& session,

@@ -85,9 +85,13 @@ void HostManager::announce() {
   has_work_ = can_start();
   if (has_work_ && !is_shut_down_ &&
       workers_.size() < std::min(most_active_, active_ + queue_.size())) {
-    workers_.reserve(workers_.size() + 1);
-    if (auto worker = runtime_->platform().start_thread([this] { serve(); }))
-      workers_.push_back(worker);
+    try {
+      workers_.reserve(workers_.size() + 1);
+      auto worker = runtime_->platform().start_thread([this] { serve(); });
+      if (worker) workers_.push_back(std::move(worker));
+    } catch (const std::bad_alloc&) {  // NOLINT(bugprone-empty-catch)
+      // The request is accepted by now. Another worker, or whoever waits for it, will run it.
+    }
   }
   if (is_shut_down_) return changed_.notify_all();
   if (has_work_) changed_.notify_one();

@@ -301,6 +301,17 @@ TEST(Passes, AgreeWithTheReferenceWhereOnlyARunKnowsTheSizes) {
   }
 }
 
+TEST(Passes, TakeHalfPrecisionProductsToTheKernels) {
+  Model m;
+  const auto half = [&](Name x) { return m.op("Cast", {x}, {{"to", 10}}); };
+  const Name x = half(m.input(Array::floats({1, 3}, {2048, 1, 1})));
+  const Name y = m.op("MatMul", {x, half(m.constant(Array::floats({3, 1}, {1, 1, 1})))});
+  m.output(m.op("Cast", {y}, {{"to", 1}}));
+  EXPECT_EQ(steps_of(m), "Cast Cast FusedMatMul Cast Cast");
+  // Summed in float16, each 1 would be lost.
+  expect_everywhere(m, {Array::floats({1, 1}, {2050})});
+}
+
 TEST(Passes, DoNotHideAWrongShape) {
   const struct {
     const char* name;
