@@ -21,8 +21,8 @@ void write_attribute(const Attribute& attribute, onnx::AttributeProto& proto) {
   using Proto = onnx::AttributeProto;
   using enum Attribute::Kind;
   // In the order of the kinds.
-  constexpr std::array kTypes{Proto::INT,    Proto::FLOAT,  Proto::STRING, Proto::INTS,
-                              Proto::FLOATS, Proto::TENSOR, Proto::STRINGS};
+  constexpr std::array kTypes{Proto::INT,    Proto::FLOAT,   Proto::STRING, Proto::INTS,
+                              Proto::FLOATS, Proto::STRINGS, Proto::TENSOR};
   proto.set_name(attribute.name);
   proto.set_type(kTypes[static_cast<size_t>(attribute.kind)]);
   if (attribute.kind == integer) return proto.set_i(attribute.integers[0]);

@@ -14,6 +14,7 @@ describe('twinfer bench', () => {
       isa: 'portable',
       backend: 'cpu',
       threads: 2,
+      memory: expect.objectContaining({ weight_bytes: 0, arena_bytes: 0 }),
       runs: 4,
       warmup: 0,
       load_ms: TIME,

@@ -7,7 +7,7 @@ const INPUTS = '--input a=a.npy --input b=b.npy';
 
 describe('an error names its cause', () => {
   test.for<[string, string, RegExp]>([
-    ['', 'invalid_argument', /run, bench or info/],
+    ['', 'invalid_argument', /run, bench, prepare, check or info/],
     ['runn', 'invalid_argument', /runn/],
     ['run', 'invalid_argument', /MODEL/],
     ['run model.onnx --fast', 'invalid_argument', /--fast/],

@@ -35,6 +35,7 @@ describe('twinfer run', () => {
       isa: cli.json('twinfer info').instruction_sets[0],
       backend: 'cpu',
       threads: 3,
+      memory: expect.objectContaining({ weight_bytes: 0, arena_bytes: 0 }),
       outputs: [
         { name: 'product', type: 'float32', shape: [2, 2], fingerprint: fingerprintOf(PRODUCT) },
         { name: 'joined', type: 'float32', shape: [6, 2], fingerprint: fingerprintOf(JOINED) },
