@@ -112,6 +112,7 @@ std::string text_of(const MachineReport& report) {
 
 std::string text_of(const NodesReport& report) {
   std::vector<Row> rows;
+  rows.reserve(report.unsupported.size() + report.nodes.size());
   for (const auto& [name, op, reason] : report.unsupported) rows.push_back({name, op, reason});
   if (!rows.empty()) return table({{"unsupported"}, {"op"}, {"reason"}}, rows);
   for (const NodeAssignment& node : report.nodes)
@@ -127,8 +128,8 @@ std::string text_of(const CheckReport& report) {
   std::string text;
   for (const auto& [folder, verdict, cause] : report.cases) {
     if (verdict == Verdict::passed) continue;
-    text +=
-        kVerdictNames[static_cast<size_t>(verdict)] + printable(" " + folder + ": " + cause) + "\n";
+    text += kVerdictNames[static_cast<size_t>(verdict)];
+    text += ' ' + printable(folder) + ": " + printable(cause) + "\n";
   }
   for (size_t i = 0; i < kVerdictNames.size(); ++i) {
     text += (i > 0 ? ", " : "") + std::to_string(report.count(static_cast<Verdict>(i))) + " " +

@@ -6,7 +6,7 @@ namespace {
 template <class Pointer>
 const Pointer& checked(const Pointer& pointer) {
   if (!pointer) fail(ErrorCode::invalid_argument, {"the object has been moved from"});
-  return pointer;
+  return pointer;  // NOLINT(bugprone-return-const-ref-from-parameter): it is always a member.
 }
 
 }  // namespace

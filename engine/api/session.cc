@@ -33,7 +33,7 @@ void list_assignments(const engine::Program& program, std::vector<NodeAssignment
   }
 }
 
-std::shared_ptr<engine::Request> make_request(const Session& session, const Bindings& bindings,
+std::shared_ptr<engine::Request> make_request(const Session& session, Bindings& bindings,
                                               const RunOptions& options) {
   return std::make_shared<engine::Request>(
       ApiAccess::unwrap(session).graph, std::move(ApiAccess::unwrap(bindings)), options.outputs,

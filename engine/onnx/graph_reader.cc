@@ -161,7 +161,8 @@ class Scope {
   }
 
   void add_nodes(std::span<const ByteRange> ranges) {
-    if ((file_.nodes += ranges.size()) > kMostNodes) {
+    file_.nodes += ranges.size();
+    if (file_.nodes > kMostNodes) {
       fail(ErrorCode::limit_exceeded, {"a model may have at most ", kMostNodes, " nodes"});
     }
     // All outputs first, since the nodes may be out of order.

@@ -44,9 +44,8 @@ TensorInfo either(const TensorInfo& a, const TensorInfo& b, size_t output) {
   return info;
 }
 
-const TensorInfo& require_tensor(const TensorInfo& info, const char* what) {
+void require_tensor(const TensorInfo& info, const char* what) {
   if (info.is_sequence || info.is_optional) reject({what, " must be a tensor"});
-  return info;
 }
 
 int64_t single(const TensorView& tensor, const char* what) {
@@ -83,7 +82,8 @@ void run_if(const Production& call) {
 
 /// One of a body's outputs, gathered from every iteration along a new axis.
 TensorInfo stacked(const TensorInfo& each, int64_t axis) {
-  TensorInfo info = kind_of(require_tensor(each, "a scan output"));
+  require_tensor(each, "a scan output");
+  TensorInfo info = kind_of(each);
   if (!each.shape) return info;
   // A symbol of the body stands for one iteration only.
   Dims shape;
@@ -199,7 +199,8 @@ std::vector<TensorInfo> scan_inputs(const Node& node) {
   const Scanning scan(node);
   std::vector<TensorInfo> infos;
   for (size_t i = 0; i < node.own_inputs(); ++i) {
-    const TensorInfo& whole = require_tensor(given(node, i), "each input");
+    const TensorInfo& whole = given(node, i);
+    require_tensor(whole, "each input");
     std::optional<Dims>& shape = infos.emplace_back(kind_of(whole)).shape = whole.shape;
     if (!shape || i < scan.states) continue;
     const size_t axis = resolve_axis(scan.setting("scan_input_axes", i), shape->size());
@@ -268,7 +269,8 @@ void map_type(const Inference& node) {
   if (outputs.size() < node.outputs.size())
     reject({"its body has only ", outputs.size(), " outputs"});
   for (size_t i = 0; i < node.outputs.size(); ++i) {
-    node.outputs[i].type = require_tensor(outputs[i]->info, "the body's output").type;
+    require_tensor(outputs[i]->info, "the body's output");
+    node.outputs[i].type = outputs[i]->info.type;
     node.outputs[i].is_sequence = true;
   }
 }

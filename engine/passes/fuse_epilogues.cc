@@ -21,7 +21,8 @@ class Epilogue {
   /// Takes in a node whose input at `side` is the affine node's result, if it can.
   bool absorb(const Node& node, size_t side) {
     if (activation_) return absorb_after_activation(node);
-    if ((activation_ = activation_of(node))) return side == 0;
+    activation_ = activation_of(node);
+    if (activation_) return side == 0;
     if (node.inputs.size() != 2 || inputs_[affine::kResidual]) return false;
 
     Value* other = node.inputs[1 - side];

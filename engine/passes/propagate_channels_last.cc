@@ -48,8 +48,8 @@ void sink_past(Rewriter& rewriter, const Node& node, const Attributes& attribute
     has_twin |= input && rank_of(input) == rank && twin_of(input);
   }
   if (!has_twin) return;
-  std::vector<Value*> inputs;
-  for (Value* input : node.inputs) inputs.push_back(as_channels_last(rewriter, input, rank));
+  std::vector<Value*> inputs = node.inputs;
+  for (Value*& input : inputs) input = as_channels_last(rewriter, input, rank);
   sink(rewriter, node, node.op->name, inputs, attributes);
 }
 

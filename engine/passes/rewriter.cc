@@ -162,6 +162,7 @@ void Rewriter::replace(Value* output, Value* with) {
 
 void Rewriter::annotate(const Node& node) {
   std::vector<const TensorInfo*> inputs;
+  inputs.reserve(node.inputs.size());
   for (const Value* input : node.inputs) inputs.push_back(input ? &input->info : nullptr);
   const std::vector<TensorInfo> outputs = infer(node, inputs);
   for (size_t i = 0; i < outputs.size(); ++i) {
@@ -189,6 +190,7 @@ std::vector<Tensor> Rewriter::fold(const Node& node) {
     if (!info.shape || !constants_of(*info.shape) || bytes_of(info) > budget) return {};
   }
   std::vector<Tensor> inputs;
+  inputs.reserve(node.inputs.size());
   for (const Value* input : node.inputs) inputs.push_back(input ? input->read() : Tensor());
   return evaluate(node, inputs, outputs, graph_.allocator());
 }

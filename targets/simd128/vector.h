@@ -8,6 +8,7 @@ namespace twinfer::engine {
 
 /// What plain and relaxed SIMD share.
 template <class V>
+// NOLINTNEXTLINE(bugprone-crtp-constructor-accessibility): it has no objects.
 struct WasmVector : kernels::Vector<V, 4> {
   // 9 sums + 3 weights + 1 input is all that V8 keeps in x86 registers.
   static constexpr size_t kTileRows = 3;

@@ -196,7 +196,8 @@ TEST_F(CApi, AnEventHoldsAnOutputWhoseShapeDependsOnTheData) {
     EXPECT_EQ(result.type, TWINFER_INT64);
     EXPECT_EQ(Sizes(result.shape, result.shape + result.rank), Sizes({1, 2}));
     const auto* indices = static_cast<const int64_t*>(result.data);
-    EXPECT_EQ(Sizes(indices, indices + result.byte_count / sizeof(int64_t)), Sizes({0, 2}));
+    ASSERT_EQ(result.byte_count, 16U);
+    EXPECT_EQ(Sizes(indices, indices + 2), Sizes({0, 2}));
   }
 }
 

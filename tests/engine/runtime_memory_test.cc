@@ -65,6 +65,7 @@ struct Tangle {
 
 std::vector<SessionOptions> every_switch() {
   std::vector<SessionOptions> all;
+  all.reserve(16);
   for (int bits = 0; bits < 16; ++bits) {
     all.push_back({.planner = (bits & 1) != 0 ? MemoryPlanner::blob : MemoryPlanner::offset,
                    .share_scratch = (bits & 2) == 0,

@@ -13,7 +13,7 @@ class AffineLayer : public Layer {
     return input != affine::kInput && input != affine::kResidual;
   }
   [[nodiscard]] size_t scratch_bytes(const Operands& operands) const final;
-  void run(const Operands& operands, std::byte* scratch) const final;
+  void run(const Operands& operands, std::byte* memory) const final;
 
  protected:
   AffineLayer(const Node& node, const Cpu& cpu, size_t channels);

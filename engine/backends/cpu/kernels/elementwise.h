@@ -44,6 +44,7 @@ void activate(const Activation& activation, const float* in, float* out, size_t 
               size_t columns, size_t stride) {
   using enum Activation::Kind;
   // In the order of the enumerators.
+  // NOLINTNEXTLINE(bugprone-dynamic-static-initializers): it is constexpr.
   static constexpr decltype(KernelTable::activate) kKernels[] = {
       activate_as<V, identity>,     activate_as<V, clamp>,      activate_as<V, leaky_relu>,
       activate_as<V, hard_sigmoid>, activate_as<V, hard_swish>, activate_as<V, sigmoid>,

@@ -21,8 +21,8 @@ struct Lanes {
 /// A target `V` derives from this, and may hide any function with a faster one of the same bits.
 /// It adds: kTileRows, kTileVectors and kDepthBlock for matrix products, and kDepthwisePixels.
 template <class V, size_t kLaneCount>
-struct Vector {
-  static constexpr size_t kLanes = kLaneCount;
+struct Vector {  // NOLINT(bugprone-crtp-constructor-accessibility): it has no objects.
+  static constexpr size_t kLanes = kLaneCount;  // NOLINT(bugprone-dynamic-static-initializers)
   using Float = typename Lanes<float, kLanes>::Type;
   using Bits = typename Lanes<uint32_t, kLanes>::Type;
 
