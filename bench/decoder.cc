@@ -10,7 +10,7 @@ namespace twinfer {
 namespace {
 
 constexpr int kSteps = 1000;
-constexpr int kStepsBetweenSamples = 20;
+constexpr int kStepsBetweenSamples = 10;
 constexpr double kMegabyte = 1e6;
 
 double timed_run(const Session& session, Bindings& bindings) {
@@ -41,22 +41,20 @@ void measure(const Runtime& runtime, const Session& session, Bindings& bindings)
 
   std::vector<double> planning;
   std::vector<double> steps;
+  double without_planning = 0;
   int moves = 0;
   for (int step = 1; step <= kSteps; ++step) {
     const int64_t past = bindings.get(caches.at(0)).shape()[2];
     fill(bindings.allocate("attention_mask", std::vector<int64_t>{1, past + 1}), 1);
     fill(bindings.get("position_ids"), past);
-    const bool is_sampled = step % kStepsBetweenSamples == 0;
-    if (is_sampled) {
-      // The same shapes twice: only the first run plans.
-      Bindings first = bindings.clone();
-      Bindings second = bindings.clone();
-      const double planned = timed_run(session, first);
-      planning.push_back(planned - timed_run(session, second));
-    }
+    // A run on a copy makes this step's plan beforehand. The next step has to make its own.
+    const int phase = step % kStepsBetweenSamples;
+    if (phase == 0) static_cast<void>(session.submit(bindings.clone()));
     const std::byte* before = address();
     const double time = timed_run(session, bindings);
-    if (!is_sampled) steps.push_back(time);
+    if (phase == 0) without_planning = time;
+    if (phase == 1 && step > 1) planning.push_back(time - without_planning);
+    if (phase != 0) steps.push_back(time);
     moves += address() != before ? 1 : 0;
     if (step != 1 && step % (kSteps / 2) != 0) continue;
     const MemoryUse use = session.memory();

@@ -7,12 +7,15 @@
 #include "engine/core/shape.h"
 
 namespace twinfer::engine {
+namespace {
 
-size_t assign_offsets(std::span<Block> blocks) {
-  // Largest first, each into the lowest gap that holds it.
+constexpr int kMostRetries = 8;
+
+/// Puts each block in turn into the lowest gap that holds it. Gives the one that ends highest.
+Block* place_in_order(std::span<Block* const> order) {
   std::vector<Block*> by_offset;
-  size_t arena = 0;
-  for (Block* block : largest_first(blocks)) {
+  Block* highest = order[0];
+  for (Block* block : order) {
     size_t offset = 0;
     for (const Block* other : by_offset) {
       if (!block->meets(*other)) continue;
@@ -24,9 +27,32 @@ size_t assign_offsets(std::span<Block> blocks) {
     }
     block->offset = offset;
     by_offset.insert(std::ranges::upper_bound(by_offset, offset, {}, &Block::offset), block);
-    arena = std::max(arena, offset + block->bytes);
+    if (offset + block->bytes > highest->offset + highest->bytes) highest = block;
   }
-  return arena;
+  return highest;
+}
+
+}  // namespace
+
+size_t assign_offsets(std::span<Block> blocks) {
+  if (blocks.empty()) return 0;
+  const size_t peak = peak_live_bytes(blocks);
+  const size_t good_enough = peak + peak / 32 + 16 * Allocator::kAlignment;
+  // Largest first is usually the best there is. If not, whichever block stuck out goes first.
+  std::vector<Block*> order = largest_first(blocks);
+  std::vector<Block> best;
+  size_t least = SIZE_MAX;
+  for (int retry = 0; retry <= kMostRetries && (retry == 0 || least > good_enough); ++retry) {
+    Block* highest = place_in_order(order);
+    if (highest->offset + highest->bytes < least) {
+      least = highest->offset + highest->bytes;
+      best.assign(blocks.begin(), blocks.end());
+    }
+    const auto at = std::ranges::find(order, highest);
+    std::rotate(order.begin(), at, at + 1);
+  }
+  std::ranges::copy(best, blocks.begin());
+  return least;
 }
 
 }  // namespace twinfer::engine

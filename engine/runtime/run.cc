@@ -21,16 +21,26 @@ Run::Run(const Program& program, const std::atomic<bool>* cancelled, Storage* st
       cancelled_(cancelled),
       storage_(storage),
       workspace_(program.workspaces()),
-      arena_(program.context().arenas),
-      scratch_(program.context().scratch) {
+      arena_(own_arena_.emplace(program.context().arenas)),
+      scratch_(own_scratch_.emplace(program.context().scratch)) {
   workspace_->slots.resize(program.slot_count());
-  workspace_->wanted.clear();
+}
+
+Run::Run(const Program& program, Run& outer)
+    : program_(program),
+      cancelled_(outer.cancelled_),
+      storage_(nullptr),
+      workspace_(program.workspaces()),
+      arena_(outer.arena_),
+      scratch_(outer.scratch_) {
+  workspace_->slots.resize(program.slot_count());
 }
 
 Run::~Run() { release(); }
 
 void Run::release() {
   workspace_->slots.clear();
+  workspace_->wanted.clear();
   produced_.clear();
 }
 
@@ -170,7 +180,7 @@ std::vector<Datum> Run::run(const Subgraph& subgraph, std::span<const Datum> inp
   const Node& node = *stage_->node;
   const Program& program =
       *stage_->subprograms[static_cast<size_t>(&subgraph - node.subgraphs.data())];
-  Run inner(program, cancelled_);
+  Run inner(program, *this);
   for (size_t i = 0; i < inputs.size(); ++i) {
     check_subgraph_input(inputs[i], *program.graph().inputs[i]);
     inner.feed(i, inputs[i]);

@@ -39,6 +39,7 @@ class Run final : private SubgraphRunner {
   void release();
 
  private:
+  Run(const Program& program, Run& outer);
   std::vector<Datum> run(const Subgraph& subgraph, std::span<const Datum> inputs) override;
 
   [[nodiscard]] const Segment& segment() const { return program_.segments()[next_segment_ - 1]; }
@@ -52,8 +53,11 @@ class Run final : private SubgraphRunner {
   const std::atomic<bool>* cancelled_;
   Storage* storage_;
   Lender<Program::Workspace>::Lease workspace_;
-  PoolManager::Lease arena_;
-  PoolManager::Lease scratch_;
+  /// A subgraph uses the pools of its node's run, which hold nothing while that node runs.
+  std::optional<PoolManager::Lease> own_arena_;
+  std::optional<PoolManager::Lease> own_scratch_;
+  PoolManager::Lease& arena_;
+  PoolManager::Lease& scratch_;
   std::vector<uint8_t> needed_;  // Found only if it is asked for.
 
   size_t next_segment_ = 0;

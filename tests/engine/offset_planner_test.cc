@@ -25,6 +25,14 @@ TEST(OffsetPlanner, ReusesWhatIsNoLongerLive) {
   for (auto [name, blocks, arena] : kCases) EXPECT_EQ(assign_offsets(blocks), arena) << name;
 }
 
+TEST(OffsetPlanner, TriesAgainWhenLargestFirstLeavesAGap) {
+  // Largest first puts both ends at 0, and so stacks the middle two above one: 11 units, not 8.
+  constexpr size_t kUnit = 4096;
+  std::vector<Block> chain{
+      {5 * kUnit, 0, 1}, {3 * kUnit, 1, 2}, {3 * kUnit, 2, 3}, {5 * kUnit, 3, 4}};
+  EXPECT_EQ(assign_offsets(chain), 8 * kUnit);
+}
+
 TEST(OffsetPlanner, NeverOverlapsLiveBlocks) {
   std::minstd_rand random;
   for (int round = 0; round < 200; ++round) {
