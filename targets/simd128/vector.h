@@ -10,10 +10,6 @@ namespace twinfer::engine {
 template <class V>
 // NOLINTNEXTLINE(bugprone-crtp-constructor-accessibility): it has no objects.
 struct WasmVector : kernels::Vector<V, 4> {
-  // 9 sums + 3 weights + 1 input is all that V8 keeps in x86 registers.
-  static constexpr size_t kTileRows = 3;
-  static constexpr size_t kTileVectors = 3;
-  static constexpr size_t kDepthBlock = 512;
   static constexpr size_t kDepthwisePixels = 4;
 
   static __f32x4 at_least(__f32x4 x, __f32x4 low) { return __builtin_wasm_pmax_f32x4(x, low); }
