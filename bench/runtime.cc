@@ -8,6 +8,7 @@
 #include <chrono>
 #include <cstdio>
 #include <deque>
+#include <future>
 
 #include "native/input_files.h"
 
@@ -110,15 +111,29 @@ double one_queue(Loaded& model) {
          std::chrono::duration<double>(Clock::now() - start).count();
 }
 
+/// Two callers each run one request at a time.
+double two_callers(Loaded& model) {
+  const Session queued = model.runtime.host_manager().add("model", model.session);
+  const auto measure = [&] {
+    Bindings bindings = model.bindings;
+    return per_second([&] { queued.run(bindings); });
+  };
+  auto other = std::async(std::launch::async, measure);
+  const double own = measure();
+  return own + other.get();
+}
+
 void print_throughput(Loaded& model) {
   double apart = 0;
+  double called = 0;
   double queued = 0;
   for (int round = 0; round < kRounds; ++round) {
     apart = std::max(apart, two_processes(model));
+    called = std::max(called, two_callers(model));
     queued = std::max(queued, one_queue(model));
   }
-  std::printf("two processes %.1f runs a second; one queue %.0f%% of that\n", apart,
-              100 * queued / apart);
+  std::printf("two processes %.1f runs a second; two callers %.0f%%, one that submits %.0f%%\n",
+              apart, 100 * called / apart, 100 * queued / apart);
 }
 
 }  // namespace
