@@ -73,12 +73,38 @@ setup_chromium() {
   has_command chromium-browser || has_command google-chrome || require_packages chromium=chromium
 }
 
+setup_firefox() {
+  has_command firefox || require_packages firefox-esr=firefox-esr
+}
+
+# Safari's JavaScript engine, as a shell.
+setup_javascriptcore() {
+  require_packages jsc=libjavascriptcoregtk-4.0-bin
+}
+
 setup_node_modules() {
   local stamp=$TWINFER_ROOT/node_modules/.installed-lock.json
+  # A link leads to another checkout's packages, which `npm ci` would delete.
+  [[ -L $TWINFER_ROOT/node_modules ]] && return
   cmp -s "$TWINFER_ROOT/package-lock.json" "$stamp" && return
   announce "Installing npm packages"
   (cd "$TWINFER_ROOT" && npm ci --ignore-scripts --no-audit --no-fund >&2) || fail "npm ci failed"
   cp "$TWINFER_ROOT/package-lock.json" "$stamp"
+}
+
+# npm_environment FOLDER: prints a folder in which FOLDER's package-lock.json is installed.
+npm_environment() {
+  local manifest=$1 digest folder
+  digest=$(cksum <"$manifest/package-lock.json") || fail "cannot read $manifest/package-lock.json"
+  folder=$TWINFER_CACHE/npm/$(basename "$manifest")-${digest%% *}
+  if [[ ! -e $folder/.complete ]]; then
+    announce "Installing the npm packages of ${manifest#"$TWINFER_ROOT/"}"
+    mkdir -p "$folder"
+    cp "$manifest/package.json" "$manifest/package-lock.json" "$folder"
+    (cd "$folder" && npm ci --ignore-scripts --no-audit --no-fund >&2) || fail "npm ci failed"
+    touch "$folder/.complete"
+  fi
+  echo "$folder"
 }
 
 # python_venv REQUIREMENTS: prints the folder of a virtual environment that holds them.
