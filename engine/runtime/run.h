@@ -32,6 +32,8 @@ class Run final : private SubgraphRunner {
   [[nodiscard]] const Stage& stage() const { return *stage_; }
   [[nodiscard]] std::vector<Datum> copy_step_outputs() const;
   [[nodiscard]] ShapeView step_shape() const;
+  /// Of that step. Null if it stood alone.
+  [[nodiscard]] const Plan* plan() const { return plan_.get(); }
 
   /// After the last step. It may share its elements with an input or a constant.
   [[nodiscard]] Datum output(size_t index) const;
