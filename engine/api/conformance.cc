@@ -2,7 +2,7 @@
 
 #include "engine/api/access.h"
 #include "engine/onnx/tensor_reader.h"
-#include "engine/ops/listing.h"
+#include "engine/ops/catalog.h"
 
 namespace twinfer::experimental {
 

@@ -1,13 +1,12 @@
 #include "engine/ops/catalog.h"
 
-#include "engine/ops/listing.h"
-
 namespace twinfer::engine {
 namespace {
 
 constexpr std::array kOnnxFamilies{
     attention_operators,                  //
     binary_operators,                     //
+    block_quantized_operators,            //
     cast_operators,                       //
     causal_conv_operators,                //
     col2im_operators,                     //
@@ -29,6 +28,7 @@ constexpr std::array kOnnxFamilies{
     matmul_operators,                     //
     microsoft_attention_operators,        //
     microsoft_fusions_operators,          //
+    microsoft_quantized_operators,        //
     non_max_suppression_operators,        //
     normalization_operators,              //
     optional_operators,                   //

@@ -13,10 +13,13 @@ inline constexpr int kNewestOpset = 27;
 const Operator* find_onnx_operator(std::string_view name);
 /// One of those, or one of the engine's own from fused.h. It must exist.
 const Operator& operator_named(std::string_view name);
+/// Visits each operator that find_onnx_operator can give.
+void for_each_onnx_operator(FunctionRef<void(const Operator&)> visit);
 
 // Each is defined by the file of its name.
 std::span<const Operator> attention_operators();
 std::span<const Operator> binary_operators();
+std::span<const Operator> block_quantized_operators();
 std::span<const Operator> cast_operators();
 std::span<const Operator> causal_conv_operators();
 std::span<const Operator> col2im_operators();
@@ -39,6 +42,7 @@ std::span<const Operator> loss_operators();
 std::span<const Operator> matmul_operators();
 std::span<const Operator> microsoft_attention_operators();
 std::span<const Operator> microsoft_fusions_operators();
+std::span<const Operator> microsoft_quantized_operators();
 std::span<const Operator> non_max_suppression_operators();
 std::span<const Operator> normalization_operators();
 std::span<const Operator> optional_operators();

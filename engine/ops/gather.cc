@@ -27,11 +27,7 @@ void gather_type(const Inference& node) {
 void gather_shape(const Inference& node) {
   const Dims& data = node.shape(0);
   const size_t axis = resolve_axis(node.attributes.integer("axis", 0), data.size());
-  Dims shape;
-  for (size_t i = 0; i < data.size(); ++i) {
-    for (const Dim& dim : i == axis ? node.shape(1) : Dims{data[i]}) shape.push_back(dim);
-  }
-  node.set_shape(shape);
+  node.set_shape(gathered_shape(data, axis, node.shape(1)));
 
   const auto from = node.shape_elements(0);
   const auto indices = node.shape_elements(1);
@@ -113,6 +109,14 @@ constexpr auto kOperators = std::to_array<Operator>({
 });
 
 }  // namespace
+
+Dims gathered_shape(const Dims& data, size_t axis, const Dims& indices) {
+  Dims shape;
+  for (size_t i = 0; i < data.size(); ++i) {
+    for (const Dim& dim : i == axis ? indices : Dims{data[i]}) shape.push_back(dim);
+  }
+  return shape;
+}
 
 AxisSplit selection_split(const Attributes& attributes, ShapeView shape) {
   if (!attributes.has("axis")) return {shape, 0, shape.size()};

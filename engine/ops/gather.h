@@ -4,6 +4,9 @@
 
 namespace twinfer::engine {
 
+/// The data's shape, with that of the indices in place of one axis.
+Dims gathered_shape(const Dims& data, size_t axis, const Dims& indices);
+
 // Compress and Unique select some slices of their first input along the attribute `axis`.
 // Without one, they select elements of the flattened input.
 

@@ -1,4 +1,4 @@
-// onnxruntime's Attention, MultiHeadAttention and GroupQueryAttention.
+// onnxruntime's Attention, QAttention, MultiHeadAttention and GroupQueryAttention.
 #include "engine/ops/catalog.h"
 #include "engine/ops/dot_product_attention.h"
 #include "engine/ops/heads.h"
@@ -79,29 +79,12 @@ Value* attend(Expansion& graph, const Node& node, const std::array<Value*, 3>& b
   return attention.attend(options_of(node.attributes));
 }
 
-namespace projected {
-
-enum Input : size_t { kInput, kWeights, kBias, kMask, kPast, kScoreBias, kPastLength };
-
-void type_rule(const Inference& node) {
-  require_floating(node, {kInput, kWeights, kBias, kPast, kScoreBias});
-  require_index_type(node, kMask, "the mask");
+/// What Attention and QAttention share, once the input is projected to queries, keys and values.
+bool attend_to_projections(Expansion& graph, const Node& node, const std::vector<Value*>& tokens,
+                           Value* mask, Value* past, Value* bias) {
   decline_if(node.attributes.flag("past_present_share_buffer"), "past_present_share_buffer");
   decline_if(node.attributes.flag("do_rotary"), "do_rotary");
-  like_first(node);
-}
-
-bool expand(Expansion& graph, const Node& node) {
-  const ElementType type = node.output()->info.type;
-  const auto widened = [&](size_t input) {
-    return graph.cast(node.input(input), arithmetic_type(type));
-  };
-  const ShapeView widths = node.attributes.integers("qkv_hidden_sizes");
-  Value* sizes = widths.empty() ? nullptr : graph.integers(widths);
-  const std::vector<Value*> weights = split_in_three(graph, widened(kWeights), sizes);
-  const std::vector<Value*> biases = split_in_three(graph, widened(kBias), sizes);
-  Value* input = widened(kInput);
-  Value* past = widened(kPast);
+  past = graph.cast(past, tokens[0]->info.type);
   if (past) unify(known_shape(past).empty() ? 0 : known_shape(past)[0], 2, "the past's parts");
 
   std::array<Value*, 3> by_head{};
@@ -110,12 +93,10 @@ bool expand(Expansion& graph, const Node& node) {
     if (past && i > 0) {
       earlier[i] = graph.emit("Gather", {past, graph.scalar(i == 1 ? 0 : 1, ElementType::int64)});
     }
-    Value* tokens = graph.sum(graph.emit("MatMul", {input, weights[i]}), biases[i]);
-    by_head[i] = after_past(graph, earlier[i],
-                            split_heads(graph, tokens, head_count(node.attributes, "num_heads")));
+    by_head[i] = after_past(
+        graph, earlier[i], split_heads(graph, tokens[i], head_count(node.attributes, "num_heads")));
   }
-  Value* result =
-      attend(graph, node, by_head, earlier[1], node.input(kMask), node.input(kScoreBias));
+  Value* result = attend(graph, node, by_head, earlier[1], mask, bias);
   const auto part = [&](size_t i) {
     return graph.emit("Unsqueeze", {by_head[i], graph.integers({0})});
   };
@@ -123,7 +104,66 @@ bool expand(Expansion& graph, const Node& node) {
       node, {result, is_used(node, 1) ? graph.concat(0, {part(1), part(2)}) : nullptr});
 }
 
+namespace projected {
+
+enum Input : size_t { kInput, kWeights, kBias, kMask, kPast, kScoreBias, kPastLength };
+
+void type_rule(const Inference& node) {
+  require_floating(node, {kInput, kWeights, kBias, kPast, kScoreBias});
+  require_index_type(node, kMask, "the mask");
+  like_first(node);
+}
+
+bool expand(Expansion& graph, const Node& node) {
+  const auto widened = [&](size_t input) {
+    return graph.cast(node.input(input), arithmetic_type(node.output()->info.type));
+  };
+  const ShapeView widths = node.attributes.integers("qkv_hidden_sizes");
+  Value* sizes = widths.empty() ? nullptr : graph.integers(widths);
+  const std::vector<Value*> weights = split_in_three(graph, widened(kWeights), sizes);
+  const std::vector<Value*> biases = split_in_three(graph, widened(kBias), sizes);
+  Value* input = widened(kInput);
+  std::vector<Value*> tokens(weights.size());
+  for (size_t i = 0; i < tokens.size(); ++i) {
+    tokens[i] = graph.sum(graph.emit("MatMul", {input, weights[i]}), biases[i]);
+  }
+  return attend_to_projections(graph, node, tokens, node.input(kMask), node.input(kPast),
+                               node.input(kScoreBias));
+}
+
 }  // namespace projected
+
+namespace quantized {
+
+enum Input : size_t {
+  kInput,
+  kWeights,
+  kBias,
+  kInputScale,
+  kWeightScale,
+  kMask,
+  kInputZeroPoint,
+  kWeightZeroPoint,
+  kPast
+};
+
+void type_rule(const Inference& node) {
+  require_floating(node, {kBias, kInputScale, kWeightScale, kPast});
+  require_index_type(node, kMask, "the mask");
+  for (TensorInfo& output : node.outputs) output.type = node.type(kBias);
+}
+
+bool expand(Expansion& graph, const Node& node) {
+  Value* joined = graph.emit(
+      "com.microsoft.MatMulIntegerToFloat",
+      {node.inputs[kInput], node.inputs[kWeights],
+       graph.cast(node.inputs[kInputScale], ElementType::float32), node.inputs[kWeightScale],
+       node.input(kInputZeroPoint), node.input(kWeightZeroPoint), node.inputs[kBias]});
+  return attend_to_projections(graph, node, split_in_three(graph, joined, nullptr),
+                               node.input(kMask), node.input(kPast), nullptr);
+}
+
+}  // namespace quantized
 
 namespace multi_head {
 
@@ -316,6 +356,7 @@ bool expand(Expansion& graph, const Node& node) {
 
 constexpr auto kOperators = std::to_array<Operator>({
     expanded("com.microsoft.Attention", 2, 7, projected::type_rule, projected::expand, 2),
+    expanded("com.microsoft.QAttention", 5, 9, quantized::type_rule, quantized::expand, 2),
     expanded("com.microsoft.MultiHeadAttention", 1, 10, multi_head::type_rule, multi_head::expand,
              4),
     expanded("com.microsoft.GroupQueryAttention", 1, group_query::kInputCount,

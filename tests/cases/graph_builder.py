@@ -92,6 +92,20 @@ def _run_onnxruntime(model: onnx.ModelProto, inputs: Tensors) -> Tensors:
     return dict(zip(names, session.run(names, inputs), strict=True))
 
 
+def _without_unused(model: onnx.ModelProto) -> onnx.ModelProto:
+    graph = model.graph
+    used = {output.name for output in graph.output}
+    for index in reversed(range(len(graph.node))):
+        if used.isdisjoint(graph.node[index].output):
+            del graph.node[index]
+        else:
+            used.update(graph.node[index].input)
+    for index in reversed(range(len(graph.initializer))):
+        if graph.initializer[index].name not in used:
+            del graph.initializer[index]
+    return model
+
+
 class Graph:
     def __init__(self, name: str, opset: int = 20, *, constant_nodes: bool = False) -> None:
         """With `constant_nodes`, constants are Constant nodes rather than initializers."""
@@ -109,6 +123,11 @@ class Graph:
 
     def positive(self, *shape: int) -> Array:
         return np.asarray(self.random.uniform(0.5, 2, shape), np.float32)
+
+    def integers(self, dtype: DTypeLike, *shape: int) -> Array:
+        """From all that the type can hold."""
+        limits = np.iinfo(np.dtype(dtype))
+        return np.asarray(self.random.integers(limits.min, limits.max, shape, endpoint=True), dtype)
 
     def weights(self, *shape: int) -> Array:
         """A matrix [..., depth, columns] whose products keep the size of their input."""
@@ -134,8 +153,11 @@ class Graph:
             draw([each.resized if isinstance(each, Dynamic) else each for each in shape]),
         )
 
-    def input_of(self, array: Array) -> Value:
-        return self._add_input(list(array.shape), array, array)
+    def input_of(self, array: Array, *, is_batch: bool = False) -> Value:
+        if is_batch:
+            self._dynamic.add(BATCH)
+        first = [BATCH.name] if is_batch else array.shape[:1]
+        return self._add_input([*first, *array.shape[1:]], array, array)
 
     def constant(self, constant: Array | float | list[int]) -> Value:
         tensor = numpy_helper.from_array(_as_array(constant))
@@ -147,6 +169,10 @@ class Graph:
 
     def op(self, op: str, *operands: Operand, **attributes: Any) -> Value:
         return self.op_with_outputs(1, op, *operands, **attributes)[0]
+
+    def microsoft(self, op: str, *operands: Operand, **attributes: Any) -> Value:
+        """One of onnxruntime's own operators."""
+        return self.op(op, *operands, domain="com.microsoft", **attributes)
 
     def op_with_outputs(
         self, count: int, op: str, *operands: Operand, **attributes: Any
@@ -165,6 +191,15 @@ class Graph:
             for name, inputs in self._sample_inputs().items()
         }
         return Case(self._name, model, samples, tolerance)
+
+    def case_matching(self, twins: dict[Value, Value], tolerance: Tolerance = ROUNDING) -> Case:
+        """Each output expects what onnxruntime gives for its twin, which the case leaves out."""
+        oracle = _without_unused(self._model(tuple(dict.fromkeys(twins.values()))))
+        samples = {}
+        for name, inputs in self._sample_inputs().items():
+            results = _run_onnxruntime(oracle, inputs)
+            samples[name] = Sample(inputs, {y.name: results[twins[y].name] for y in twins})
+        return Case(self._name, _without_unused(self._model(tuple(twins))), samples, tolerance)
 
     def case_expecting(self, expected: dict[Value, Array], tolerance: Tolerance) -> Case:
         """For where onnxruntime is inexact, or differs from one machine to another."""

@@ -60,6 +60,9 @@ ${list(operators.filter((name) => !name.startsWith(microsoft)))}
 
 ${list(operators.filter((name) => name.startsWith(microsoft)).map((name) => name.slice(microsoft.length)))}
 
+\`DynamicQuantizeLSTM\` dequantizes its weights and computes in float32. onnxruntime also rounds the
+input and each state to 8 bits.
+
 ## Refused by name
 
 - Strings, complex numbers, the 8-bit and 4-bit float types, 2-bit integers and sparse tensors.

@@ -53,6 +53,10 @@ const byHead = floats(1, 2, 3, 4);
 const tables = [floats(5, 2), floats(5, 2)];
 const heads = { q_num_heads: 2, kv_num_heads: 2 };
 const grouped = { num_heads: 2, kv_num_heads: 2 };
+const nbits = [floats(3, 40), uint8(5, 3, 8), floats(5, 3)];
+const blocks = { block_size: 16 };
+const matrix = { K: 40, N: 5, ...blocks };
+const quantized = [uint8(2, 2), floats(), uint8()];
 
 // prettier-ignore
 describe('refused by name', () => {
@@ -66,6 +70,8 @@ describe('refused by name', () => {
     ['a mask of rank 4', 'ms.Attention', [tokens, floats(8, 24), null, int32(1, 1, 3, 3)], { num_heads: 2 }],
     ['packing the keys', 'ms.MultiHeadAttention', [floats(1, 3, 2, 3, 4)], { num_heads: 2 }],
     ['sliding_window_cache', 'ms.GroupQueryAttention', [tokens], { sliding_window_cache: 1 }],
+    ['bits must be 2, 4 or 8, not 3', 'ms.MatMulNBits', nbits, { ...matrix, bits: 3 }],
+    ['g_idx is not', 'ms.MatMulNBits', [...nbits, null, int32(40)], matrix],
   ]);
 });
 
@@ -102,6 +108,20 @@ describe('wrong at load', () => {
     ['"Add"', 'ms.FusedGemm', [floats(2, 2), floats(2, 2)], { activation: 'Add' }],
     ['Clip needs 2 activation_params', 'ms.FusedConv', [tokens, floats(1, 3, 1)], { activation: 'Clip' }],
     ['needs seqlens_k', 'ms.GroupQueryAttention', [tokens, tokens, tokens], grouped],
+    ['a power of two from 16', 'ms.MatMulNBits', nbits, { ...matrix, block_size: 24 }],
+    ['N is out of range: -5', 'ms.MatMulNBits', nbits, { ...matrix, N: -5 }],
+    ['the weights must have 48 elements for each of 5', 'ms.MatMulNBits', nbits, { ...matrix, bits: 8 }],
+    ['the zero points must have 2 elements', 'ms.MatMulNBits', [...nbits, uint8(8)], matrix],
+    ['the zero points must have 3 elements', 'ms.MatMulNBits', [...nbits, floats(5, 2)], matrix],
+    ['the bias must have 1', 'ms.MatMulNBits', [...nbits, null, null, floats(4)], matrix],
+    ['and K must agree, but are 40 and 41', 'ms.MatMulNBits', nbits, { ...matrix, K: 41 }],
+    ['scales has shape [5,1], but must have [5,2]', 'ms.GatherBlockQuantized', [uint8(5, 9), int32(), floats(5, 1)], blocks],
+    ['but must have [5,1]', 'ms.GatherBlockQuantized', [uint8(5, 9), int32(), floats(5, 2), uint8(5, 2)], blocks],
+    ['gathered on its first axis', 'ms.GatherBlockQuantized', [uint8(5, 8), int32(), floats(5, 1)], { gather_axis: 1 }],
+    ['input 6 is missing', 'ms.QLinearAdd', [...quantized, ...quantized]],
+    ['the output is uint8, but its zero point is int8', 'ms.QLinearSigmoid', [...quantized, floats(), int8()]],
+    ['input 6 is missing', 'ms.QLinearConcat', [floats(), uint8(), ...quantized, uint8(2, 2)], { axis: 0 }],
+    ['y_scale and y_zero_point', 'ms.QGemm', [...quantized, ...quantized, null, floats()]],
   ]);
 });
 
@@ -115,6 +135,7 @@ const zeros = (...dims: number[]): PlainTensor => ({
   data: new Float32Array(dims.reduce((size, dim) => size * dim)),
   dims,
 });
+const bytes: PlainTensor = { type: 'uint8', data: new Uint8Array(40), dims: [5, 8] };
 const [table, step] = [zeros(5, 2), zeros(1, 3, 8)];
 
 // prettier-ignore
@@ -124,5 +145,6 @@ describe('wrong in a run', () => {
     ['position -1 is outside the tables', 'RotaryEmbedding', [zeros(1, 2, 3, 4), table, table, list([1, 3], -1, 1, 2)]],
     ['position 5 is outside the tables', 'ms.RotaryEmbedding', [zeros(1, 2, 3, 4), list([1], 3), table, table]],
     ['cache', 'ms.GroupQueryAttention', [step, step, step, null, null, list([1], 7), list([], 3)], grouped],
+    ['index 5 is out of range', 'ms.GatherBlockQuantized', [bytes, list([], 5), zeros(5, 1)], blocks],
   ]);
 });

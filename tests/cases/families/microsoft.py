@@ -20,10 +20,6 @@ TOTAL = Dynamic("total", LENGTH.size + PAST.size, LENGTH.resized + PAST.resized)
 AFTER_A_MASK = Tolerance(of_largest=1e-3)
 
 
-def _op(graph: Graph, op: str, *operands: Operand, **attributes: Any) -> Value:
-    return _outputs(graph, 1, op, *operands, **attributes)[0]
-
-
 def _outputs(
     graph: Graph, count: int, op: str, *operands: Operand, **attributes: Any
 ) -> list[Value]:
@@ -38,18 +34,18 @@ def _activations_and_products() -> Iterator[Case]:
     graph = Graph("gelu_family")
     x, bias = graph.input(BATCH, LENGTH, 19), graph.normal(19)
     yield graph.case(
-        *(_op(graph, op, x) for op in ("Gelu", "FastGelu", "QuickGelu")),
-        *(_op(graph, op, x, bias) for op in ("BiasGelu", "FastGelu")),
-        _op(graph, "QuickGelu", x, alpha=0.7),
+        *(graph.microsoft(op, x) for op in ("Gelu", "FastGelu", "QuickGelu")),
+        *(graph.microsoft(op, x, bias) for op in ("BiasGelu", "FastGelu")),
+        graph.microsoft("QuickGelu", x, alpha=0.7),
     )
 
     graph = Graph("fused_matmul")
     a, b = graph.input(3, 3, 3, 3), graph.input(3, 3, 3, 3)
     flags = ("transA", "transB", "transBatchA", "transBatchB")
     yield graph.case(
-        _op(graph, "FusedMatMul", graph.input(5), graph.normal(7, 5), transA=1, transB=1),
+        graph.microsoft("FusedMatMul", graph.input(5), graph.normal(7, 5), transA=1, transB=1),
         *(
-            _op(graph, "FusedMatMul", a, b, alpha=0.3, **dict(zip(flags, values, strict=True)))
+            graph.microsoft("FusedMatMul", a, b, alpha=0.3, **dict(zip(flags, values, strict=True)))
             for values in itertools.product((0, 1), repeat=4)
         ),
     )
@@ -65,7 +61,9 @@ def _activations_and_products() -> Iterator[Case]:
     }
     yield graph.case(
         *(
-            _op(graph, "FusedGemm", *operands, transB=1, alpha=0.5, activation=name, **parameters)
+            graph.microsoft(
+                "FusedGemm", *operands, transB=1, alpha=0.5, activation=name, **parameters
+            )
             for name, parameters in activations.items()
         )
     )
@@ -76,10 +74,12 @@ def _activations_and_products() -> Iterator[Case]:
     window: dict[str, Any] = {"group": 2, "pads": [1] * 4}
     with_parameters = {"LeakyRelu": [0.3], "Clip": [-0.5, 1.0], "HardSigmoid": [0.3, 0.4]}
     yield graph.case(
-        _op(graph, "FusedConv", *operands, **window),
-        _op(graph, "FusedConv", *operands, residual, activation="Relu", **window),
+        graph.microsoft("FusedConv", *operands, **window),
+        graph.microsoft("FusedConv", *operands, residual, activation="Relu", **window),
         *(
-            _op(graph, "FusedConv", *operands, activation=name, activation_params=given, **window)
+            graph.microsoft(
+                "FusedConv", *operands, activation=name, activation_params=given, **window
+            )
             for name, given in with_parameters.items()
         ),
     )
@@ -90,9 +90,9 @@ def _normalizations() -> Iterator[Case]:
     x, skip = graph.input(BATCH, LENGTH, 19), graph.input(BATCH, LENGTH, 19)
     scale, shift, bias = (graph.normal(19) for _ in range(3))
     yield graph.case(
-        _op(graph, "SkipLayerNormalization", x, skip, scale),
+        graph.microsoft("SkipLayerNormalization", x, skip, scale),
         *_outputs(graph, 4, "SkipLayerNormalization", x, skip, scale, shift, bias, epsilon=0.1),
-        _op(graph, "SkipSimplifiedLayerNormalization", x, skip, scale),
+        graph.microsoft("SkipSimplifiedLayerNormalization", x, skip, scale),
         *_outputs(graph, 4, "SkipSimplifiedLayerNormalization", x, skip, scale, bias, epsilon=0.1),
     )
 
@@ -123,7 +123,7 @@ def _projected_attention() -> Iterator[Case]:
     x = graph.input(BATCH, LENGTH, 9)
     mask = graph.input(BATCH, LENGTH, dtype=np.int32, between=(0, 1))
     projection = (graph.weights(9, 3 * WIDTH), graph.normal(3 * WIDTH))
-    y = _op(graph, "Attention", x, *projection, mask, num_heads=HEADS)
+    y = graph.microsoft("Attention", x, *projection, mask, num_heads=HEADS)
     yield graph.case(y, tolerance=AFTER_A_MASK)
 
     graph = Graph("attention_masks")
@@ -133,7 +133,9 @@ def _projected_attention() -> Iterator[Case]:
     attributes: dict[str, Any] = {"num_heads": HEADS, "qkv_hidden_sizes": [8, 8, 12], "scale": 0.4}
     yield graph.case(
         *(
-            _op(graph, "Attention", x, *projection, graph.input_of(each), **attributes, **penalty)
+            graph.microsoft(
+                "Attention", x, *projection, graph.input_of(each), **attributes, **penalty
+            )
             for each in (_int32(5, 2), _int32(5, 4, 2, 1), square)
             for penalty in ({}, {"mask_filter_value": -2.0})
         )
@@ -147,7 +149,7 @@ def _projected_attention() -> Iterator[Case]:
         *_outputs(
             graph, 2, "Attention", x, *projection, None, past, num_heads=HEADS, unidirectional=1
         ),
-        _op(graph, "Attention", x, *projection, None, None, bias, num_heads=HEADS),
+        graph.microsoft("Attention", x, *projection, None, None, bias, num_heads=HEADS),
     )
 
 
@@ -159,11 +161,15 @@ def _multi_head_attention() -> Iterator[Case]:
     cached = [graph.input(2, HEADS, PAST, 2) for _ in range(2)]
     yield graph.case(
         *(
-            _op(graph, "MultiHeadAttention", *inputs, bias, graph.input_of(mask), num_heads=HEADS)
+            graph.microsoft(
+                "MultiHeadAttention", *inputs, bias, graph.input_of(mask), num_heads=HEADS
+            )
             for mask in masks
         ),
-        _op(graph, "MultiHeadAttention", *inputs, num_heads=HEADS, unidirectional=1),
-        _op(graph, "MultiHeadAttention", inputs[0], *cached, graph.normal(24), num_heads=HEADS),
+        graph.microsoft("MultiHeadAttention", *inputs, num_heads=HEADS, unidirectional=1),
+        graph.microsoft(
+            "MultiHeadAttention", inputs[0], *cached, graph.normal(24), num_heads=HEADS
+        ),
     )
 
     graph = Graph("multi_head_with_a_past")
@@ -183,9 +189,9 @@ def _rotary_embedding() -> Iterator[Case]:
     positions = graph.input(2, LENGTH, dtype=np.int64, between=(0, 10))
     first = graph.input(1, dtype=np.int64, between=(1, 6))
     yield graph.case(
-        _op(graph, "RotaryEmbedding", x, positions, *tables),
-        _op(graph, "RotaryEmbedding", x, first, *tables, num_heads=2, rotary_embedding_dim=8),
-        _op(graph, "RotaryEmbedding", by_head, first, *tables, interleaved=1),
+        graph.microsoft("RotaryEmbedding", x, positions, *tables),
+        graph.microsoft("RotaryEmbedding", x, first, *tables, num_heads=2, rotary_embedding_dim=8),
+        graph.microsoft("RotaryEmbedding", by_head, first, *tables, interleaved=1),
     )
 
 

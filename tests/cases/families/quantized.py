@@ -4,20 +4,14 @@ import itertools
 from collections.abc import Iterator
 
 import numpy as np
-from numpy.typing import DTypeLike
 from onnx import TensorProto, helper
 
 from case import EXACT, Array, Case
 from graph_builder import BATCH, Dynamic, Graph, Value
+from quantized_layers import BYTES
 
 LENGTH = Dynamic("length", 7, 3)
-BYTES = (np.uint8, np.int8)
 FOUR_BITS = {"int4": (TensorProto.INT4, -8, 7), "uint4": (TensorProto.UINT4, 0, 15)}
-
-
-def _integers(graph: Graph, dtype: DTypeLike, *shape: int) -> Array:
-    limits = np.iinfo(np.dtype(dtype))
-    return np.asarray(graph.random.integers(limits.min, limits.max, shape, endpoint=True), dtype)
 
 
 def _packed(graph: Graph, name: str, *shape: int, raw: bool) -> tuple[Value, Array]:
@@ -45,7 +39,7 @@ def _granularities() -> Iterator[Case]:
         outputs = []
         for dtype in (*BYTES, np.uint16, np.int16):
             scale = np.asarray(graph.positive(*shape) * 4 / np.iinfo(dtype).max, np.float32)
-            parameters = (scale, _integers(graph, dtype, *shape))
+            parameters = (scale, graph.integers(dtype, *shape))
             y = x.op("QuantizeLinear", *parameters, **attributes)
             outputs += [y, y.op("DequantizeLinear", *parameters, **attributes)]
         for four_bits in FOUR_BITS:
@@ -74,7 +68,7 @@ def _quantization() -> Iterator[Case]:
     yield graph.case(*itertools.chain(*outputs), tolerance=EXACT)
 
     graph = Graph("int32_bias", opset=13)
-    x = graph.input_of(_integers(graph, np.int32, 9))
+    x = graph.input_of(graph.integers(np.int32, 9))
     yield graph.case(x.op("DequantizeLinear", graph.positive(9), axis=0), tolerance=EXACT)
 
 
@@ -114,10 +108,10 @@ def _exact_sums() -> Iterator[Case]:
     for first, second in itertools.product(BYTES, BYTES):
         pair = f"{np.dtype(first)}_{np.dtype(second)}"
         graph = Graph(f"matmul_integer_{pair}")
-        a, b = _integers(graph, first, 2, 5, 67), _integers(graph, second, 67, 9)
+        a, b = graph.integers(first, 2, 5, 67), graph.integers(second, 67, 9)
         a[0, 0], a[0, 1] = np.iinfo(first).min, np.iinfo(first).max
         b[:, 0], b[:, 1] = np.iinfo(second).min, np.iinfo(second).max
-        rows, columns = _integers(graph, first, 2, 5, 1), _integers(graph, second, 9)
+        rows, columns = graph.integers(first, 2, 5, 1), graph.integers(second, 9)
         x = graph.input_of(a)
         products = {
             x.op("MatMulInteger", b): a.astype(np.int64) @ b,
@@ -130,9 +124,9 @@ def _exact_sums() -> Iterator[Case]:
         )
 
         graph = Graph(f"conv_integer_{pair}")
-        a, b = _integers(graph, first, 2, 7, 6, 5), _integers(graph, second, 4, 7, 3, 2)
+        a, b = graph.integers(first, 2, 7, 6, 5), graph.integers(second, 4, 7, 3, 2)
         a[0], b[0], b[1] = np.iinfo(first).max, np.iinfo(second).min, np.iinfo(second).max
-        zero_point, channels = _integers(graph, first), _integers(graph, second, 4)
+        zero_point, channels = graph.integers(first), graph.integers(second, 4)
         x = graph.input_of(a)
         convolutions = {
             x.op("ConvInteger", b): _convolve(a.astype(np.int64), b, 0),
@@ -156,13 +150,13 @@ def _requantized() -> Iterator[Case]:
 
         graph = Graph(f"qlinear_matmul_{np.dtype(dtype)}", opset=10)
         x = graph.input(BATCH, LENGTH, 19, dtype=dtype, between=limits)
-        weights = (_integers(graph, np.int8, 19, 6) // 2, graph.positive(6), np.zeros(6, np.int8))
+        weights = (graph.integers(np.int8, 19, 6) // 2, graph.positive(6), np.zeros(6, np.int8))
         yield graph.case(x.op("QLinearMatMul", 0.02, middle, *weights, 3.0, middle))
 
         graph = Graph(f"qlinear_conv_{np.dtype(dtype)}", opset=10)
         x = graph.input(BATCH, 4, LENGTH, 8, dtype=dtype, between=limits)
-        filters = _integers(graph, np.int8, 6, 2, 3, 2) // 2
-        bias = _integers(graph, np.int16, 6).astype(np.int32) // 4
+        filters = graph.integers(np.int8, 6, 2, 3, 2) // 2
+        bias = graph.integers(np.int16, 6).astype(np.int32) // 4
         inputs = (0.02, middle, filters, graph.positive(6), np.zeros(6, np.int8), 3.0, middle, bias)
         window = {"strides": [2, 1], "dilations": [1, 2], "pads": [1, 0, 2, 1]}
         yield graph.case(x.op("QLinearConv", *inputs, group=2, **window))
