@@ -1,6 +1,7 @@
 #!/usr/bin/env bash
 # Usage: test.sh [--full]
-# Builds every target and runs the tests. --full adds the sanitizers, trained models and Chromium.
+# Builds every target and runs the tests.
+# --full adds the sanitizers, trained models, browsers and bundlers.
 set -euo pipefail
 source "$(dirname "$0")/setup.sh"
 source "$(dirname "$0")/checks.sh"
@@ -23,6 +24,9 @@ bash tools/build.sh --tests "${targets[@]}"
 bash tests/cases/generate.sh
 if $full; then
   setup_chromium
+  setup_firefox
+  setup_javascriptcore
+  npm_environment "$PWD/tests/hosts/tools" >/dev/null
   bash tools/models/fetch.sh
   export TWINFER_FULL=1
 fi

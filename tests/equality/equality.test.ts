@@ -5,13 +5,13 @@ import { CASES_FOLDER, generatedCases, tensorFiles, type Case } from '../cases/c
 import { Baselines } from './baselines.ts';
 import { describeTargets } from './describe_targets.ts';
 import { findDivergence, findMismatch, finish } from './mismatch.ts';
-import { allTargets } from './targets/all_targets.ts';
+import { allTargets, otherEngines } from './targets/all_targets.ts';
 import type { Run } from './targets/target.ts';
 
 vi.setConfig({ maxConcurrency: 2 });
 
 const bundles = generatedCases('bundled');
-const targets = allTargets(CASES_FOLDER);
+const targets = [...allTargets(CASES_FOLDER), ...otherEngines(CASES_FOLDER)];
 const baselines = new Baselines(targets);
 
 function testEachBundle(settings: Omit<Run, 'testCase'>) {

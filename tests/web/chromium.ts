@@ -1,11 +1,10 @@
-import { existsSync } from 'node:fs';
-import path from 'node:path';
 import { fileURLToPath } from 'node:url';
 
 import { build } from 'esbuild';
-import { chromium, type Page } from 'playwright-core';
+import { chromium, type Browser, type Page } from 'playwright-core';
 
-import { serve } from './server.ts';
+import { findProgram } from './programs.ts';
+import { serve, type Server } from './server.ts';
 
 const DIST = fileURLToPath(new URL('../../dist', import.meta.url));
 
@@ -51,11 +50,17 @@ export interface Tab<Script> {
 
 /** The browser that TWINFER_CHROMIUM names, or else one on PATH. */
 export function findChromium(): string | undefined {
-  const folders = (process.env.PATH ?? '').split(path.delimiter);
-  const candidates = ['chromium', 'chromium-browser', 'google-chrome'].flatMap((name) =>
-    folders.map((folder) => path.join(folder, name)),
+  return (
+    process.env.TWINFER_CHROMIUM ?? findProgram('chromium', 'chromium-browser', 'google-chrome')
   );
-  return process.env.TWINFER_CHROMIUM ?? candidates.find((file) => existsSync(file));
+}
+
+export function launchChromium(): Promise<Browser> {
+  const executablePath = findChromium();
+  if (executablePath === undefined) {
+    throw new Error('Chromium is not on PATH; install it, or name it in TWINFER_CHROMIUM');
+  }
+  return chromium.launch({ executablePath, args: OFFLINE_FLAGS });
 }
 
 async function bundle(script: string | URL): Promise<string> {
@@ -70,19 +75,20 @@ async function bundle(script: string | URL): Promise<string> {
   return outputFiles.map((file) => file.text).join('');
 }
 
-/** Starts a loopback server and a headless Chromium, and loads the script in a page. */
-export async function openTab<Script>(options: TabOptions): Promise<Tab<Script>> {
-  const executablePath = findChromium();
-  if (executablePath === undefined) {
-    throw new Error('Chromium is not on PATH; install it, or name it in TWINFER_CHROMIUM');
-  }
+/** Serves an empty /index.html, and the script as /script.js. */
+export async function serveTab(options: TabOptions): Promise<Server> {
   const documents = {
     ...options.documents,
     '/index.html': '<!doctype html><link rel="icon" href="data:,">',
     '/script.js': await bundle(options.script),
   };
-  const browser = await chromium.launch({ executablePath, args: OFFLINE_FLAGS });
-  const server = await serve({ '/dist': DIST, ...options.folders }, documents, options.headers);
+  return serve({ '/dist': DIST, ...options.folders }, documents, options.headers);
+}
+
+/** Starts a loopback server and a headless Chromium, and loads the script in a page. */
+export async function openTab<Script>(options: TabOptions): Promise<Tab<Script>> {
+  const browser = await launchChromium();
+  const server = await serveTab(options);
   const close = async () => {
     await browser.close();
     await server.close();

@@ -1,6 +1,8 @@
 import { modernNode } from '../../web/modern_node.ts';
 import { chromiumTarget } from './chromium.ts';
 import { AARCH64_CLI, cliTarget, NATIVE_CLI } from './cli.ts';
+import { firefoxTarget } from './firefox.ts';
+import { javascriptCoreTarget } from './javascriptcore.ts';
 import { nodeTarget } from './node.ts';
 import type { Target } from './target.ts';
 
@@ -26,7 +28,7 @@ function oldCpu(architecture: 'x86_64' | 'aarch64', cpu: string, chooses: string
   return { ...target, threadCounts: [1], skipReason };
 }
 
-/** Every target, whether or not this machine can run it. They can run models under `folder`. */
+/** Each build of the engine, whether or not this machine can run it. They can run models under `folder`. */
 export function allTargets(folder: string): Target[] {
   return [
     native('avx512'),
@@ -42,4 +44,9 @@ export function allTargets(folder: string): Target[] {
     oldCpu('x86_64', 'Haswell', 'avx2'),
     oldCpu('aarch64', 'cortex-a53', 'neon'),
   ];
+}
+
+/** The wasm build again, in the JavaScript engines other than V8. */
+export function otherEngines(folder: string): Target[] {
+  return [firefoxTarget(folder), javascriptCoreTarget()];
 }

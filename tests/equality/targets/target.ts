@@ -59,3 +59,9 @@ export async function runSamples(run: Run): Promise<SampleResult[]> {
 export function describeRun({ target, arithmetic, threads }: Omit<Run, 'testCase'>): string {
   return `${target.name} (${arithmetic}, ${String(threads)} thread${threads === 1 ? '' : 's'})`;
 }
+
+/** The skip reason of a target that only the full tests run, in a program that may be missing. */
+export function skipUnlessFull(name: string, executable: string | undefined): string | undefined {
+  if (process.env.TWINFER_FULL !== '1') return 'it runs in `npm run test:full`';
+  return executable === undefined ? `${name} is not installed` : undefined;
+}
