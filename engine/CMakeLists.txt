@@ -33,7 +33,8 @@ endif()
 # Wasm is built for size, but these loops feed the kernels.
 if(EMSCRIPTEN)
   set_source_files_properties(
-    backends/cpu/gemm.cc backends/cpu/indirect_conv_layer.cc backends/cpu/pool_layer.cc
+    backends/cpu/block_matmul_layer.cc backends/cpu/conv_rows.cc backends/cpu/gemm.cc
+    backends/cpu/integer_gemm.cc backends/cpu/pool_layer.cc
     backends/cpu/winograd_conv_layer.cc core/strided_walk.cc
     PROPERTIES COMPILE_OPTIONS -O2)
 endif()

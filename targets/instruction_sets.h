@@ -12,6 +12,13 @@ extern const InstructionSet kNeon;
 extern const InstructionSet kPortable;
 /// A wasm module links either simd128/ or relaxed_simd/.
 extern const InstructionSet kWasm;
+
+// These replace the integer products of the sets above.
+extern const IntegerProducts kAvx512Vnni;
+extern const IntegerProducts kNeonDot;
+extern const IntegerProducts kNeonI8mm;
+/// An engine may compute it in several ways, so it must first prove exact.
+extern const IntegerProducts kRelaxedDot;
 // NOLINTEND(bugprone-dynamic-static-initializers)
 
 }  // namespace twinfer::engine

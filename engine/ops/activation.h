@@ -9,6 +9,12 @@ namespace twinfer::engine {
 /// What a node computes, if it is an activation whose parameters are constant.
 std::optional<Activation> activation_of(const Node& node);
 
+/// True if it is a clamp, or does nothing. Kernels apply that in their registers.
+inline bool is_clamp_at_most(const Activation& activation) {
+  return activation.kind <= Activation::Kind::clamp && activation.scale == 1 &&
+         activation.shift == 0;
+}
+
 /// Passes copy a node's attributes onto the fused node, so the reader drops any of this name.
 inline constexpr std::string_view kFusedActivation = "twinfer.activation";
 

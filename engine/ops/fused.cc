@@ -4,6 +4,7 @@
 #include "engine/ops/expansion.h"
 #include "engine/ops/matmul.h"
 #include "engine/ops/rules.h"
+#include "engine/ops/tensor_quantization.h"
 #include "engine/ops/transpose.h"
 #include "engine/ops/window.h"
 
@@ -52,6 +53,18 @@ void pool_rule(const Inference& node) {
     if (shape[axis].is(0)) reject({"cannot pool an empty image"});
     shape[axis] = 1;
   }
+  node.set_shape(shape);
+}
+
+void stored_type(const Inference& node) {
+  node.outputs[0].type = stored_quantization(node.attributes, quantized::kOutput).type;
+}
+
+void table_type(const Inference& node) { node.outputs[0].type = node.type(1); }
+
+void row_rule(const Inference& node) {
+  Dims shape = node.shape(0);
+  shape.back() = 1;
   node.set_shape(shape);
 }
 
@@ -113,7 +126,16 @@ constexpr auto kOperators = std::to_array<Operator>({
     {affine::kConv, 2, affine::kInputCount, like_first, conv_rule, nullptr},
     {affine::kConvTranspose, 2, affine::kInputCount, like_first, conv_transpose_rule, nullptr},
     {affine::kMatMul, 2, affine::kInputCount, like_first, matmul_rule, nullptr},
+    {affine::kIntegerConv, 2, affine::kIntegerInputCount, stored_type, conv_rule, nullptr},
+    {affine::kIntegerMatMul, 2, affine::kIntegerInputCount, stored_type, matmul_rule, nullptr},
     {kChannelsLastPool, 1, 1, like_first, pool_rule, nullptr},
+    {quantized::kLookup, 2, 2, table_type, same_shape, nullptr},
+    {quantized::kAdd, 2, 2, stored_type, broadcast_shape, nullptr},
+    {quantized::kMultiply, 2, 2, stored_type, broadcast_shape, nullptr},
+    {quantized::kChannelAffine, 1, 3, stored_type, same_shape, nullptr},
+    {quantized::kAveragePool, 1, 1, stored_type, pool_rule, nullptr},
+    {quantized::kRowMagnitude, 1, 1, like_first, row_rule, nullptr},
+    {quantized::kQuantizeRows, 2, 2, stored_type, same_shape, nullptr},
     {attention::kName,
      3,
      4,

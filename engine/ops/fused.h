@@ -1,4 +1,4 @@
-// The engine's own operators. Passes make them from ONNX's, in float32, for a backend that has
+// The engine's own operators. Passes make them from ONNX's, for a backend that has
 // kernels for them. They have no plain implementation: the nodes that they replace are the oracle.
 #pragma once
 
@@ -16,12 +16,56 @@ namespace affine {
 inline constexpr std::string_view kConv = "FusedConv";
 inline constexpr std::string_view kConvTranspose = "FusedConvTranspose";
 inline constexpr std::string_view kMatMul = "FusedMatMul";
-enum Input : size_t { kInput, kWeights, kBias, kScale, kResidual, kInputCount };
+
+/// These two are FusedConv and FusedMatMul for an 8-bit input and weights. Their product is
+///
+///   (product(input - zero point, weights - zero points) + integer bias) * row scale * scale
+///
+/// where the scale takes in any input scale. That and the zero point are one number each, and may
+/// be computed. The residual has the output's shape. It may have 8 bits, if the output has, and
+/// there is at most a clamp. The output is int32, float32 or quantized, as quantized::kOutput says.
+inline constexpr std::string_view kIntegerConv = "IntegerConv";
+inline constexpr std::string_view kIntegerMatMul = "IntegerMatMul";
+
+enum Input : size_t {
+  kInput,
+  kWeights,
+  kBias,
+  kScale,
+  kResidual,
+  kInputCount,
+  kInputZeroPoint = kInputCount,
+  kWeightZeroPoint,
+  kIntegerBias,
+  kInputScale,
+  kRowScales,
+  kIntegerInputCount,
+};
 }  // namespace affine
 
 /// Pooling with channels last. It has the attributes of MaxPool or AveragePool, and the flags
-/// "average" and "global".
+/// "average" and "global". Only an average needs float32.
 inline constexpr std::string_view kChannelsLastPool = "ChannelsLastPool";
+
+/// Operators on 8-bit tensors. Those that round may end in a fused clamp.
+namespace quantized {
+/// The attributes that hold a TensorQuantization.
+inline constexpr const char* kInput = "twinfer.input";
+inline constexpr const char* kSecondInput = "twinfer.second_input";
+inline constexpr const char* kOutput = "twinfer.output";
+
+/// Of an input and a table, which has an element for each byte.
+inline constexpr std::string_view kLookup = "Lookup";
+inline constexpr std::string_view kAdd = "QuantizedAdd";
+inline constexpr std::string_view kMultiply = "QuantizedMul";
+/// `input * scale + bias`, with constants for each place on the last axis.
+inline constexpr std::string_view kChannelAffine = "QuantizedAffine";
+inline constexpr std::string_view kAveragePool = "QuantizedAveragePool";
+/// The largest magnitude along the last axis of floats.
+inline constexpr std::string_view kRowMagnitude = "RowMagnitude";
+/// Of floats and a scale for each of their rows.
+inline constexpr std::string_view kQuantizeRows = "QuantizeRows";
+}  // namespace quantized
 
 /// `softmax(query x key * scale + mask) x value`, over the last two axes.
 ///

@@ -26,6 +26,13 @@ double QuantizedRange::nearest(double value, double zero_point) const {
   return rounded > lowest_ ? std::min(rounded, highest_) : lowest_;
 }
 
+TensorQuantization dynamic_quantization(float least, float most) {
+  // For a tensor of zeros, ONNX's formula would divide by zero. onnxruntime gives a scale of 1.
+  const float scale = most == least ? 1 : (most - least) / 255;
+  return {ElementType::uint8, scale,
+          static_cast<int32_t>(QuantizedRange(ElementType::uint8).nearest(-least / scale, 0))};
+}
+
 namespace {
 
 enum Input : size_t { kData, kScale, kZeroPoint };
@@ -162,14 +169,12 @@ void quantize_dynamically(const Invocation& call) {
     least = x < least ? x : least;
     most = x > most ? x : most;
   }
-  // For a tensor of zeros, ONNX's formula would divide by zero. onnxruntime gives a scale of 1.
-  const float scale = most == least ? 1 : (most - least) / 255;
-  const double zero_point = QuantizedRange(ElementType::uint8).nearest(-least / scale, 0);
+  const TensorQuantization found = dynamic_quantization(least, most);
   const auto publish = [&](size_t output, double value) {
     if (output < call.outputs.size()) write_elements(&value, 1, call.outputs[output], 0);
     return Tensor::of<double>(call.allocator, ElementType::float64, {}, {&value, 1});
   };
-  quantize_with(call, publish(kScale, scale), publish(kZeroPoint, zero_point),
+  quantize_with(call, publish(kScale, found.scale), publish(kZeroPoint, found.zero_point),
                 ElementType::float32);
 }
 

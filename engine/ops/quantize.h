@@ -1,6 +1,6 @@
 #pragma once
 
-#include "engine/core/element_type.h"
+#include "engine/ops/tensor_quantization.h"
 
 namespace twinfer::engine {
 
@@ -17,5 +17,8 @@ class QuantizedRange {
   double lowest_;
   double highest_;
 };
+
+/// What DynamicQuantizeLinear chooses for a range that holds zero.
+TensorQuantization dynamic_quantization(float least, float most);
 
 }  // namespace twinfer::engine

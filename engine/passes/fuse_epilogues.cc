@@ -2,6 +2,7 @@
 
 #include "engine/ops/activation.h"
 #include "engine/ops/fused.h"
+#include "engine/ops/tensor_quantization.h"
 #include "engine/passes/matching.h"
 #include "engine/passes/passes.h"
 #include "engine/passes/rewriter.h"
@@ -13,13 +14,20 @@ namespace {
 class Epilogue {
  public:
   Epilogue(Rewriter& rewriter, const Node& affine)
-      : rewriter_(rewriter), result_(affine.output()), inputs_(affine.inputs) {
-    inputs_.resize(affine::kInputCount);
+      : rewriter_(rewriter),
+        result_(affine.output()),
+        inputs_(affine.inputs),
+        attributes_(affine.attributes),
+        is_integer_(is_byte(affine.inputs[affine::kInput]->info.type)) {
+    inputs_.resize(affine.op->max_inputs);
     if (affine.attributes.has(kFusedActivation)) activation_ = fused_activation(affine.attributes);
   }
 
   /// Takes in a node whose input at `side` is the affine node's result, if it can.
   bool absorb(const Node& node, size_t side) {
+    if (result_->info.type == ElementType::int32) return absorb_cast(node);
+    if (!is_float_tensor(result_)) return false;
+    if (const auto output = as_quantize(&node)) return is_integer_ && quantize(*output);
     if (activation_) return absorb_after_activation(node);
     activation_ = activation_of(node);
     if (activation_) return side == 0;
@@ -27,21 +35,62 @@ class Epilogue {
 
     Value* other = node.inputs[1 - side];
     if (is(&node, "Add")) return is_per_channel(other, result_) ? add(other) : add_residual(other);
-    if (!other || !is_per_channel(other, result_)) return false;
+    if (!other) return false;
+    if (!is_per_channel(other, result_))
+      return is_integer_ && is(&node, "Mul") && multiply_computed(other);
     if (is(&node, "Mul")) return multiply(other);
     if (is(&node, "Sub") && side == 0) return add(rewriter_.emit("Neg", {other}));
     return is(&node, "Div") && side == 0 && multiply(rewriter_.emit("Reciprocal", {other}));
   }
 
-  void replace(Node& node) const {
+  void replace(Node& node) {
     const Node& affine = *result_->producer;
-    Attributes attributes = affine.attributes;
-    if (activation_) set_fused_activation(attributes, *activation_);
+    if (activation_) set_fused_activation(attributes_, *activation_);
     node.name = affine.name;
-    rewriter_.redefine(affine.op->name, inputs_, attributes);
+    rewriter_.redefine(affine.op->name, inputs_, attributes_);
   }
 
  private:
+  bool absorb_cast(const Node& node) {
+    store_quantization(attributes_, quantized::kOutput, {ElementType::float32});
+    return is(&node, "Cast") && node.output()->info.type == ElementType::float32;
+  }
+
+  bool quantize(const TensorQuantization& output) {
+    store_quantization(attributes_, quantized::kOutput, output);
+    Value*& residual = inputs_[affine::kResidual];
+    const auto bytes = residual ? as_dequantize(residual->producer) : std::nullopt;
+    if (bytes && is_clamp_at_most(activation_.value_or(Activation())) &&
+        !inputs_[affine::kRowScales]) {
+      store_quantization(attributes_, quantized::kSecondInput, *bytes);
+      residual = residual->producer->inputs[0];
+    }
+    return true;
+  }
+
+  /// The scale of a dynamically quantized input: one for each row, or one in all, which may come
+  /// multiplied by the weights' scales.
+  bool multiply_computed(Value* factor) {
+    if (inputs_[affine::kBias] || inputs_[affine::kInputScale] || inputs_[affine::kRowScales])
+      return false;
+    if (is_per_row(factor, result_)) {
+      inputs_[affine::kRowScales] = factor;
+      return true;
+    }
+    const auto is_number = [](const Value* value) {
+      return is_float_tensor(value) && rank_of(value) == 0;
+    };
+    const Node* product = factor->producer;
+    for (size_t side = 0; side < 2 && is(product, "Mul"); ++side) {
+      if (is_number(product->inputs[side]) && is_per_channel(product->inputs[1 - side], result_)) {
+        inputs_[affine::kInputScale] = product->inputs[side];
+        return multiply(product->inputs[1 - side]);
+      }
+    }
+    inputs_[affine::kInputScale] = factor;
+    return is_number(factor);
+  }
+
   bool absorb_after_activation(const Node& node) {
     if (const auto product = match_scalar(&node, "Mul"); product && activation_->shift == 0) {
       activation_->scale *= product->scalar;
@@ -75,10 +124,11 @@ class Epilogue {
     return true;
   }
 
-  /// Shapes that depend on the input cannot be proved equal, so the operator still broadcasts.
+  /// Shapes that depend on the input cannot be proved equal, so a float operator still broadcasts.
   bool add_residual(Value* tensor) {
     inputs_[affine::kResidual] = tensor;
     if (!is_float_tensor(tensor)) return false;
+    if (is_integer_) return always_equal(*tensor->info.shape, *result_->info.shape);
     const auto may_equal = [](const Dim& a, const Dim& b) {
       return a.is(1) == b.is(1) && !never_equal(a, b);
     };
@@ -88,18 +138,26 @@ class Epilogue {
   Rewriter& rewriter_;
   const Value* result_;
   std::vector<Value*> inputs_;
+  Attributes attributes_;
+  bool is_integer_;
   std::optional<Activation> activation_;
 };
+
+const Node* sole_affine_producer(const Value* value) {
+  for (const std::string_view op : {affine::kConv, affine::kConvTranspose, affine::kMatMul,
+                                    affine::kIntegerConv, affine::kIntegerMatMul}) {
+    if (const Node* node = sole_producer(value, op)) return node;
+  }
+  return nullptr;
+}
 
 }  // namespace
 
 void fuse_epilogues(Graph& graph) {
   Rewriter::apply(graph, [](Rewriter& rewriter, Node& node) {
     for (size_t side = 0; side < 2 && node.input(side); ++side) {
-      const Node* affine = sole_producer(node.inputs[side], affine::kConv);
-      if (!affine) affine = sole_producer(node.inputs[side], affine::kConvTranspose);
-      if (!affine) affine = sole_producer(node.inputs[side], affine::kMatMul);
-      if (!affine || !is_float_tensor(affine->output())) continue;
+      const Node* affine = sole_affine_producer(node.inputs[side]);
+      if (!affine) continue;
       Epilogue epilogue(rewriter, *affine);
       if (epilogue.absorb(node, side)) return epilogue.replace(node);
     }

@@ -77,11 +77,7 @@ bool cancel_gate_factors(Rewriter& rewriter, const Node& node) {
 /// The x of `mean(x)` along the last axis.
 Value* match_mean(const Value* value) {
   const Node* mean = value->producer;
-  if (!is(mean, "ReduceMean") || !is_float_tensor(mean->inputs[0])) return nullptr;
-  const auto axes = constant_list(mean->input(1));
-  const auto last = static_cast<int64_t>(rank_of(mean->inputs[0])) - 1;
-  const bool is_last = axes == Shape{-1} || axes == Shape{last};
-  return is_last && mean->attributes.flag("keepdims", true) ? mean->inputs[0] : nullptr;
+  return is(mean, "ReduceMean") && reduces_last_axis(*mean) ? mean->inputs[0] : nullptr;
 }
 
 /// The x of `x - mean(x)`.

@@ -33,8 +33,8 @@ void lower_conv(Rewriter& rewriter, const Node& node, std::string_view op) {
   }
   const Permutation order = to_channels_last(rank_of(weights));
   Value* input = rewriter.emit("Transpose", {node.inputs[0]}, with_permutation(order));
-  Value* result = rewriter.emit(op, {input, weights, bias}, node.attributes);
-  rewriter.redefine("Transpose", {result}, with_permutation(inverse(order)));
+  redefine_as_channels_first(rewriter, node,
+                             rewriter.emit(op, {input, weights, bias}, node.attributes));
 }
 
 void lower_matmul(Rewriter& rewriter, const Node& node) {
@@ -92,15 +92,15 @@ void lower_batch_norm(Rewriter& rewriter, const Node& node) {
 void widen_product(Rewriter& rewriter, const Node& node) {
   const ElementType type = node.output()->info.type;
   if (type != ElementType::float16 && type != ElementType::bfloat16) return;
-  if (!is(&node, "Conv") && !is(&node, "ConvTranspose") && !is(&node, "MatMul") &&
-      !is(&node, "Gemm"))
+  if (!is_weighted_product(node) && !is(&node, "ConvTranspose") &&
+      !is(&node, "com.microsoft.MatMulNBits"))
     return;
-  const auto to = [](ElementType wanted) {
-    return Attributes().set_integer("to", static_cast<int64_t>(wanted));
-  };
   std::vector<Value*> inputs = node.inputs;
-  for (Value*& input : inputs) input = rewriter.emit("Cast", {input}, to(ElementType::float32));
-  rewriter.redefine("Cast", {rewriter.emit(node.op->name, inputs, node.attributes)}, to(type));
+  for (Value*& input : inputs) {
+    if (input && input->info.type == type) input = rewriter.cast(input, ElementType::float32);
+  }
+  rewriter.redefine("Cast", {rewriter.emit(node.op->name, inputs, node.attributes)},
+                    Attributes().set_integer("to", static_cast<int64_t>(type)));
 }
 
 }  // namespace

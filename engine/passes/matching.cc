@@ -3,6 +3,7 @@
 #include <cmath>
 
 #include "engine/ops/activation.h"
+#include "engine/ops/transpose.h"
 
 namespace twinfer::engine {
 
@@ -42,6 +43,41 @@ bool is_per_channel(const Value* constant, const Value* tensor) {
   const Dim count = product(*constant->info.shape);
   return count.is(1) || (always_equal(count, constant->info.shape->back()) &&
                          always_equal(count, tensor->info.shape->back()));
+}
+
+bool is_per_row(const Value* value, const Value* tensor) {
+  if (!is_float_tensor(value) || !tensor->info.shape || rank_of(tensor) == 0) return false;
+  Dims shape = *tensor->info.shape;
+  shape.back() = 1;
+  return always_equal(*value->info.shape, shape);
+}
+
+bool reduces_last_axis(const Node& node) {
+  if (!is_float_tensor(node.inputs[0]) || rank_of(node.inputs[0]) == 0) return false;
+  const auto axes = constant_list(node.input(1));
+  const auto last = static_cast<int64_t>(rank_of(node.inputs[0])) - 1;
+  return (axes == Shape{-1} || axes == Shape{last}) && node.attributes.flag("keepdims", true);
+}
+
+bool is_weighted_product(const Node& node) {
+  return is(&node, "Conv") || is(&node, "Gemm") || is(&node, "MatMul");
+}
+
+bool is_dequantized_constant(const Value* value) {
+  return is(value->producer, "DequantizeLinear") &&
+         std::ranges::all_of(value->producer->inputs,
+                             [](const Value* input) { return !input || input->is_constant(); });
+}
+
+Value* fold_producer(Rewriter& rewriter, Value* value) {
+  const std::vector<Tensor> folded = rewriter.fold(*value->producer);
+  return folded.empty() ? value : rewriter.graph().add_constant(folded[0]);
+}
+
+void redefine_as_channels_first(Rewriter& rewriter, const Node& node, Value* twin) {
+  if (!node.output()->name.empty()) twin->name = node.output()->name + ":channels_last";
+  rewriter.redefine("Transpose", {twin},
+                    with_permutation(inverse(to_channels_last(rank_of(twin)))));
 }
 
 std::optional<Shape> constant_list(const Value* value) {

@@ -1,7 +1,7 @@
 // The questions that passes ask of a graph.
 #pragma once
 
-#include "engine/ops/operator.h"
+#include "engine/passes/rewriter.h"
 
 namespace twinfer::engine {
 
@@ -25,6 +25,21 @@ WithScalar unscaled(Value* value);
 
 /// True of a constant that varies along nothing but the last axis of `tensor`.
 bool is_per_channel(const Value* constant, const Value* tensor);
+
+/// True of a float32 tensor that is known to have one number for each row of `tensor`.
+bool is_per_row(const Value* value, const Value* tensor);
+/// True of a reduction of floats that leaves their last axis with one element, and no other.
+bool reduces_last_axis(const Node& node);
+
+/// True of Conv, Gemm and MatMul.
+bool is_weighted_product(const Node& node);
+/// True of the output of a DequantizeLinear of constants, which `simplify` has left for a product.
+bool is_dequantized_constant(const Value* value);
+/// The constant that such a value is.
+Value* fold_producer(Rewriter& rewriter, Value* value);
+
+/// Makes the current node a transpose of `twin`, which is its output with channels last.
+void redefine_as_channels_first(Rewriter& rewriter, const Node& node, Value* twin);
 
 /// The elements of a constant list of at most one integer for each axis.
 std::optional<Shape> constant_list(const Value* value);

@@ -3,6 +3,7 @@
 #include "engine/ops/fused.h"
 #include "engine/ops/resize.h"
 #include "engine/ops/rules.h"
+#include "engine/ops/tensor_quantization.h"
 #include "engine/ops/transpose.h"
 #include "engine/passes/matching.h"
 #include "engine/passes/passes.h"
@@ -35,9 +36,7 @@ Value* as_channels_last(Rewriter& rewriter, Value* value, size_t rank) {
 /// Makes the current node the channels-first form of `op` on channels-last inputs.
 void sink(Rewriter& rewriter, const Node& node, std::string_view op, std::span<Value* const> inputs,
           const Attributes& attributes) {
-  Value* result = rewriter.emit(op, inputs, attributes);
-  rewriter.redefine("Transpose", {result},
-                    with_permutation(inverse(to_channels_last(rank_of(node.output())))));
+  redefine_as_channels_first(rewriter, node, rewriter.emit(op, inputs, attributes));
 }
 
 void sink_past(Rewriter& rewriter, const Node& node, const Attributes& attributes) {
@@ -73,9 +72,19 @@ void sink_past_resize(Rewriter& rewriter, const Node& node) {
   sink(rewriter, node, node.op->name, inputs, attributes);
 }
 
+void sink_past_dynamic_quantize(Rewriter& rewriter, const Node& node) {
+  Value* twin = twin_of(node.inputs[0]);
+  if (!twin) return;
+  std::vector<Value*> outputs =
+      rewriter.emit_outputs(node.outputs.size(), node.op->name, {&twin, 1}, {});
+  outputs[0] = rewriter.transpose(outputs[0], inverse(to_channels_last(rank_of(twin))));
+  for (size_t i = 0; i < outputs.size(); ++i) rewriter.replace(node.outputs[i], outputs[i]);
+}
+
 void pool(Rewriter& rewriter, const Node& node, bool averages, bool is_global) {
   Value* input = node.inputs[0];
-  if (!is_float_tensor(input) || rank_of(input) > 4 || node.outputs.size() > 1) return;
+  const bool has_kernel = is_float_tensor(input) || (is_byte(input->info.type) && !averages);
+  if (!has_kernel || rank_of(input) > 4 || node.outputs.size() > 1) return;
   Attributes attributes = node.attributes;
   attributes.set_integer("average", averages ? 1 : 0).set_integer("global", is_global ? 1 : 0);
   sink(rewriter, node, kChannelsLastPool,
@@ -122,7 +131,10 @@ void propagate_channels_last(Graph& graph) {
   Rewriter::apply(graph, [](Rewriter& rewriter, const Node& node) {
     if (!node.output()->info.shape || !node.input(0) || !node.inputs[0]->info.shape) return;
     if (is_packed(node.output()->info.type)) return;  // It could not be transposed back.
-    if (node.op->has(Operator::kElementwise)) return sink_past(rewriter, node, node.attributes);
+    if (node.op->has(Operator::kElementwise) || as_quantize(&node) || as_dequantize(&node)) {
+      return sink_past(rewriter, node, node.attributes);
+    }
+    if (is(&node, "DynamicQuantizeLinear")) return sink_past_dynamic_quantize(rewriter, node);
     if (is(&node, "Transpose")) return merge_transposes(rewriter, node);
     if (is(&node, "Concat")) return sink_past_concat(rewriter, node);
     if (is(&node, "Resize") || is(&node, "Upsample")) return sink_past_resize(rewriter, node);

@@ -1,3 +1,4 @@
+#include "engine/passes/matching.h"
 #include "engine/passes/passes.h"
 #include "engine/passes/subgraphs.h"
 
@@ -36,11 +37,28 @@ bool drop_identity(Rewriter& rewriter, const Node& node) {
   return is(&node, "Identity");
 }
 
-void simplify_node(Rewriter& rewriter, Node& node) {
+/// By the id of each value, whether products take it as their weights or bias, and nothing else
+/// does.
+std::vector<uint8_t> find_product_weights(const Graph& graph) {
+  enum Use : uint8_t { kAsWeights = 1, kOtherwise = 2 };
+  std::vector<uint8_t> uses(graph.values.size());
+  for (const auto& node : graph.nodes) {
+    for (size_t i = 0; i < node->inputs.size(); ++i) {
+      if (!node->inputs[i]) continue;
+      uses[node->inputs[i]->id] |= i > 0 && is_weighted_product(*node) ? kAsWeights : kOtherwise;
+    }
+  }
+  for (uint8_t& use : uses) use = use == kAsWeights ? 1 : 0;
+  return uses;
+}
+
+/// Quantized weights are left as they are, for a backend that can multiply them.
+void simplify_node(Rewriter& rewriter, Node& node, std::span<const uint8_t> are_weights) {
   if (drop_identity(rewriter, node) || enter_subgraphs(rewriter, node, simplify)) return;
   rewriter.annotate(node);
   if (passes_input_through(node)) return rewriter.replace(node.output(), node.inputs[0]);
   if (rewriter.expand()) return;
+  if (is(&node, "DequantizeLinear") && are_weights[node.output()->id]) return;
   const std::vector<Tensor> folded = rewriter.fold(node);
   for (size_t i = 0; i < folded.size(); ++i) {
     rewriter.replace(node.outputs[i], rewriter.graph().add_constant(folded[i]));
@@ -66,7 +84,9 @@ void infer_all(Graph& graph, Rewriter::Rule rule) {
 }  // namespace
 
 void simplify(Graph& graph) {
-  infer_all(graph, [](Rewriter& rewriter, Node& node) { simplify_node(rewriter, node); });
+  const std::vector<uint8_t> are_weights = find_product_weights(graph);
+  infer_all(graph,
+            [&](Rewriter& rewriter, Node& node) { simplify_node(rewriter, node, are_weights); });
 }
 
 void annotate(Graph& graph) {
@@ -74,9 +94,10 @@ void annotate(Graph& graph) {
 }
 
 void simplify_reporting(Graph& graph, FunctionRef<void(const Node&, const Error&)> report) {
+  const std::vector<uint8_t> are_weights = find_product_weights(graph);
   infer_all(graph, [&](Rewriter& rewriter, Node& node) {
     try {
-      simplify_node(rewriter, node);
+      simplify_node(rewriter, node, are_weights);
     } catch (const Error& error) {
       report(node, error);
     }

@@ -1,5 +1,6 @@
 #include <immintrin.h>
 
+#include "engine/backends/cpu/kernels/make_quantized_tables.h"
 #include "engine/backends/cpu/kernels/make_table.h"
 #include "targets/instruction_sets.h"
 
@@ -23,6 +24,21 @@ struct Avx2 : kernels::Vector<Avx2<kFuses>, 8> {
                             _mm256_castsi256_ps(first(count)));
   }
 
+  using Bits = typename kernels::Vector<Avx2, 8>::Bits;
+  static Bits load_bytes(const uint8_t* from) {
+    return Bits(_mm256_cvtepu8_epi32(_mm_loadu_si64(from)));
+  }
+  static void store_bytes(uint8_t* to, Bits x) {
+    const Bits low = x & 255;
+    _mm_storeu_si64(to, _mm256_castsi256_si128(__m256i(narrow(low, low, low, low))));
+  }
+  /// Packing works within each half of a register, so the last step puts the order right.
+  static Bits narrow(Bits a, Bits b, Bits c, Bits d) {
+    const __m256i bytes = _mm256_packus_epi16(_mm256_packs_epi32(__m256i(a), __m256i(b)),
+                                              _mm256_packs_epi32(__m256i(c), __m256i(d)));
+    return Bits(_mm256_permutevar8x32_epi32(bytes, _mm256_setr_epi32(0, 4, 1, 5, 2, 6, 3, 7)));
+  }
+
   static __m256 mul_add(__m256 a, __m256 b, __m256 c) {
     return kFuses ? _mm256_fmadd_ps(a, b, c) : a * b + c;
   }
@@ -30,11 +46,43 @@ struct Avx2 : kernels::Vector<Avx2<kFuses>, 8> {
   static __m256 at_most(__m256 x, __m256 high) { return _mm256_min_ps(high, x); }
 };
 
+/// The product of bytes saturates for 8-bit weights, so those are widened to 16 bits.
+struct Avx2Products : kernels::Products<Avx2Products, Avx2<false>> {
+  static constexpr auto kInput = IntegerProducts::Input::words;
+  static constexpr size_t kStepDepth = 2;
+  static constexpr size_t kLaneDepth = 2;
+  // 12 sums + 2 weights + 1 input + 1 product, of 16 registers.
+  static constexpr size_t kTileGroups = 6;
+  static constexpr size_t kTileVectors = 2;
+  static constexpr size_t kNibbleParts = 2;
+  static constexpr size_t kNibbleRows = 4;
+
+  static __m128i load_half(const void* from) {
+    return _mm_loadu_si128(static_cast<const __m128i*>(from));
+  }
+  static Sums load_widened(const uint8_t* from) {
+    return Sums(_mm256_cvtepu8_epi16(load_half(from)));
+  }
+  static __m256i load_weights(const int8_t* from) { return _mm256_cvtepi8_epi16(load_half(from)); }
+  static Sums dot(Sums sums, Sums x, __m256i w) {
+    return sums + Sums(_mm256_madd_epi16(__m256i(x), w));
+  }
+
+  static Sums dot_nibbles(Sums sums, Sums x, Sums w) {
+    return Sums(_mm256_add_epi16(__m256i(sums), _mm256_maddubs_epi16(__m256i(w), __m256i(x))));
+  }
+  static Sums widen_nibble_sums(Sums sums) {
+    return Sums(_mm256_madd_epi16(__m256i(sums), _mm256_set1_epi16(1)));
+  }
+};
+
 constexpr KernelTable kFused = kernels::make_table<Avx2<true>>();
 constexpr KernelTable kUnfused = kernels::make_table<Avx2<false>>();
+constexpr QuantizedKernels kQuantized = kernels::make_quantized_kernels<Avx2<false>>();
+constexpr IntegerProducts kProducts = kernels::make_integer_products<Avx2Products>();
 
 }  // namespace
 
-constinit const InstructionSet kAvx2{"avx2", &kFused, &kUnfused};
+constinit const InstructionSet kAvx2{"avx2", &kFused, &kUnfused, &kQuantized, &kProducts};
 
 }  // namespace twinfer::engine

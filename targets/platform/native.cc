@@ -6,28 +6,14 @@
 
 #include "engine/api/twinfer.h"
 #include "engine/runtime/runtime.h"
-#include "targets/instruction_sets.h"
 #include "targets/platform/files.h"
 #include "targets/platform/ieee_mode.h"
+#include "targets/platform/instruction_set_choice.h"
 #include "targets/platform/thread_pool.h"
 
 namespace twinfer {
 namespace engine {
 namespace {
-
-std::vector<const InstructionSet*> detect_instruction_sets() {
-  std::vector<const InstructionSet*> sets;
-#ifdef __x86_64__
-  __builtin_cpu_init();
-  const bool has_avx2 = __builtin_cpu_supports("avx2") && __builtin_cpu_supports("fma");
-  if (has_avx2 && __builtin_cpu_supports("avx512f")) sets.push_back(&kAvx512);
-  if (has_avx2) sets.push_back(&kAvx2);
-#elif defined(__aarch64__)
-  sets.push_back(&kNeon);
-#endif
-  sets.push_back(&kPortable);
-  return sets;
-}
 
 size_t available_cores() {
 #ifdef __linux__
@@ -92,6 +78,6 @@ class NativePlatform final : public Platform {
 
 Runtime::Runtime()
     : runtime_(std::make_shared<engine::Runtime>(std::make_unique<engine::NativePlatform>(),
-                                                 engine::detect_instruction_sets())) {}
+                                                 engine::choose_instruction_sets())) {}
 
 }  // namespace twinfer

@@ -3,7 +3,7 @@
 
 #include "engine/api/twinfer.h"
 #include "engine/runtime/runtime.h"
-#include "targets/instruction_sets.h"
+#include "targets/platform/instruction_set_choice.h"
 
 namespace twinfer {
 namespace engine {
@@ -42,6 +42,6 @@ class WasmPlatform final : public Platform {
 
 Runtime::Runtime()
     : runtime_(std::make_shared<engine::Runtime>(std::make_unique<engine::WasmPlatform>(),
-                                                 std::vector{&engine::kWasm})) {}
+                                                 engine::choose_instruction_sets())) {}
 
 }  // namespace twinfer

@@ -1,3 +1,4 @@
+#include "engine/backends/cpu/kernels/make_quantized_tables.h"
 #include "engine/backends/cpu/kernels/make_table.h"
 #include "targets/instruction_sets.h"
 
@@ -13,10 +14,43 @@ struct Portable : kernels::Vector<Portable, 4> {
   static constexpr size_t kDepthwisePixels = 4;
 };
 
+struct PortableProducts : kernels::Products<PortableProducts, Portable> {
+  static constexpr auto kInput = IntegerProducts::Input::words;
+  static constexpr size_t kStepDepth = 2;
+  static constexpr size_t kLaneDepth = 2;
+  static constexpr size_t kTileGroups = 4;
+  static constexpr size_t kTileVectors = 2;
+  static constexpr size_t kNibbleParts = 4;
+  static constexpr size_t kNibbleRows = 2;
+
+  using Words = kernels::Lanes<int16_t, 8>::Type;
+
+  template <class Byte>
+  static Sums widen(const Byte* from) {
+    typename kernels::Lanes<Byte, 8>::Type bytes;
+    __builtin_memcpy(&bytes, from, sizeof bytes);
+    return __builtin_bit_cast(Sums, __builtin_convertvector(bytes, Words));
+  }
+  static Sums load_widened(const uint8_t* from) { return widen(from); }
+  static Sums load_weights(const int8_t* from) { return widen(from); }
+
+  /// One product fits in 16 bits, even 255 * -128.
+  static Sums dot(Sums sums, Sums x, Sums w) {
+    using Int = Portable::Int;
+    const Words products = __builtin_bit_cast(Words, x) * __builtin_bit_cast(Words, w);
+    const Sums pairs = __builtin_bit_cast(Sums, products);
+    return sums + __builtin_bit_cast(Sums, (__builtin_bit_cast(Int, pairs << 16) >> 16) +
+                                               (__builtin_bit_cast(Int, pairs) >> 16));
+  }
+  static Sums dot_nibbles(Sums sums, Sums x, Sums w) { return dot(sums, x, w); }
+};
+
 constexpr KernelTable kUnfused = kernels::make_table<Portable>();
+constexpr QuantizedKernels kQuantized = kernels::make_quantized_kernels<Portable>();
+constexpr IntegerProducts kProducts = kernels::make_integer_products<PortableProducts>();
 
 }  // namespace
 
-constinit const InstructionSet kPortable{"portable", nullptr, &kUnfused};
+constinit const InstructionSet kPortable{"portable", nullptr, &kUnfused, &kQuantized, &kProducts};
 
 }  // namespace twinfer::engine

@@ -1,5 +1,7 @@
+#include "engine/backends/cpu/kernels/make_quantized_tables.h"
 #include "engine/backends/cpu/kernels/make_table.h"
 #include "targets/instruction_sets.h"
+#include "targets/relaxed_simd/nibbles.h"
 #include "targets/simd128/vector.h"
 
 namespace twinfer::engine {
@@ -18,9 +20,12 @@ struct RelaxedSimd : WasmVector<RelaxedSimd> {
 };
 
 constexpr KernelTable kFused = kernels::make_table<RelaxedSimd>();
+constexpr QuantizedKernels kQuantized = kernels::make_quantized_kernels<RelaxedSimd>();
+constexpr IntegerProducts kProducts =
+    kernels::make_integer_products<WidenedProducts<RelaxedSimd>, RelaxedNibbles<RelaxedSimd>>();
 
 }  // namespace
 
-constinit const InstructionSet kWasm{"relaxed-simd", &kFused, nullptr};
+constinit const InstructionSet kWasm{"relaxed-simd", &kFused, nullptr, &kQuantized, &kProducts};
 
 }  // namespace twinfer::engine

@@ -1,3 +1,4 @@
+#include "engine/backends/cpu/kernels/make_quantized_tables.h"
 #include "engine/backends/cpu/kernels/make_table.h"
 #include "targets/instruction_sets.h"
 #include "targets/simd128/vector.h"
@@ -13,9 +14,11 @@ struct Simd128 : WasmVector<Simd128> {
 };
 
 constexpr KernelTable kUnfused = kernels::make_table<Simd128>();
+constexpr QuantizedKernels kQuantized = kernels::make_quantized_kernels<Simd128>();
+constexpr IntegerProducts kProducts = kernels::make_integer_products<WidenedProducts<Simd128>>();
 
 }  // namespace
 
-constinit const InstructionSet kWasm{"simd128", nullptr, &kUnfused};
+constinit const InstructionSet kWasm{"simd128", nullptr, &kUnfused, &kQuantized, &kProducts};
 
 }  // namespace twinfer::engine

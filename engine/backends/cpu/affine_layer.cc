@@ -1,27 +1,17 @@
 #include "engine/backends/cpu/affine_layer.h"
 
 #include "engine/backends/cpu/layers.h"
+#include "engine/backends/cpu/per_channel.h"
 #include "engine/ops/activation.h"
 #include "engine/ops/rules.h"
 
 namespace twinfer::engine {
 namespace {
 
-/// From a constant with one number, or one for each channel. A vector of zeros follows.
-Tensor per_channel(const Value* constant, size_t channels, Allocator& allocator) {
-  Tensor padded(allocator, ElementType::float32,
-                Shape{static_cast<int64_t>(channels + kMostLanes)});
-  std::fill_n(padded.as<float>(), padded.size(), 0.F);
-  if (!constant) return padded;
-  const Tensor given = constant->read();
-  for (size_t i = 0; i < channels; ++i) padded.as<float>()[i] = given.as<float>()[i % given.size()];
-  return padded;
-}
-
 Tensor scaled(const Tensor& weights, size_t channel_axis, const Value& scale,
               Allocator& allocator) {
   const AxisSplit split(weights.shape(), channel_axis, channel_axis + 1);
-  const Tensor factors = per_channel(&scale, split.length, allocator);
+  const Tensor factors = per_channel(&scale, 1, ElementType::float32, split.length, allocator);
   Tensor result(allocator, ElementType::float32, weights.shape());
   const float* from = weights.as<float>();
   auto* to = result.as<float>();
@@ -39,8 +29,9 @@ AffineLayer::AffineLayer(const Node& node, const Cpu& cpu, size_t channels)
     : cpu_(cpu),
       channels_(channels),
       activation_(fused_activation(node.attributes)),
-      bias_(cpu.context().keep_weight(
-          per_channel(node.input(affine::kBias), channels, cpu.context().allocator))) {}
+      bias_(cpu.context().keep_weight(per_channel(
+          node.input(affine::kBias), 0, ElementType::float32, channels, cpu.context().allocator))) {
+}
 
 void AffineLayer::pack_weights(const Node& node, size_t channel_axis, uint64_t count,
                                FunctionRef<void(const Tensor&, float*)> fill) {

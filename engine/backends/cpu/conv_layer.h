@@ -5,7 +5,7 @@
 
 namespace twinfer::engine {
 
-/// What the file fixes about a FusedConv. The algorithm is chosen from this alone.
+/// What the file fixes about a convolution. The algorithm is chosen from this alone.
 struct ConvSpec {
   explicit ConvSpec(const Node& node)
       : weights(settled_shape(node.inputs[affine::kWeights]->info)),
@@ -14,6 +14,8 @@ struct ConvSpec {
         filters(static_cast<size_t>(weights[0])),
         group_channels(static_cast<size_t>(weights[1])),
         taps(element_count(ShapeView(weights).subspan(2))) {}
+
+  [[nodiscard]] bool is_depthwise() const { return group_channels == 1 && filters == groups; }
 
   Shape weights;
   Window window;

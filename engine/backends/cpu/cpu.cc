@@ -29,6 +29,19 @@ void Cpu::for_ranges(size_t count, FunctionRef<void(size_t, size_t)> visit) cons
   });
 }
 
+void Cpu::for_elements(size_t count, FunctionRef<void(size_t, size_t)> visit) const {
+  for_work(count * kOperationsPerElement).for_ranges(count, visit);
+}
+
+void Cpu::for_rows(const TensorView& tensor, size_t axis,
+                   FunctionRef<void(size_t, size_t)> visit) const {
+  const size_t length = element_count(tensor.shape.subspan(axis));
+  for_work(2 * kOperationsPerElement * tensor.size())
+      .for_ranges(element_count(tensor.shape.first(axis)), [&](size_t begin, size_t end) {
+        for (size_t row = begin; row < end; ++row) visit(row, length);
+      });
+}
+
 std::byte* Scratch::take_bytes(uint64_t bytes) {
   const size_t start = round_up(bytes_, Allocator::kAlignment);
   if (bytes > PTRDIFF_MAX || start + bytes > PTRDIFF_MAX) {

@@ -2,17 +2,19 @@
 #pragma once
 
 #include "engine/backends/backend.h"
-#include "engine/backends/cpu/kernel_table.h"
+#include "engine/backends/cpu/quantized_kernel_table.h"
 
 namespace twinfer::engine {
 
 /// How work is shared never changes a bit, since no sum is ever split.
 class Cpu {
  public:
-  Cpu(const KernelTable& kernels, GraphContext& context)
-      : kernels_(&kernels), context_(&context), threads_(context.config.threads) {}
+  Cpu(const InstructionSet& set, const KernelTable& kernels, GraphContext& context)
+      : set_(&set), kernels_(&kernels), context_(&context), threads_(context.config.threads) {}
 
   [[nodiscard]] const KernelTable& kernels() const { return *kernels_; }
+  [[nodiscard]] const QuantizedKernels& quantized() const { return *set_->quantized; }
+  [[nodiscard]] const IntegerProducts& products() const { return *set_->products; }
   [[nodiscard]] GraphContext& context() const { return *context_; }
   [[nodiscard]] size_t threads() const { return threads_; }
 
@@ -23,8 +25,14 @@ class Cpu {
   void for_each(size_t count, Task task) const;
   /// Shares `0..count` out in a few ranges for each thread.
   void for_ranges(size_t count, FunctionRef<void(size_t begin, size_t end)> visit) const;
+  /// The same, for light work on each of `count` elements.
+  void for_elements(size_t count, FunctionRef<void(size_t begin, size_t end)> visit) const;
+  /// Visits each row that starts at `axis`, for work that passes over it twice.
+  void for_rows(const TensorView& tensor, size_t axis,
+                FunctionRef<void(size_t row, size_t length)> visit) const;
 
  private:
+  const InstructionSet* set_;
   const KernelTable* kernels_;
   GraphContext* context_;
   size_t threads_;
@@ -32,6 +40,9 @@ class Cpu {
 
 /// Moving an element through memory takes about as long as this many multiply-adds.
 inline constexpr uint64_t kOperationsPerElement = 16;
+/// In a depthwise convolution each multiply-add needs a load of its own, and takes this many times
+/// longer.
+inline constexpr uint64_t kOperationsPerTap = 3;
 
 /// Lays buffers out one after another. Without memory, it only adds up their sizes.
 class Scratch {

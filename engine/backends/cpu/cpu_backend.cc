@@ -7,26 +7,33 @@ namespace twinfer::engine {
 namespace {
 
 /// A node goes to the first that takes it.
-constexpr std::array kFactories{make_dense,         make_matmul,         make_attention,
-                                make_recurrent,     make_depthwise_conv, make_winograd_conv,
-                                make_indirect_conv, make_conv_transpose, make_pool,
-                                make_softmax,       make_normalization,  make_activation,
-                                make_arithmetic,    make_transpose};
+constexpr std::array kFactories{make_pool, make_integer_conv, make_integer_matmul, make_quantize,
+                                make_byte_elementwise};
+constexpr std::array kFloatFactories{make_dense,         make_matmul,         make_attention,
+                                     make_recurrent,     make_depthwise_conv, make_winograd_conv,
+                                     make_indirect_conv, make_conv_transpose, make_block_matmul,
+                                     make_softmax,       make_normalization,  make_activation,
+                                     make_arithmetic,    make_transpose};
 
 class CpuContext final : public BackendContext {
  public:
-  CpuContext(const KernelTable& kernels, GraphContext& graph) : cpu_(kernels, graph) {}
+  explicit CpuContext(const Cpu& cpu) : cpu_(cpu) {}
 
   void optimize(Graph& graph) override {
+    lower_quantized(graph);
     lower_weighted(graph);
     propagate_channels_last(graph);
     fuse_epilogues(graph);
+    fuse_quantized(graph);
   }
 
   Offer configure(const Node& node) override {
+    for (const auto make : kFactories) {
+      if (auto layer = make(node, cpu_)) return {std::move(layer)};
+    }
     if (node.output()->info.type != ElementType::float32)
       return {nullptr, "its kernels are for float32"};
-    for (const auto make : kFactories) {
+    for (const auto make : kFloatFactories) {
       if (auto layer = make(node, cpu_)) return {std::move(layer)};
     }
     return {nullptr, "it has no kernel for this operator in this form"};
@@ -52,7 +59,7 @@ class CpuBackend final : public Backend {
     }
     const bool fuses = set.fused && !graph.config.reproducible;
     graph.arithmetic = fuses ? Arithmetic::fused : Arithmetic::unfused;
-    return std::make_unique<CpuContext>(fuses ? *set.fused : *set.unfused, graph);
+    return std::make_unique<CpuContext>(Cpu(set, fuses ? *set.fused : *set.unfused, graph));
   }
 
  private:

@@ -5,9 +5,6 @@
 namespace twinfer::engine {
 namespace {
 
-/// Each multiply-add needs a load of its own, unlike those of a matrix product.
-constexpr uint64_t kOperationsPerTap = 3;
-
 class DepthwiseConvLayer final : public ConvLayer {
  public:
   DepthwiseConvLayer(const Node& node, const Cpu& cpu, const ConvSpec& spec)
@@ -63,7 +60,7 @@ class DepthwiseConvLayer final : public ConvLayer {
 std::unique_ptr<Layer> make_depthwise_conv(const Node& node, const Cpu& cpu) {
   if (!is(&node, affine::kConv)) return nullptr;
   const ConvSpec spec(node);
-  if (spec.group_channels != 1 || spec.filters != spec.groups) return nullptr;
+  if (!spec.is_depthwise()) return nullptr;
   return std::make_unique<DepthwiseConvLayer>(node, cpu, spec);
 }
 

@@ -15,8 +15,7 @@ class ActivationLayer final : public Layer {
   [[nodiscard]] bool runs_in_place() const override { return true; }
 
   void run(const Operands& operands, std::byte* /*scratch*/) const override {
-    const size_t size = operands.output().size();
-    cpu_.for_work(size * kOperationsPerElement).for_ranges(size, [&](size_t begin, size_t end) {
+    cpu_.for_elements(operands.output().size(), [&](size_t begin, size_t end) {
       cpu_.kernels().activate(activation_, operands.inputs[0].as<float>() + begin,
                               operands.output().as<float>() + begin, 1, end - begin, 0);
     });
@@ -69,25 +68,31 @@ class TransposeLayer final : public Layer {
 
 }  // namespace
 
-void broadcast_binary(const Cpu& cpu, KernelTable::Binary kernel, const TensorView& a,
-                      const TensorView& b, const TensorView& output) {
-  const size_t rank = output.shape.size();
-  const StridedWalk walk(output.shape,
-                         {broadcast_strides(a.shape, rank), broadcast_strides(b.shape, rank)});
+void for_broadcast_runs(const Cpu& cpu, ShapeView a, ShapeView b, ShapeView output,
+                        FunctionRef<void(const BinaryRun&)> visit) {
+  const StridedWalk walk(
+      output, {broadcast_strides(a, output.size()), broadcast_strides(b, output.size())});
   const size_t length = walk.row_length();
   const auto a_step = static_cast<size_t>(walk.steps()[0]);
   const auto b_step = static_cast<size_t>(walk.steps()[1]);
-  const size_t size = output.size();
   // A range of elements may start and end within a row.
-  cpu.for_work(size * kOperationsPerElement).for_ranges(size, [&](size_t next, size_t end) {
+  cpu.for_elements(element_count(output), [&](size_t next, size_t end) {
     size_t skipped = next % length;
     walk.for_rows(next / length, ceil_div(end, length), [&](const StridedWalk::Offsets& at) {
       const size_t count = std::min(length - skipped, end - next);
-      kernel({a.as<float>() + at[0] + skipped * a_step, a_step},
-             {b.as<float>() + at[1] + skipped * b_step, b_step}, output.as<float>() + next, count);
+      visit({static_cast<size_t>(at[0]) + skipped * a_step, a_step,
+             static_cast<size_t>(at[1]) + skipped * b_step, b_step, next, count});
       next += count;
       skipped = 0;
     });
+  });
+}
+
+void broadcast_binary(const Cpu& cpu, KernelTable::Binary kernel, const TensorView& a,
+                      const TensorView& b, const TensorView& output) {
+  for_broadcast_runs(cpu, a.shape, b.shape, output.shape, [&](const BinaryRun& run) {
+    kernel({a.as<float>() + run.a, run.a_step}, {b.as<float>() + run.b, run.b_step},
+           output.as<float>() + run.out, run.count);
   });
 }
 

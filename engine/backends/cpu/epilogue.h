@@ -1,6 +1,7 @@
 #pragma once
 
 #include "engine/backends/cpu/kernel_table.h"
+#include "engine/ops/activation.h"
 
 namespace twinfer::engine {
 
@@ -11,10 +12,7 @@ struct Epilogue {
   const float* residual = nullptr;  // Laid out like the output.
   Activation activation;
 
-  [[nodiscard]] bool needs_second_pass() const {
-    return activation.kind > Activation::Kind::clamp || activation.scale != 1 ||
-           activation.shift != 0;
-  }
+  [[nodiscard]] bool needs_second_pass() const { return !is_clamp_at_most(activation); }
 
   /// For a kernel whose output starts at this offset.
   [[nodiscard]] Finish finish(size_t offset) const {

@@ -3,6 +3,8 @@
 #include <cstring>
 #include <utility>
 
+#include "engine/backends/cpu/panels.h"
+
 namespace twinfer::engine {
 namespace {
 
@@ -11,34 +13,8 @@ constexpr size_t kBlockColumns = 256;
 constexpr size_t kTasksPerThread = 4;
 constexpr size_t kCacheLine = 64;
 
-/// Shares a matrix's vectors evenly among panels, so that none is much narrower than a tile.
-class Panels {
- public:
-  Panels(const KernelTable& kernels, size_t columns) : lanes_(kernels.lanes) {
-    const size_t vectors = ceil_div(columns, lanes_);
-    count_ = ceil_div(vectors, kernels.tile_vectors);
-    narrow_vectors_ = count_ > 0 ? vectors / count_ : 0;
-    wide_count_ = vectors - narrow_vectors_ * count_;
-  }
-
-  [[nodiscard]] size_t count() const { return count_; }
-  [[nodiscard]] size_t vectors(size_t panel) const {
-    return narrow_vectors_ + (panel < wide_count_ ? 1 : 0);
-  }
-  [[nodiscard]] size_t width(size_t panel) const { return vectors(panel) * lanes_; }
-  [[nodiscard]] size_t first_column(size_t panel) const {
-    return (panel * narrow_vectors_ + std::min(panel, wide_count_)) * lanes_;
-  }
-
- private:
-  size_t lanes_;
-  size_t count_;
-  size_t narrow_vectors_;
-  size_t wide_count_;
-};
-
-size_t even_share(size_t count, size_t most) {
-  return count <= most ? count : ceil_div(count, ceil_div(count, most));
+Panels panels_of(const KernelTable& kernels, size_t columns) {
+  return {kernels.lanes, kernels.tile_vectors, columns};
 }
 
 /// Runs `rows` rows: whole tiles, and then a lower one for the rest.
@@ -123,7 +99,7 @@ uint64_t packed_size(const KernelTable& kernels, size_t depth, size_t columns) {
 }
 
 void pack(const KernelTable& kernels, const MatrixView& matrix, float* to) {
-  const Panels panels(kernels, matrix.columns);
+  const Panels panels = panels_of(kernels, matrix.columns);
   for (size_t panel = 0; panel < panels.count() && matrix.rows > 0; ++panel) {
     const size_t column = panels.first_column(panel);
     const size_t width = panels.width(panel);
@@ -155,7 +131,7 @@ void multiply(const Cpu& cpu, const Gemm& gemm, LocateRows locate, const GemmScr
   const size_t tasks = team.threads() > 1 ? team.threads() * kTasksPerThread : 1;
 
   // Threads first share out the columns, so that each reads its own weights, and then the rows.
-  const Panels panels(kernels, gemm.columns);
+  const Panels panels = panels_of(kernels, gemm.columns);
   const size_t most_panels =
       std::min(kBlockColumns / panels.width(0),
                ceil_div(panels.count(), ceil_div(tasks, ceil_div(gemm.rows, kBlockRows))));

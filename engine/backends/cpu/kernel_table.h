@@ -64,16 +64,18 @@ struct DepthwiseRow {
 };
 
 /// The pixels that pooling reduces to one.
-struct PoolWindow {
-  const float* input;
+template <class Element>
+struct PoolWindowOf {
+  const Element* input;
   size_t rows;
   size_t row_stride;
   size_t columns;
   size_t column_stride;
   size_t channels;
   float divisor;  // Of an average.
-  float* out;
+  Element* out;
 };
+using PoolWindow = PoolWindowOf<float>;
 
 /// Takes one of Winograd's products back to pixels. It has at least kMostLanes channels.
 struct WinogradOutput {
@@ -136,11 +138,16 @@ struct KernelTable {
                       size_t columns, float* to, size_t to_row_stride);
 };
 
-/// What one folder of targets/ exports. A table is null if it lacks that arithmetic.
+struct QuantizedKernels;
+struct IntegerProducts;
+
+/// What one folder of targets/ exports. A float table is null if it lacks that arithmetic.
 struct InstructionSet {
   const char* name;
   const KernelTable* fused;
   const KernelTable* unfused;
+  const QuantizedKernels* quantized;
+  const IntegerProducts* products;
 };
 
 }  // namespace twinfer::engine

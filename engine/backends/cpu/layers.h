@@ -1,10 +1,11 @@
-// The tuned layers, all of float32. Each factory gives null for a node that it has no kernel for.
+// The tuned layers. Each factory gives null for a node that it has no kernel for.
 #pragma once
 
 #include "engine/backends/cpu/cpu.h"
 
 namespace twinfer::engine {
 
+// For a node whose output is float32.
 std::unique_ptr<Layer> make_dense(const Node& node, const Cpu& cpu);
 std::unique_ptr<Layer> make_matmul(const Node& node, const Cpu& cpu);
 std::unique_ptr<Layer> make_attention(const Node& node, const Cpu& cpu);
@@ -14,7 +15,7 @@ std::unique_ptr<Layer> make_depthwise_conv(const Node& node, const Cpu& cpu);
 std::unique_ptr<Layer> make_winograd_conv(const Node& node, const Cpu& cpu);
 std::unique_ptr<Layer> make_indirect_conv(const Node& node, const Cpu& cpu);
 std::unique_ptr<Layer> make_conv_transpose(const Node& node, const Cpu& cpu);
-std::unique_ptr<Layer> make_pool(const Node& node, const Cpu& cpu);
+std::unique_ptr<Layer> make_block_matmul(const Node& node, const Cpu& cpu);
 
 std::unique_ptr<Layer> make_softmax(const Node& node, const Cpu& cpu);
 std::unique_ptr<Layer> make_normalization(const Node& node, const Cpu& cpu);
@@ -23,6 +24,25 @@ std::unique_ptr<Layer> make_activation(const Node& node, const Cpu& cpu);
 std::unique_ptr<Layer> make_arithmetic(const Node& node, const Cpu& cpu);
 std::unique_ptr<Layer> make_transpose(const Node& node, const Cpu& cpu);
 
+// For any node.
+std::unique_ptr<Layer> make_pool(const Node& node, const Cpu& cpu);
+std::unique_ptr<Layer> make_integer_conv(const Node& node, const Cpu& cpu);
+std::unique_ptr<Layer> make_integer_matmul(const Node& node, const Cpu& cpu);
+std::unique_ptr<Layer> make_quantize(const Node& node, const Cpu& cpu);
+std::unique_ptr<Layer> make_byte_elementwise(const Node& node, const Cpu& cpu);
+
+/// Where neighbouring elements of an output come from, in two inputs that broadcast to it.
+struct BinaryRun {
+  size_t a;
+  size_t a_step;
+  size_t b;
+  size_t b_step;
+  size_t out;
+  size_t count;
+};
+
+void for_broadcast_runs(const Cpu& cpu, ShapeView a, ShapeView b, ShapeView output,
+                        FunctionRef<void(const BinaryRun&)> visit);
 void broadcast_binary(const Cpu& cpu, KernelTable::Binary kernel, const TensorView& a,
                       const TensorView& b, const TensorView& output);
 

@@ -8,16 +8,6 @@ namespace {
 
 constexpr float kNothingAdded = -0.F;
 
-/// Calls `visit` with the index and length of each row that starts at `axis`.
-void for_each_row(const Cpu& cpu, const TensorView& tensor, size_t axis,
-                  FunctionRef<void(size_t row, size_t length)> visit) {
-  const AxisSplit split(tensor.shape, axis, tensor.shape.size());
-  cpu.for_work(2 * kOperationsPerElement * tensor.size())
-      .for_ranges(split.outer, [&](size_t begin, size_t end) {
-        for (size_t row = begin; row < end; ++row) visit(row, split.length);
-      });
-}
-
 class SoftmaxLayer final : public Layer {
  public:
   SoftmaxLayer(const Cpu& cpu, size_t axis) : cpu_(cpu), axis_(axis) {}
@@ -25,7 +15,7 @@ class SoftmaxLayer final : public Layer {
   [[nodiscard]] bool runs_in_place() const override { return true; }
 
   void run(const Operands& operands, std::byte* /*scratch*/) const override {
-    for_each_row(cpu_, operands.output(), axis_, [&](size_t row, size_t length) {
+    cpu_.for_rows(operands.output(), axis_, [&](size_t row, size_t length) {
       cpu_.kernels().softmax(operands.inputs[0].as<float>() + row * length, 1, {&kNothingAdded, 0},
                              operands.output().as<float>() + row * length, length);
     });
@@ -49,7 +39,7 @@ class NormalizationLayer final : public Layer {
   void run(const Operands& operands, std::byte* /*scratch*/) const override {
     const std::array parameters{operands.input(1), operands.input(2)};
     const std::array sizes{parameters[0].size(), parameters[1].size()};
-    for_each_row(cpu_, operands.output(), axis_, [&](size_t row, size_t length) {
+    cpu_.for_rows(operands.output(), axis_, [&](size_t row, size_t length) {
       const auto parameter = [&](size_t i) -> Broadcast {
         if (!parameters[i]) return {&kNothingAdded, 0};
         if (is_per_row_ || sizes[i] == 1) return {parameters[i].as<float>() + row % sizes[i], 0};

@@ -25,6 +25,8 @@ struct Vector {  // NOLINT(bugprone-crtp-constructor-accessibility): it has no o
   static constexpr size_t kLanes = kLaneCount;  // NOLINT(bugprone-dynamic-static-initializers)
   using Float = typename Lanes<float, kLanes>::Type;
   using Bits = typename Lanes<uint32_t, kLanes>::Type;
+  using Int = typename Lanes<int32_t, kLanes>::Type;
+  using Bytes = typename Lanes<uint8_t, kLanes>::Type;
 
   /// Subtracting +0 keeps every number, -0 included.
   static Float splat(float x) { return x - Float{}; }
@@ -47,6 +49,43 @@ struct Vector {  // NOLINT(bugprone-crtp-constructor-accessibility): it has no o
     for (size_t lane = 0; lane + 1 < kLanes; ++lane) {
       if (lane < count) to[lane] = x[lane];
     }
+  }
+
+  /// A byte to each lane, and back from a lane's lowest.
+  static Bits load_bytes(const uint8_t* from) {
+    Bytes x;
+    __builtin_memcpy(&x, from, sizeof x);
+    return __builtin_convertvector(x, Bits);
+  }
+  static void store_bytes(uint8_t* to, Bits x) {
+    const Bytes low = __builtin_convertvector(x, Bytes);
+    __builtin_memcpy(to, &low, sizeof low);
+  }
+  static Bits load_first_bytes(const uint8_t* from, size_t count) {
+    Bits x{};
+    for (size_t lane = 0; lane + 1 < kLanes; ++lane) {
+      if (lane < count) x[lane] = from[lane];
+    }
+    return x;
+  }
+  static void store_first_bytes(uint8_t* to, size_t count, Bits x) {
+    for (size_t lane = 0; lane + 1 < kLanes; ++lane) {
+      if (lane < count) to[lane] = static_cast<uint8_t>(x[lane]);
+    }
+  }
+  static void load_four(const uint8_t* from, Bits* vectors) {
+    for (size_t i = 0; i < 4; ++i) vectors[i] = V::load_bytes(from + i * kLanes);
+  }
+  /// Lanes from 0 to 255, as bytes in one vector.
+  static Bits narrow(Bits a, Bits b, Bits c, Bits d) {
+    const Bytes parts[] = {__builtin_convertvector(a, Bytes), __builtin_convertvector(b, Bytes),
+                           __builtin_convertvector(c, Bytes), __builtin_convertvector(d, Bytes)};
+    return __builtin_bit_cast(Bits, parts);
+  }
+  /// Looks up as many bytes as it can in a table of 256, and gives their count.
+  static size_t look_up_vectors(const uint8_t* /*in*/, const uint8_t* /*table*/, uint8_t* /*out*/,
+                                size_t /*count*/) {
+    return 0;
   }
 
   /// The only operation that differs between the two arithmetics.

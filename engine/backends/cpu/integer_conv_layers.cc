@@ -1,0 +1,198 @@
+// Convolution of 8-bit tensors.
+#include <cstring>
+
+#include "engine/backends/cpu/conv_rows.h"
+#include "engine/backends/cpu/integer_layer.h"
+#include "engine/backends/cpu/layers.h"
+#include "engine/backends/cpu/per_channel.h"
+#include "engine/ops/transpose.h"
+
+namespace twinfer::engine {
+namespace {
+
+class IntegerConvLayer final : public IntegerLayer {
+ public:
+  IntegerConvLayer(const Node& node, const Cpu& cpu, const ConvSpec& spec)
+      : IntegerLayer(node, cpu, spec.filters), spec_(spec) {
+    const Tensor weights = node.inputs[affine::kWeights]->read();
+    const Tensor by_tap(cpu.context().allocator, weights.type(), weights.shape());
+    transpose(weights.view(), to_channels_last(weights.shape().size()), by_tap.bytes().data());
+    const size_t depth = spec.taps * spec.group_channels;
+    pack_weights(
+        node, {by_tap.as<uint8_t>(), weights.type(), depth, spec.filters / spec.groups, 1, depth},
+        spec.groups);
+  }
+
+ private:
+  struct Job {
+    Job(const IntegerConvLayer& layer, ShapeView input, Scratch& scratch)
+        : rows(layer.spec_, input, 1, scratch),
+          gemm(layer.cpu(), layer.products(), rows.taps(), rows.tap_depth(), layer.channels(),
+               scratch) {}
+
+    ConvRows rows;
+    IntegerScratch gemm;
+  };
+
+  void reserve(ShapeView input, Scratch& scratch) const override {
+    [[maybe_unused]] const Job job(*this, input, scratch);
+  }
+
+  void compute(const TensorView& input, int32_t zero_point, TakeSums take,
+               Scratch& scratch) const override {
+    Job job(*this, input.shape, scratch);
+    const std::span<const std::byte> bytes =
+        job.rows.prepare(input, static_cast<uint8_t>(zero_point));
+    const auto* pixels = reinterpret_cast<const uint8_t*>(bytes.data());
+    for (size_t group = 0; group < spec_.groups; ++group) {
+      IntegerGemm gemm = gemm_of(input, zero_point, group);
+      gemm.rows = job.rows.count();
+      gemm.taps = job.rows.taps();
+      gemm.tap_depth = job.rows.tap_depth();
+      gemm.readable_end = pixels + bytes.size();
+      const auto locate = [&](size_t first, size_t count, const uint8_t** pointers) {
+        job.rows.locate<uint8_t>(pixels + group * spec_.group_channels, nullptr, first, count,
+                                 pointers);
+      };
+      const auto take_group = [&](const Sums& sums) {
+        Sums placed = sums;
+        placed.first_column += group * gemm.columns;
+        take(placed);
+      };
+      multiply(cpu(), gemm, locate, take_group, job.gemm);
+    }
+  }
+
+  ConvSpec spec_;
+};
+
+/// So few products of bytes, and a bias this small, add up exactly in float32.
+constexpr size_t kMostExactTaps = 128;
+constexpr double kMostExactBias = 0x1p23;
+
+/// One product for each load leaves a dot product little to gain. So this widens each input row
+/// once, into a ring of as many rows as the kernel has, and runs the float kernel on that.
+class IntegerDepthwiseLayer final : public IntegerLayer {
+ public:
+  IntegerDepthwiseLayer(const Node& node, const Cpu& cpu, const ConvSpec& spec)
+      : IntegerLayer(node, cpu, spec.filters, kMostExactBias), spec_(spec) {
+    Allocator& allocator = cpu.context().allocator;
+    const Tensor given =
+        converted(allocator, node.inputs[affine::kWeights]->read().view(), ElementType::float32);
+    const Tensor zero_points = per_channel(node.input(affine::kWeightZeroPoint), 0,
+                                           ElementType::float32, channels(), allocator);
+    // Held twice over, so that the kernel's rows can start at any place in the ring.
+    const Tensor weights(allocator, ElementType::float32,
+                         Shape{static_cast<int64_t>(2 * spec.taps * channels())});
+    auto* to = weights.as<float>();
+    for (size_t tap = 0; tap < 2 * spec.taps; ++tap) {
+      const float* from = given.as<float>() + tap % spec.taps;
+      for (size_t i = 0; i < channels(); ++i) {
+        *to++ = from[i * spec.taps] - zero_points.as<float>()[i];
+      }
+    }
+    weights_ = cpu.context().keep_weight(weights);
+    bias_ = cpu.context().keep_weight(
+        converted(allocator, integer_bias().view(), ElementType::float32));
+  }
+
+ private:
+  struct Job {
+    Job(const IntegerDepthwiseLayer& layer, ShapeView input, Scratch& scratch)
+        : image(layer.spec_.window, input),
+          kernel_rows(static_cast<size_t>(image.y.kernel)),
+          // The sums follow the ring.
+          floats((uint64_t{kernel_rows} * image.row_stride() +
+                  uint64_t{image.out_width} * image.channels + 2 * kMostLanes) /
+                 kMostLanes * kMostLanes),
+          rings(scratch.take<float>(layer.cpu().threads() * floats)) {}
+
+    ImageWindow image;
+    size_t kernel_rows;
+    uint64_t floats;
+    float* rings;
+  };
+
+  void reserve(ShapeView input, Scratch& scratch) const override {
+    [[maybe_unused]] const Job job(*this, input, scratch);
+  }
+
+  void compute(const TensorView& input, int32_t zero_point, TakeSums take,
+               Scratch& scratch) const override {
+    const Job job(*this, input.shape, scratch);
+    const ImageWindow& image = job.image;
+    const Cpu team =
+        cpu().for_work(kOperationsPerTap * image.out_pixels() * channels() * spec_.taps);
+    // Each range fills the ring anew, so there is just one for each thread.
+    const size_t rows = image.batch * image.out_height;
+    const size_t length = ceil_div(rows, team.threads());
+    team.for_each(ceil_div(rows, length), [&](size_t range, size_t thread) {
+      compute_rows(job, input, coding_of({input.type, 1, zero_point}), range * length,
+                   std::min(rows, (range + 1) * length), job.rings + thread * job.floats, take);
+    });
+  }
+
+  void compute_rows(const Job& job, const TensorView& input, const ByteCoding& coding, size_t begin,
+                    size_t end, float* ring, TakeSums take) const {
+    const ImageWindow& image = job.image;
+    const size_t stride = image.row_stride();
+    const size_t slots = job.kernel_rows;
+    const auto kernel_width = static_cast<size_t>(image.x.kernel);
+    const auto step = static_cast<size_t>(image.y.stride);
+    float* const sums = ring + slots * stride;
+    std::fill_n(sums + image.out_width * channels(), kMostLanes, 0.F);
+
+    for (size_t row = begin; row < end; ++row) {
+      const size_t y = row % image.out_height;
+      const bool goes_on = row > begin && y > 0 && image.y.dilation == 1 && step < slots;
+      const size_t first_slot = y * step % slots;
+      for (size_t ky = goes_on ? slots - step : 0; ky < slots; ++ky) {
+        // A row before the first wraps round to beyond the last.
+        const size_t source = static_cast<size_t>(image.y.origin(static_cast<int64_t>(y))) +
+                              ky * static_cast<size_t>(image.y.dilation);
+        float* slot = ring + (first_slot + ky) % slots * stride;
+        if (source >= image.height) {
+          std::memset(slot, 0, stride * sizeof(float));
+          continue;
+        }
+        cpu().quantized().dequantize(
+            input.as<uint8_t>() + (row / image.out_height * image.height + source) * stride, coding,
+            slot, stride);
+      }
+      cpu().kernels().depthwise({
+          .input = ring,
+          .input_row_stride = stride,
+          .input_width = image.width,
+          .kernel_rows = slots,
+          .kernel_width = kernel_width,
+          .stride = static_cast<size_t>(image.x.stride),
+          .dilation = static_cast<size_t>(image.x.dilation),
+          .pad_before = static_cast<size_t>(image.x.pad_before),
+          .channels = channels(),
+          .weights = weights_.as<float>() + (slots - first_slot) * kernel_width * channels(),
+          .bias = bias_.as<float>(),
+          .out = sums,
+          .out_width = image.out_width,
+      });
+      take({sums, true, channels(), row * image.out_width, image.out_width, 0, channels()});
+    }
+  }
+
+  ConvSpec spec_;
+  Tensor weights_;
+  Tensor bias_;
+};
+
+}  // namespace
+
+std::unique_ptr<Layer> make_integer_conv(const Node& node, const Cpu& cpu) {
+  if (!is(&node, affine::kIntegerConv)) return nullptr;
+  const ConvSpec spec(node);
+  if (spec.is_depthwise() && spec.taps <= kMostExactTaps &&
+      node.output()->info.type != ElementType::int32) {
+    return std::make_unique<IntegerDepthwiseLayer>(node, cpu, spec);
+  }
+  return std::make_unique<IntegerConvLayer>(node, cpu, spec);
+}
+
+}  // namespace twinfer::engine

@@ -1,0 +1,64 @@
+// Instantiates every kernel for quantized tensors, for one target.
+#pragma once
+
+#include "engine/backends/cpu/kernels/block_weights.h"
+#include "engine/backends/cpu/kernels/byte_pool.h"
+#include "engine/backends/cpu/kernels/integer_gemm.h"
+#include "engine/backends/cpu/kernels/quantize.h"
+#include "engine/backends/cpu/kernels/rescale.h"
+
+namespace twinfer::engine::kernels {
+
+template <class V>
+consteval QuantizedKernels make_quantized_kernels() {
+  return {
+      .quantize = quantize<V>,
+      .dequantize = dequantize<V>,
+      .extremes = extremes<V>,
+      .largest_magnitude = largest_magnitude<V>,
+      .subtract_outer_product = subtract_outer_product<V>,
+      .sums_to_floats = sums_to_floats<V>,
+      .sums_to_bytes = sums_to_bytes<V>,
+      .add = combine_bytes<V, false>,
+      .multiply = combine_bytes<V, true>,
+      .look_up = look_up<V>,
+      .max_pool = max_pool_bytes<V>,
+      .average_pool = average_pool_bytes<V>,
+      .widen_weights = widen_weights<V>,
+  };
+}
+
+template <class P, size_t kIndex = 0>
+constexpr void add_integer_gemm_kernels(IntegerProducts& table) {
+  if constexpr (kIndex < P::kTileGroups * P::kTileVectors) {
+    constexpr size_t kGroup = kIndex / P::kTileVectors;
+    constexpr size_t kVector = kIndex % P::kTileVectors;
+    table.gemm[kGroup][kVector] = integer_gemm<P, kGroup + 1, kVector + 1>;
+    add_integer_gemm_kernels<P, kIndex + 1>(table);
+  }
+}
+
+/// `Nibbles` multiplies 4-bit weights.
+template <class P, class Nibbles = P>
+consteval IntegerProducts make_integer_products() {
+  IntegerProducts table{
+      .input = P::kInput,
+      .lanes = P::Vector::kLanes,
+      .step_depth = P::kStepDepth,
+      .lane_depth = P::kLaneDepth,
+      .row_group = P::kRowGroup,
+      .tile_groups = P::kTileGroups,
+      .tile_vectors = P::kTileVectors,
+      .for_lowest_weight = nullptr,
+      .pack_rows = pack_rows<P>,
+      .gemm = {},
+      .nibble_parts = Nibbles::kNibbleParts,
+      .nibble_rows = Nibbles::kNibbleRows,
+      .nibble_tiles = nibble_tiles<Nibbles, Nibbles::kNibbleRows>,
+      .nibble_row = nibble_tiles<Nibbles, 1>,
+  };
+  add_integer_gemm_kernels<P>(table);
+  return table;
+}
+
+}  // namespace twinfer::engine::kernels

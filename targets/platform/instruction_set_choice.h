@@ -1,0 +1,18 @@
+#pragma once
+
+#include <vector>
+
+#include "engine/backends/cpu/kernel_table.h"
+
+namespace twinfer::engine {
+
+/// Those of this build that the machine can run, best first.
+std::vector<const InstructionSet*> choose_instruction_sets();
+
+/// `base`, with other integer products.
+inline InstructionSet with_products(const char* name, const InstructionSet& base,
+                                    const IntegerProducts& products) {
+  return {name, base.fused, base.unfused, base.quantized, &products};
+}
+
+}  // namespace twinfer::engine
