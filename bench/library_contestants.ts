@@ -45,7 +45,10 @@ export async function enterTwinfer(
   inputs: Tensors,
   reproducible: boolean,
 ) {
-  const session = await twinfer.InferenceSession.create(model, { reproducible });
+  const session = await twinfer.InferenceSession.create(model, {
+    reproducible,
+    intraOpNumThreads: 1,
+  });
   const feeds = mapValues(inputs, ({ type, data, dims }) => new twinfer.Tensor(type, data, dims));
   return contestantOf(session, feeds, session.arithmetic);
 }

@@ -29,7 +29,10 @@ export async function bestSteps(
   inputs: Tensors,
   { runs, reproducible }: { runs: number; reproducible: boolean },
 ): Promise<TracedStep[]> {
-  const session = await twinfer.InferenceSession.create(model, { reproducible });
+  const session = await twinfer.InferenceSession.create(model, {
+    reproducible,
+    intraOpNumThreads: 1,
+  });
   let best: TracedStep[] = [];
   for (let run = 0; run < runs; run++) {
     const { steps } = await runTraced(session, inputs);

@@ -25,8 +25,12 @@ if(EMSCRIPTEN)
   twinfer_kernels(simd128)
   twinfer_kernels(relaxed_simd -mrelaxed-simd)
   twinfer_kernels(relaxed_dot -mrelaxed-simd)
-  twinfer_library(twinfer SOURCES platform/wasm.cc platform/simd128_choice.cc KERNELS simd128)
-  twinfer_library(twinfer_relaxed SOURCES platform/wasm.cc platform/relaxed_simd_choice.cc
+  # Optimised in every build: an atomic operation that was not inlined could be linked to another
+  # file's copy, which is not atomic.
+  set_source_files_properties(platform/wasm_threads.cc PROPERTIES COMPILE_OPTIONS "-matomics;-O2")
+  set(platform platform/wasm.cc platform/wasm_threads.cc)
+  twinfer_library(twinfer SOURCES ${platform} platform/simd128_choice.cc KERNELS simd128)
+  twinfer_library(twinfer_relaxed SOURCES ${platform} platform/relaxed_simd_choice.cc
     KERNELS relaxed_simd relaxed_dot)
   return()
 endif()

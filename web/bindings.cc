@@ -7,7 +7,7 @@
 
 #include "engine/api/experimental/streaming.h"
 #include "engine/api/experimental/trace.h"
-#include "web/values.h"
+#include "web/file_values.h"
 
 namespace twinfer::web {
 namespace {
@@ -64,24 +64,9 @@ struct LentBindings {
 
 // Loading
 
-/// Calls JavaScript, which gives a string to say what went wrong.
-template <class... Arguments>
-val ask(const val& function, const Arguments&... arguments) {
-  val answer = function(arguments...);
-  if (answer.isString()) throw Error(ErrorCode::io, answer.as<std::string>());
-  return answer;
-}
-
-ExternalFile file_of(const val& file) {
-  return {file["location"].as<std::string>(), static_cast<uint64_t>(file["size"].as<double>()),
-          [read = file["read"]](uint64_t offset, std::span<std::byte> into) {
-            ask(read, number(offset), view_of(into));
-          }};
-}
-
 SessionOptions options_of(const Queue& queue, const val& settings, const val& external_files) {
   SessionOptions options{
-      .threads = 1,
+      .threads = static_cast<int>(settings["threads"].as<double>()),
       .reproducible = settings["reproducible"].isTrue(),
       .backend = queue.backend,
       .planner = settings["planner"].as<std::string>() == "blob" ? MemoryPlanner::blob
@@ -132,8 +117,8 @@ val open_queue(const Runtime& runtime, const std::string& backend) {
   });
 }
 
-void set_max_queued(const Queue& queue, size_t count) {
-  queue.manager.set_limits({.max_active = 1, .max_queued = count});
+val set_max_queued(const Queue& queue, size_t count) {
+  return guarded([&] { queue.manager.set_limits({.max_active = 1, .max_queued = count}); });
 }
 
 size_t count_outstanding(const Queue& queue) {

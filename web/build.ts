@@ -1,10 +1,12 @@
 // Makes the npm package in dist/ from src/ and the wasm modules that CMake has linked.
 import { execFileSync } from 'node:child_process';
-import { cpSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
+import { cpSync, mkdirSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
 import { createRequire } from 'node:module';
 import { fileURLToPath } from 'node:url';
 
-import { build, type BuildOptions } from 'esbuild';
+import { build, type BuildOptions, type Plugin } from 'esbuild';
+
+import { sharedVariant } from './shared_variant.ts';
 
 process.chdir(fileURLToPath(new URL('..', import.meta.url)));
 
@@ -20,20 +22,51 @@ const COMMON_JS: BuildOptions = {
   },
 };
 
-function hostedBy(host: 'browser' | 'node'): BuildOptions {
+/** A script that any tool can parse. A worker is told every URL that it needs. */
+const CLASSIC: BuildOptions = { format: 'iife', define: { 'import.meta.url': '""' } };
+
+/** The glue would look for its own module, and bundlers would follow it. The package never lets it. */
+const UNLOCATED_GLUE: Plugin = {
+  name: 'unlocated glue',
+  setup(bundler) {
+    bundler.onLoad({ filter: /twinfer\.mjs$/ }, ({ path }) => ({
+      contents: readFileSync(path, 'utf8').replaceAll('import.meta.url', '""'),
+    }));
+  },
+};
+
+function hostedBy(host: 'browser' | 'node', entry: string): BuildOptions {
   return {
-    entryPoints: ['web/src/index.ts'],
+    entryPoints: [`web/src/${entry}.ts`],
     platform: host,
+    minify: host === 'browser',
     alias: { '#glue': `./${PLAIN}.mjs`, '#host': `./web/src/${host}_host.ts` },
+    plugins: [UNLOCATED_GLUE],
   };
+}
+
+/** It imports the main entry rather than holding a copy, so that the two share `env` and engines. */
+function gpuEntryOver(main: string): BuildOptions {
+  const external: Plugin = {
+    name: 'external main entry',
+    setup(bundler) {
+      bundler.onResolve({ filter: /index\.ts$/ }, () => ({ path: `./${main}`, external: true }));
+    },
+  };
+  return { entryPoints: ['web/src/gpu_entry.ts'], plugins: [external] };
 }
 
 async function bundleScripts() {
   const experimental = { entryPoints: ['web/src/experimental.ts'] };
   const bundles: Record<string, BuildOptions> = {
-    'browser.js': { ...hostedBy('browser'), minify: true },
-    'node.js': hostedBy('node'),
-    'node.cjs': { ...hostedBy('node'), ...COMMON_JS },
+    'browser.js': hostedBy('browser', 'index'),
+    'node.js': hostedBy('node', 'index'),
+    'node.cjs': { ...hostedBy('node', 'index'), ...COMMON_JS },
+    'worker.js': { ...hostedBy('browser', 'worker'), ...CLASSIC },
+    'node-worker.cjs': { ...hostedBy('node', 'worker'), ...COMMON_JS },
+    'browser-gpu.js': gpuEntryOver('browser.js'),
+    'node-gpu.js': gpuEntryOver('node.js'),
+    'node-gpu.cjs': { ...gpuEntryOver('node.cjs'), format: 'cjs' },
     'experimental.js': experimental,
     'experimental.cjs': { ...experimental, format: 'cjs' },
   };
@@ -45,6 +78,14 @@ async function bundleScripts() {
       outfile: `dist/${name}`,
       ...options,
     });
+  }
+}
+
+function writeModules() {
+  for (const [name, linked] of Object.entries({ twinfer: PLAIN, 'twinfer-relaxed': RELAXED })) {
+    const module = readFileSync(`${linked}.wasm`);
+    writeFileSync(`dist/${name}.wasm`, module);
+    writeFileSync(`dist/${name}-threads.wasm`, sharedVariant(module));
   }
 }
 
@@ -62,7 +103,7 @@ if (!readFileSync(`${PLAIN}.mjs`).equals(readFileSync(`${RELAXED}.mjs`))) {
   throw new Error(`${PLAIN}.mjs and ${RELAXED}.mjs differ, so one glue cannot serve both modules`);
 }
 rmSync('dist', { recursive: true, force: true });
-cpSync(`${PLAIN}.wasm`, 'dist/twinfer.wasm');
-cpSync(`${RELAXED}.wasm`, 'dist/twinfer-relaxed.wasm');
+mkdirSync('dist');
+writeModules();
 await bundleScripts();
 writeDeclarations();

@@ -8,6 +8,7 @@
 
 #include <new>
 #include <span>
+#include <stdexcept>
 #include <string>
 #include <string_view>
 
@@ -45,9 +46,11 @@ inline val object_of(std::initializer_list<std::pair<const char*, val>> fields) 
   return object;
 }
 
-// The message is not copied inside wasm, which may just have run out of memory.
+// Nothing is copied inside wasm, which may just have run out of memory. A code's name is a literal.
 inline val failure(ErrorCode code, const char* message) {
-  return object_of({{"failure", text(name_of(code))}, {"message", val::u8string(message)}});
+  // NOLINTNEXTLINE(bugprone-suspicious-stringview-data-usage)
+  const val name = val::u8string(name_of(code).data());
+  return object_of({{"failure", name}, {"message", val::u8string(message)}});
 }
 
 template <class Call>
@@ -62,6 +65,8 @@ val guarded(Call call) {
   } catch (const Error& error) {
     return failure(error.code(), error.what());
   } catch (const std::bad_alloc&) {
+    return failure(ErrorCode::out_of_memory, "out of memory");
+  } catch (const std::length_error&) {
     return failure(ErrorCode::out_of_memory, "out of memory");
   }
 }

@@ -52,8 +52,7 @@ void ThreadPool::Signal::notify() {
 
 ThreadPool::~ThreadPool() {
   for (const auto& worker : workers_) {
-    worker->state = State::stopping;
-    worker->offer.notify();
+    Loop::stop(*worker);
     worker->thread.join();
   }
 }
@@ -66,22 +65,7 @@ void ThreadPool::parallel_for(size_t threads, size_t count, Task task) {
   }
   const size_t wanted = std::min(threads, count) - 1;
   grow_to(wanted);
-  const auto helpers = std::span(workers_).first(std::min(wanted, workers_.size()));
-
-  task_ = &task;
-  count_ = count;
-  next_ = 0;
-  for (const auto& helper : helpers) {
-    helper->state = State::offered;
-    ++helper->offers;
-    helper->offer.notify();
-  }
-  take_tasks(0);
-  for (const auto& helper : helpers) {
-    State offered = State::offered;
-    if (helper->state.compare_exchange_strong(offered, State::idle)) continue;
-    finished_.wait([&] { return helper->state == State::idle; });
-  }
+  loop_.run(std::span(workers_).first(std::min(wanted, workers_.size())), count, task);
 }
 
 void ThreadPool::grow_to(size_t workers) {
@@ -100,22 +84,7 @@ void ThreadPool::grow_to(size_t workers) {
 
 void ThreadPool::serve(Worker& worker, size_t thread) {
   const IeeeMode mode;
-  for (size_t seen = 0;; seen = worker.offers) {
-    // Even an offer that is withdrawn ends the wait, so that the worker spins for the next one.
-    worker.offer.wait([&] { return worker.state != State::idle || worker.offers != seen; });
-    State state = State::offered;
-    if (worker.state.compare_exchange_strong(state, State::working)) {
-      take_tasks(thread);
-      worker.state = State::idle;
-      finished_.notify();
-    } else if (state == State::stopping) {
-      return;
-    }
-  }
-}
-
-void ThreadPool::take_tasks(size_t thread) {
-  for (size_t index = next_++; index < count_; index = next_++) (*task_)(index, thread);
+  loop_.serve(worker, thread);
 }
 
 }  // namespace twinfer::engine

@@ -6,7 +6,7 @@
 #include <thread>
 #include <vector>
 
-#include "engine/core/platform.h"
+#include "targets/platform/shared_loop.h"
 
 namespace twinfer::engine {
 
@@ -39,27 +39,18 @@ class ThreadPool {
     std::atomic<size_t> sleepers_ = 0;
   };
 
-  /// The caller offers each loop, and withdraws an offer that is not taken by the end. So it never
-  /// waits for a worker that is asleep, or that the system has not scheduled.
-  enum class State { idle, offered, working, stopping };
+  using Loop = SharedLoop<Signal>;
 
-  struct alignas(64) Worker {
-    std::atomic<State> state = State::idle;
-    std::atomic<size_t> offers = 0;
-    Signal offer;
+  struct Worker : Loop::Helper {
     std::thread thread;
   };
 
   void grow_to(size_t workers);
   void serve(Worker& worker, size_t thread);
-  void take_tasks(size_t thread);
 
+  Loop loop_;
   std::mutex busy_;
   std::vector<std::unique_ptr<Worker>> workers_;
-  Signal finished_;
-  const Task* task_ = nullptr;
-  size_t count_ = 0;
-  alignas(64) std::atomic<size_t> next_ = 0;
 };
 
 }  // namespace twinfer::engine

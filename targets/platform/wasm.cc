@@ -1,9 +1,10 @@
-// The platform of a wasm module: one thread, no files, and always IEEE arithmetic.
+// The platform of a wasm module: no files, always IEEE arithmetic, and threads only for loops.
 #include <emscripten/emscripten.h>
 
 #include "engine/api/twinfer.h"
 #include "engine/runtime/runtime.h"
 #include "targets/platform/instruction_set_choice.h"
+#include "targets/platform/wasm_threads.h"
 
 namespace twinfer {
 namespace engine {
@@ -11,10 +12,13 @@ namespace {
 
 class WasmPlatform final : public Platform {
  public:
-  [[nodiscard]] size_t grant_threads(size_t /*requested*/) const override { return 1; }
+  /// JavaScript counts the cores, and starts the helpers.
+  [[nodiscard]] size_t grant_threads(size_t requested) const override {
+    return requested == 0 ? 1 : requested;
+  }
 
-  void parallel_for(size_t /*threads*/, size_t count, Task task) override {
-    for (size_t index = 0; index < count; ++index) task(index, 0);
+  void parallel_for(size_t threads, size_t count, Task task) override {
+    share_with_helpers(threads, count, task);
   }
 
   void with_ieee_mode(FunctionRef<void()> work) const override { work(); }

@@ -38,7 +38,7 @@ describe.runIf(process.env.TWINFER_FULL === '1')('in Chromium, under a strict po
       performance.getEntriesByType('resource').map(({ name }) => new URL(name).pathname),
     );
     const ofPackage = downloads.filter((url) => url !== MODEL && url !== '/script.js');
-    expect(ofPackage).toEqual(['/dist/browser.js', module]);
+    expect(ofPackage.sort()).toEqual(['/dist/browser.js', module, '/dist/worker.js']);
   });
 
   test('a 404 gives the URL and the status, and the page lives on', async () => {

@@ -33,7 +33,7 @@ export async function mayEvaluateText(): Promise<boolean> {
 
 /** Runs the model twice with a clock that races, and aborts the first run from a later task. */
 export async function runInSlices(model: Uint8Array, feeds: InferenceSession.FeedsType) {
-  const session = await InferenceSession.create(model);
+  const session = await InferenceSession.create(model, { worker: false });
   let now = 0;
   performance.now = () => (now += 2);
   const controller = new AbortController();

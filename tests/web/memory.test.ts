@@ -3,18 +3,17 @@ import { setFlagsFromString } from 'node:v8';
 import { runInNewContext } from 'node:vm';
 
 import { InferenceSession, type Bindings } from 'twinfer';
-import { expect, test, vi } from 'vitest';
+import { expect, test } from 'vitest';
 
 import { CACHE, FEEDS, floats, indices, lookup, SUM, SUM_AND_PRODUCT } from './models.ts';
+import { watchMemories } from './wasm_memories.ts';
 
 const MEGABYTE = 2 ** 20;
 
-// The package hides its instance, so this catches it as it is made.
-const instantiate = vi.spyOn(WebAssembly, 'instantiate');
+const memories = watchMemories();
 const create = (model: Uint8Array) => InferenceSession.create(model, { reproducible: true });
 const session = await create(SUM_AND_PRODUCT);
-const instance = (await instantiate.mock.results[0]!.value) as WebAssembly.Instance;
-const memory = Object.values(instance.exports).find((item) => item instanceof WebAssembly.Memory)!;
+const memory = memories[0]!;
 
 setFlagsFromString('--expose-gc');
 const collectGarbage = runInNewContext('gc') as () => void;

@@ -84,3 +84,26 @@ export const CACHE = buildModel({
     { op: 'Gather', inputs: ['present', 'index'], outputs: ['picked'], attributes: { axis: 1 } },
   ],
 });
+
+/** Many products in a row, each large enough to share between threads. Each rotates the columns. */
+export function rotations(size: number, count: number) {
+  const rotation = new Float32Array(size * size);
+  for (let row = 0; row < size; row++) rotation[row * size + ((row + 1) % size)] = 1;
+  const x = Float32Array.from({ length: size * size }, (_, index) => index);
+  const y = x.map((index) => index - (index % size) + ((index + count * (size - 1)) % size));
+  const nameOf = (link: number) => (link === count ? 'y' : `x${String(link)}`);
+  return {
+    model: buildModel({
+      inputs: [{ name: 'x0', shape: ['rows', size] }],
+      outputs: [{ name: 'y' }],
+      initializers: { rotation: { type: 'float32', data: rotation, dims: [size, size] } },
+      nodes: Array.from({ length: count }, (_, link) => ({
+        op: 'MatMul',
+        inputs: [nameOf(link), 'rotation'],
+        outputs: [nameOf(link + 1)],
+      })),
+    }),
+    feeds: { x0: { type: 'float32', data: x, dims: [size, size] } },
+    y,
+  };
+}

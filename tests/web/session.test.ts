@@ -23,7 +23,13 @@ afterAll(() => server.close());
 const session = await InferenceSession.create(SUM_AND_PRODUCT);
 
 test('the package exports these and no more, since none can be taken back', () => {
-  expect(Object.keys(twinfer).sort()).toEqual(['InferenceSession', 'Tensor', 'env', 'fingerprint']);
+  expect(Object.keys(twinfer).sort()).toEqual([
+    'InferenceSession',
+    'Tensor',
+    'default',
+    'env',
+    'fingerprint',
+  ]);
 });
 
 describe('create', () => {

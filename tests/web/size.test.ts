@@ -1,18 +1,20 @@
-import { readFileSync } from 'node:fs';
+import { readdirSync, readFileSync } from 'node:fs';
 import { gzipSync } from 'node:zlib';
 
 import { expect, test } from 'vitest';
 
 const BUDGET_BYTES = 380_000;
+const DIST = new URL('../../dist/', import.meta.url);
 
 function gzippedSize(file: string): number {
-  return gzipSync(readFileSync(new URL(`../../dist/${file}`, import.meta.url))).length;
+  return gzipSync(readFileSync(new URL(file, DIST))).length;
 }
 
-// browser.test.ts checks that a page asks for these two files and no more.
-test.each(['twinfer.wasm', 'twinfer-relaxed.wasm'])(
+// browser.test.ts checks that a page asks for one module, these two scripts, and no more.
+test.each(readdirSync(DIST).filter((file) => /^twinfer(-relaxed)?(-threads)?\.wasm$/.test(file)))(
   'a page that loads %s downloads at most 380 KB gzipped',
   (module) => {
-    expect(gzippedSize('browser.js') + gzippedSize(module)).toBeLessThanOrEqual(BUDGET_BYTES);
+    const sizes = ['browser.js', 'worker.js', module].map(gzippedSize);
+    expect(sizes.reduce((sum, size) => sum + size)).toBeLessThanOrEqual(BUDGET_BYTES);
   },
 );

@@ -70,7 +70,7 @@ test('a start that fails names the file, and can be tried again', () => {
     import { readFileSync, writeFileSync } from 'node:fs';
     const file = 'node_modules/twinfer/dist/twinfer.wasm';
     const intact = readFileSync(file);
-    const create = () => InferenceSession.create('rounding.onnx', { reproducible: true });
+    const create = () => InferenceSession.create('rounding.onnx', { reproducible: true, intraOpNumThreads: 1 });
     writeFileSync(file, intact.subarray(0, 100));
     console.log(await create().catch((error) => error.message));
     writeFileSync(file, intact);

@@ -1,4 +1,5 @@
-import type { InferenceSession } from './inference_session.ts';
+import type { ASYNC_DISPOSE, DISPOSE } from './disposal.ts';
+import type { AfterFeeds, InferenceSession } from './inference_session.ts';
 import type { Tensor, TensorLike } from './tensor.ts';
 
 /**
@@ -15,13 +16,10 @@ export interface Bindings {
   /** Sets the feeds, and runs. Without `fetches`, it gives the outputs that are not fed back. */
   run(
     feeds?: InferenceSession.FeedsType,
-    options?: InferenceSession.RunOptions,
-  ): Promise<InferenceSession.ReturnType>;
-  run(
-    feeds: InferenceSession.FeedsType,
-    fetches: InferenceSession.FetchesType,
-    options?: InferenceSession.RunOptions,
+    ...rest: AfterFeeds
   ): Promise<InferenceSession.ReturnType>;
   /** Waits for an outstanding run, and frees the tensors. */
   release(): Promise<void>;
+  [DISPOSE](): void;
+  [ASYNC_DISPOSE](): Promise<void>;
 }

@@ -1,7 +1,28 @@
-// How a page or worker gets at files and the event loop. node_host.ts has the same exports.
-import { fetchOrThrow } from './download.ts';
+// How a page or worker gets at files, threads and the event loop. node_host.ts has the same exports.
+import { fetchOrThrow } from './http.ts';
+import type { ModelSource } from './model_source.ts';
+import type { Port, WorkerPort } from './port.ts';
 
-export { downloadModel as openModel } from './download.ts';
+/** Whether this is a page's main thread, which must never be held up and may not sleep. */
+export function isPage(): boolean {
+  return typeof document !== 'undefined';
+}
+
+/** One, unless threads can share memory here. A service worker can start none. */
+export function usableCores(): number {
+  return mayShareMemory() ? navigator.hardwareConcurrency : 1;
+}
+
+export function mayShareMemory(): boolean {
+  return globalThis.crossOriginIsolated && typeof Worker !== 'undefined';
+}
+
+/** Every name is a URL. */
+export const isPath: (name: string) => boolean = () => false;
+
+export function openPath(path: string): ModelSource {
+  throw new Error(`a browser cannot open ${path}`);
+}
 
 export async function compileWasm(file: URL): Promise<WebAssembly.Module> {
   const response = await fetchOrThrow(file);
@@ -9,6 +30,54 @@ export async function compileWasm(file: URL): Promise<WebAssembly.Module> {
   return response.headers.get('Content-Type') === 'application/wasm'
     ? WebAssembly.compileStreaming(response)
     : WebAssembly.compile(await response.arrayBuffer());
+}
+
+/**
+ * Kept apart from `new Worker`, so that bundlers copy the script as they do the wasm. If they took
+ * it for a worker they would build it anew, each in its own way, and only for production.
+ */
+export function workerScript(): string {
+  return new URL('./worker.js', import.meta.url).href;
+}
+
+function portOf(target: Pick<Worker, 'postMessage' | 'onmessage'>): Port {
+  return {
+    post(message, transfer) {
+      target.postMessage(message, transfer);
+    },
+    listen(receive) {
+      target.onmessage = ({ data }) => {
+        receive(data as never);
+      };
+    },
+  };
+}
+
+/** A worker's script must be of the page's origin, but it may import one from a CDN. */
+function ofThisOrigin(script: string): string {
+  if (new URL(script).origin === location.origin) return script;
+  const source = `import ${JSON.stringify(script)}`;
+  return URL.createObjectURL(new Blob([source], { type: 'text/javascript' }));
+}
+
+export function startWorker(script: string): WorkerPort {
+  const worker = new Worker(ofThisOrigin(script), { type: 'module', name: 'twinfer' });
+  return {
+    ...portOf(worker),
+    onFailure(fail) {
+      worker.onerror = worker.onmessageerror = (event: Event) => {
+        fail((event as Partial<ErrorEvent>).message ?? `${script} did not load, or is not allowed`);
+      };
+    },
+    keepAlive() {},
+    async terminate() {
+      worker.terminate();
+    },
+  };
+}
+
+export function parentPort(): Port {
+  return portOf(self as unknown as Worker);
 }
 
 /** A message, because nested timers wait 4 ms, and those of a hidden tab a second or more. */
@@ -24,3 +93,11 @@ export function inNextTask(task: () => void): void {
   };
   port2.postMessage(undefined);
 }
+
+/** A timer that nothing waits for. */
+export function later(task: () => void, milliseconds: number): void {
+  setTimeout(task, milliseconds);
+}
+
+/** Whether an alias has put this package in place of onnxruntime-node. */
+export const replacesNativeRuntime: () => boolean = () => false;

@@ -1,6 +1,10 @@
 // Reads the arguments of InferenceSession.create, in each of onnxruntime's forms.
 import { bytesOf } from './element_types.ts';
 import { errorAt, invalidArgument, kindOf, shown } from './errors.ts';
+import type { Progress } from './load_watch.ts';
+import { flagOf, readSignal, SESSION_OPTIONS, warnOfUnknown } from './options.ts';
+import { readPlacement, type Placement } from './placement.ts';
+import { warnIfFasterIsExpected } from './warnings.ts';
 import type { SessionSettings } from './wasm_module.ts';
 
 /** A URL or path, or the file's contents. */
@@ -16,8 +20,11 @@ export interface LoadRequest {
   model: FileArgument;
   externalData: ExternalData[];
   backend: string;
-  settings: SessionSettings;
+  settings: Omit<SessionSettings, 'threads'>;
   enableProfiling: boolean;
+  placement: Placement;
+  signal: AbortSignal | undefined;
+  onProgress: ((progress: Progress) => void) | undefined;
 }
 
 const BACKENDS_BY_PROVIDER = new Map([
@@ -61,12 +68,7 @@ function externalDataOf(entries: unknown): ExternalData[] {
   });
 }
 
-function flagOf(name: string, value: unknown): boolean {
-  if (typeof value === 'boolean') return value;
-  throw invalidArgument(`${name} must be true or false, not ${kindOf(value)}`);
-}
-
-function settingsOf(options: Record<string, unknown>): SessionSettings {
+function settingsOf(options: Record<string, unknown>): LoadRequest['settings'] {
   const { reproducible = false, overridableInitializers = true } = options;
   const { planner = 'offset', maxSequenceLength: length = 0 } = options;
   if (planner !== 'offset' && planner !== 'blob') {
@@ -91,6 +93,7 @@ function backendOf(providers: unknown): string {
   const backends = providers.map((provider: string | { name: string } | null) =>
     BACKENDS_BY_PROVIDER.get(typeof provider === 'string' ? provider : (provider?.name ?? '')),
   );
+  warnIfFasterIsExpected(backends.length > 0 && backends[0] === undefined);
   return backends.find((backend) => backend !== undefined) ?? 'cpu';
 }
 
@@ -101,11 +104,19 @@ export function readCreateArguments(model: unknown, rest: unknown[]): LoadReques
     throw invalidArgument(`the options must be an object, not ${kindOf(options)}`);
   }
   const given = options as Record<string, unknown>;
+  const { onProgress } = given;
+  if (onProgress != null && typeof onProgress !== 'function') {
+    throw invalidArgument(`onProgress must be a function, not ${kindOf(onProgress)}`);
+  }
+  warnOfUnknown('session option', given, SESSION_OPTIONS);
   return {
     model: fileOf('the model', model, hasRange ? (rest as number[]) : []),
     externalData: externalDataOf(given.externalData ?? []),
     backend: backendOf(given.executionProviders ?? []),
     settings: settingsOf(given),
     enableProfiling: Boolean(given.enableProfiling),
+    placement: readPlacement(given),
+    signal: readSignal(given.signal),
+    onProgress: (onProgress ?? undefined) as LoadRequest['onProgress'],
   };
 }

@@ -122,6 +122,6 @@ export function bytesOf(view: ArrayBufferView): Uint8Array {
   return new Uint8Array(view.buffer, view.byteOffset, view.byteLength);
 }
 
-export function copyElements(type: ElementType, bytes: Uint8Array): Elements {
-  return new ROWS[type].Array(bytes.slice().buffer);
+export function elementsIn(type: ElementType, buffer: ArrayBufferLike): Elements {
+  return new ROWS[type].Array(buffer);
 }

@@ -1,102 +1,166 @@
-// A model inside a wasm module.
+// The caller's side of a model that an engine has loaded.
+import type { Link } from './channel.ts';
 import type { LoadRequest } from './create_arguments.ts';
+import type { Engine } from './engine.ts';
+import { env } from './env.ts';
+import { cancellation, withCode } from './errors.ts';
 import { Lifetime } from './lifetime.ts';
-import { withFiles } from './model_files.ts';
+import { watched, type LoadWatch } from './load_watch.ts';
+import { fetchFiles } from './model_fetch.ts';
+import { bytesOfInputs, tensorsOfOutputs } from './named_bytes.ts';
 import type { MemoryUse, NodeAssignment, UnsupportedNode } from './reports.ts';
-import { readRunArguments } from './run_arguments.ts';
-import type { RunQueue } from './run_queue.ts';
+import { readRunArguments, type RunRequest } from './run_arguments.ts';
+import { SharedEngine } from './shared_engine.ts';
 import type { Tensor } from './tensor.ts';
 import type { TracedRun } from './trace.ts';
-import { collectOutputs, copyIn } from './transfer.ts';
-import {
-  checked,
-  type SessionDescription,
-  type WasmFiles,
-  type WasmSession,
-} from './wasm_module.ts';
-import { openQueue } from './wasm_runtime.ts';
+import type { SessionDescription } from './wasm_module.ts';
 
-function withEngine<Result>(
-  request: LoadRequest,
-  use: (queue: RunQueue, files: WasmFiles) => Result,
-): Promise<Result> {
-  // The module compiles while the model downloads. If it fails, the await below says so.
-  const starting = openQueue(request.settings.reproducible, request.backend);
-  starting.catch(() => undefined);
-  return withFiles(request, async (files) => use(await starting, files));
+/** Something in an engine: a session, or bindings. */
+export interface Handle {
+  id: number;
+  link: Link<Engine>;
+  delete(): Promise<void>;
+}
+
+let lastId = 0;
+
+export function createHandle(link: Link<Engine>, afterDeletion?: () => Promise<void>): Handle {
+  const id = ++lastId;
+  return {
+    id,
+    link,
+    async delete() {
+      // If the engine has failed there is nothing left to free.
+      await link.call('delete', id).catch(() => undefined);
+      await afterDeletion?.();
+    },
+  };
+}
+
+/** Queues a run of a session or of bindings, which lasts as a use of their lifetime. */
+export async function runOn(
+  lifetime: Lifetime<Handle>,
+  { inputs, fetches, controls }: RunRequest,
+): Promise<Record<string, Tensor>> {
+  const { id, link } = lifetime.enter();
+  try {
+    const request = {
+      id,
+      inputs: bytesOfInputs(inputs, link.isRemote),
+      fetches: fetches && [...fetches.keys()],
+      priority: controls.priority,
+      maxQueued: env.queue.maxQueued,
+    };
+    return tensorsOfOutputs(await link.call('run', request, controls), fetches);
+  } catch (error) {
+    const coded = withCode(error);
+    throw coded.code === 'cancelled' ? cancellation('the run', controls.signal) : coded;
+  } finally {
+    lifetime.leave();
+  }
 }
 
 export function checkModel(request: LoadRequest): Promise<UnsupportedNode[]> {
-  return withEngine(request, (queue, files) => checked(queue.wasm.check(files)));
+  return watched(request, async (watch) => {
+    const engine = SharedEngine.enter(request.placement, false);
+    try {
+      const fetching = fetchFiles(request, request.placement.inWorker, watch);
+      const [files, { link }] = await Promise.all([fetching, engine.starting]);
+      return await link.call('check', files);
+    } finally {
+      void engine.leave();
+    }
+  });
+}
+
+/** The threads that the session gets. */
+async function startThreads(engine: SharedEngine, { placement }: LoadRequest): Promise<number> {
+  const { link, hasThreads } = await engine.starting;
+  if (!hasThreads) return 1;
+  const starting = link.call('startThreads', placement.threads);
+  if (placement.isCountChosen) return starting;
+  starting.catch(() => undefined);
+  return placement.threads;
 }
 
 export class EngineSession {
-  readonly queue: RunQueue;
-  readonly lifetime: Lifetime<WasmSession>;
-  readonly description: SessionDescription;
+  readonly lifetime: Lifetime<Handle>;
+  readonly description: SessionDescription & { threads: number };
   readonly outputNames: readonly string[];
+  readonly isRemote: boolean;
 
-  private constructor(queue: RunQueue, session: WasmSession) {
-    this.queue = queue;
-    this.lifetime = new Lifetime(this, session, 'the session is released');
-    this.description = checked(session.describe());
-    this.outputNames = [...new Set(this.description.outputs.map(({ name }) => name))];
+  private constructor(handle: Handle, description: EngineSession['description']) {
+    this.lifetime = new Lifetime(this, handle, 'the session is released');
+    this.description = description;
+    this.outputNames = description.outputs.map(({ name }) => name);
+    this.isRemote = handle.link.isRemote;
   }
 
   static load(request: LoadRequest): Promise<EngineSession> {
-    return withEngine(request, (queue, files) => {
-      const session = new EngineSession(queue, checked(queue.wasm.load(files, request.settings)));
-      if (request.enableProfiling) session.startTrace();
-      return session;
-    });
+    const load = (watch: LoadWatch) => EngineSession.loadWatched(request, watch);
+    return watched(request, load, (session) => session.release());
+  }
+
+  private static async loadWatched(request: LoadRequest, watch: LoadWatch) {
+    const { placement, backend, settings } = request;
+    const engine = SharedEngine.enter(placement, settings.reproducible);
+    let handle: Handle | undefined;
+    try {
+      // The model downloads while the module compiles and the workers start.
+      const [files, { link }, threads] = await Promise.all([
+        fetchFiles(request, placement.inWorker, watch),
+        engine.starting,
+        startThreads(engine, request),
+      ]);
+      handle = createHandle(link, engine.leave.bind(engine));
+      const load = { id: handle.id, files, backend, settings: { ...settings, threads } };
+      const description = await link.call('load', load, watch);
+      if (request.enableProfiling) await link.call('startTrace', handle.id);
+      return new EngineSession(handle, { ...description, threads });
+    } catch (error) {
+      void (handle?.delete() ?? engine.leave());
+      throw error;
+    }
   }
 
   async run(args: unknown[]): Promise<Record<string, Tensor>> {
-    const { inputs, fetches, controls } = readRunArguments(args, this.outputNames);
-    const names = fetches ? [...fetches.keys()] : this.outputNames;
-    const bindings = checked(this.lifetime.get().createBindings());
-    this.lifetime.enter();
-    try {
-      copyIn(bindings, inputs);
-      // To the engine no names means all, and each name would have to be encoded.
-      await this.queue.run(bindings, fetches ? names : [], controls);
-      return collectOutputs(bindings, names, fetches);
-    } finally {
-      bindings.delete();
-      this.lifetime.leave();
-    }
+    return runOn(this.lifetime, readRunArguments(args, this.outputNames));
   }
 
   async runTraced(args: unknown[]): Promise<TracedRun> {
     const { inputs, fetches } = readRunArguments(args, this.outputNames);
-    const names = fetches ? [...fetches.keys()] : this.outputNames;
-    const bindings = checked(this.lifetime.get().createBindings());
-    try {
-      copyIn(bindings, inputs);
-      const steps = checked(bindings.runTraced(names));
-      return { outputs: collectOutputs(bindings, names, fetches), steps };
-    } finally {
-      bindings.delete();
-    }
+    const { id, link } = this.lifetime.get();
+    const { outputs, steps } = await link.call('runTraced', {
+      id,
+      inputs: bytesOfInputs(inputs, link.isRemote),
+      fetches: fetches && [...fetches.keys()],
+    });
+    return { outputs: tensorsOfOutputs(outputs, fetches), steps };
   }
 
-  memory(): MemoryUse {
-    return this.lifetime.get().memory();
+  memory(): Promise<MemoryUse> {
+    return this.ask('memoryUse');
   }
 
-  assignments(): NodeAssignment[] {
-    return checked(this.lifetime.get().assignments());
+  assignments(): Promise<NodeAssignment[]> {
+    return this.ask('assignments');
   }
 
   startTrace(): void {
-    checked(this.lifetime.get().startTrace());
+    // Only a full memory can refuse this, and then the next run says so.
+    this.ask('startTrace').catch(() => undefined);
   }
 
-  endTrace(): string {
-    return checked(this.lifetime.get().endTrace()).json;
+  endTrace(): Promise<string> {
+    return this.ask('endTrace');
   }
 
   release(): Promise<void> {
     return this.lifetime.release();
+  }
+
+  private ask<Name extends 'memoryUse' | 'assignments' | 'startTrace' | 'endTrace'>(method: Name) {
+    const { id, link } = this.lifetime.get();
+    return link.call(method, id as never);
   }
 }

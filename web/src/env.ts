@@ -1,12 +1,11 @@
 import { version } from '../../package.json';
 import { invalidArgument, shown } from './errors.ts';
 import type { QueueCounters } from './reports.ts';
-import { RunQueue } from './run_queue.ts';
-import { countRuns } from './wasm_runtime.ts';
+import { countRuns } from './run_counters.ts';
 
 /**
- * onnxruntime-web's global settings, and `queue`. Code written for it may set them, and twinfer
- * reads none: `wasmPaths` and `wasmBinary` in particular often point at onnxruntime's own binary.
+ * onnxruntime-web's global settings, with `queue` and `wasmModule`. Those with no comment have no
+ * effect: `wasmPaths` and `wasmBinary` in particular often point at onnxruntime's own binary.
  */
 export interface Env {
   readonly queue: {
@@ -14,11 +13,16 @@ export interface Env {
     maxQueued: number;
     counters(): Promise<QueueCounters>;
   };
+  /** "twinfer/twinfer.wasm", compiled, for hosts that can neither fetch nor compile it. */
+  wasmModule?: WebAssembly.Module;
+  /** 'error' silences warnings about options, and 'fatal' all. */
   logLevel?: 'verbose' | 'info' | 'warning' | 'error' | 'fatal';
   readonly versions: { readonly common: string };
   readonly wasm: {
+    /** For sessions that have no `intraOpNumThreads`. */
     numThreads?: number;
     simd?: boolean | 'fixed' | 'relaxed';
+    /** True makes `worker` the default everywhere. False has no effect, as libraries set it. */
     proxy?: boolean;
     trace?: boolean;
     initTimeout?: number;
@@ -30,18 +34,20 @@ export interface Env {
   [name: string]: unknown;
 }
 
+let maxQueued = Infinity;
+
 export const env: Env = {
   queue: {
     get maxQueued() {
-      return RunQueue.maxQueued;
+      return maxQueued;
     },
     set maxQueued(count) {
       if (count !== Infinity && !(Number.isInteger(count) && count >= 0)) {
         throw invalidArgument(`maxQueued must be a whole number or Infinity, not ${shown(count)}`);
       }
-      RunQueue.maxQueued = count;
+      maxQueued = count;
     },
-    counters: async () => countRuns(),
+    counters: countRuns,
   },
   logLevel: 'warning',
   versions: { common: version },

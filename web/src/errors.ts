@@ -1,4 +1,4 @@
-/** The engine's codes: see engine/core/error.h. */
+/** The engine's codes, from engine/core/error.h, and 'internal' for a trap or a lost worker. */
 export type ErrorCode =
   | 'invalid_argument'
   | 'invalid_model'
@@ -9,9 +9,12 @@ export type ErrorCode =
   | 'out_of_memory'
   | 'cancelled'
   | 'queue_full'
-  | 'busy';
+  | 'busy'
+  | 'internal';
 
-export function codedError(code: ErrorCode, message: string, options?: ErrorOptions): Error {
+export type CodedError = Error & { code: ErrorCode };
+
+export function codedError(code: ErrorCode, message: string, options?: ErrorOptions): CodedError {
   const Kind = code === 'invalid_argument' ? TypeError : Error;
   return Object.assign(new Kind(message, options), { code });
 }
@@ -27,6 +30,25 @@ export function messageOf(error: unknown): string {
 /** An error that gives the place, and then what `cause` says. */
 export function errorAt(place: string, code: ErrorCode, cause: unknown): Error {
   return codedError(code, `${place}: ${messageOf(cause)}`, { cause });
+}
+
+/** Gives a code to what the runtime itself has thrown. */
+export function withCode(error: unknown): CodedError {
+  if (error instanceof Error && typeof (error as Partial<CodedError>).code === 'string') {
+    return error as CodedError;
+  }
+  // The only exception that can leave wasm is a bad_alloc, from the copying of an argument.
+  if (error instanceof RangeError || kindOf(error) === 'WebAssembly.Exception') {
+    return codedError('out_of_memory', 'out of memory', { cause: error });
+  }
+  return codedError('internal', `twinfer has failed: ${messageOf(error)}`, { cause: error });
+}
+
+/** Named as fetch and Node name theirs, so that code which passes over aborts knows it. */
+export function cancellation(what: string, signal: AbortSignal | undefined): Error {
+  const cause = signal?.aborted ? { cause: signal.reason as unknown } : undefined;
+  const error = codedError('cancelled', `${what} was cancelled`, cause);
+  return Object.assign(error, { name: 'AbortError' });
 }
 
 /** Such as "Float32Array", "Array" or "Null". Unlike instanceof, it works across realms. */

@@ -17,9 +17,9 @@ const PROBE = new Uint8Array([
 ]);
 
 /** Whether this runtime has relaxed SIMD, and its multiply-add rounds once. It need not. */
-export async function relaxedSimdFuses(): Promise<boolean> {
+export function relaxedSimdFuses(): boolean {
   if (!WebAssembly.validate(PROBE)) return false;
-  const { instance } = await WebAssembly.instantiate(PROBE);
+  const instance = new WebAssembly.Instance(new WebAssembly.Module(PROBE));
   const { f: multiplyAdd, m: memory } = instance.exports as {
     f: () => void;
     m: WebAssembly.Memory;

@@ -1,9 +1,6 @@
 // The JavaScript that Emscripten writes beside the wasm modules.
-import type { WasmModule } from './bindings.ts';
+import type { Glue } from './wasm_instance.ts';
+import type { WasmModule } from './wasm_module.ts';
 
-export default function createModule(hooks: {
-  instantiateWasm(
-    imports: WebAssembly.Imports,
-    receive: (instance: WebAssembly.Instance) => void,
-  ): void;
-}): Promise<WasmModule>;
+declare const glue: Glue<WasmModule>;
+export default glue;

@@ -1,5 +1,12 @@
+import { env } from './env.ts';
+import { InferenceSession } from './inference_session.ts';
+import { Tensor } from './tensor.ts';
+
 export type { Bindings } from './bindings.ts';
-export { env, type Env } from './env.ts';
+export type { Env } from './env.ts';
 export { fingerprint } from './fingerprint.ts';
-export { InferenceSession } from './inference_session.ts';
-export { Tensor, type TypedTensor } from './tensor.ts';
+export type { TypedTensor } from './tensor.ts';
+export { env, InferenceSession, Tensor };
+
+/** For code that has `import ort from 'onnxruntime-web'`. */
+export default { env, InferenceSession, Tensor };

@@ -1,7 +1,9 @@
 import type { Bindings } from './bindings.ts';
 import { readCreateArguments } from './create_arguments.ts';
+import { ASYNC_DISPOSE, DISPOSE } from './disposal.ts';
 import { EngineBindings } from './engine_bindings.ts';
 import { checkModel, EngineSession } from './engine_session.ts';
+import type * as watch from './load_watch.ts';
 import type * as reports from './reports.ts';
 import type { Tensor, TensorLike } from './tensor.ts';
 import { RUN_TRACED, type TracedRun } from './trace.ts';
@@ -9,6 +11,11 @@ import type { TensorDescription } from './wasm_module.ts';
 
 /** A URL, a path in Node, or the file's contents. */
 type FileType = string | URL | Blob | ArrayBufferLike | Uint8Array;
+
+/** What may follow the feeds in a call of `run`. */
+export type AfterFeeds =
+  | [options?: InferenceSession.RunOptions]
+  | [fetches: InferenceSession.FetchesType, options?: InferenceSession.RunOptions];
 
 export declare namespace InferenceSession {
   type FeedsType = Readonly<Record<string, TensorLike>>;
@@ -32,6 +39,13 @@ export declare namespace InferenceSession {
     maxSequenceLength?: number;
     /** False saves a second copy of the weights, in a model that lists initializers as inputs. */
     overridableInitializers?: boolean;
+    /** Threads for one run, where memory can be shared. The default is the cores, up to 4. */
+    intraOpNumThreads?: number;
+    /** Whether to load and run in a worker. The default is true on a page's main thread. */
+    worker?: boolean;
+    /** Cancels the download and the load. */
+    signal?: AbortSignal;
+    onProgress?: (progress: Progress) => void;
     /** onnxruntime's other options are accepted, and have no effect. */
     [option: string]: unknown;
   }
@@ -55,6 +69,7 @@ export declare namespace InferenceSession {
     readonly shape: readonly (number | string)[];
   }
   type TensorValueMetadata = ValueMetadata;
+  type Progress = watch.Progress;
   type MemoryUse = reports.MemoryUse;
   type NodeAssignment = reports.NodeAssignment;
   type UnsupportedNode = reports.UnsupportedNode;
@@ -73,15 +88,21 @@ export class InferenceSession {
   readonly outputMetadata: readonly InferenceSession.ValueMetadata[];
   /** How a multiply-add rounds. Every target gives the same bits in the same arithmetic. */
   readonly arithmetic: reports.Arithmetic;
+  /** The most threads that a run uses. Their number changes no result. */
+  readonly threads: number;
+  /** Whether it runs in a worker, rather than on the caller's thread. */
+  readonly worker: boolean;
   private readonly engine: EngineSession;
 
   private constructor(engine: EngineSession) {
-    const { inputs, outputs, arithmetic } = engine.description;
+    const { inputs, outputs, arithmetic, threads } = engine.description;
     this.inputNames = inputs.map(({ name }) => name);
     this.outputNames = outputs.map(({ name }) => name);
     this.inputMetadata = inputs.map(metadataOf);
     this.outputMetadata = outputs.map(metadataOf);
     this.arithmetic = arithmetic;
+    this.threads = threads;
+    this.worker = engine.isRemote;
     this.engine = engine;
   }
 
@@ -108,20 +129,14 @@ export class InferenceSession {
   /** Queues a run for every output, or those in `fetches`. The feeds are copied at once. */
   run(
     feeds: InferenceSession.FeedsType,
-    options?: InferenceSession.RunOptions,
-  ): Promise<InferenceSession.ReturnType>;
-  run(
-    feeds: InferenceSession.FeedsType,
-    fetches: InferenceSession.FetchesType,
-    options?: InferenceSession.RunOptions,
-  ): Promise<InferenceSession.ReturnType>;
-  run(...args: unknown[]): Promise<InferenceSession.ReturnType> {
-    return this.engine.run(args);
+    ...rest: AfterFeeds
+  ): Promise<InferenceSession.ReturnType> {
+    return this.engine.run([feeds, ...rest]);
   }
 
   /** Tensors that stay inside the engine from one run to the next. */
   async createBindings(): Promise<Bindings> {
-    return new EngineBindings(this.engine);
+    return EngineBindings.create(this.engine);
   }
 
   async memory(): Promise<InferenceSession.MemoryUse> {
@@ -145,6 +160,14 @@ export class InferenceSession {
   /** Refuses new runs, waits for the rest, and frees the model and its bindings. */
   release(): Promise<void> {
     return this.engine.release();
+  }
+
+  [DISPOSE](): void {
+    void this.release();
+  }
+
+  [ASYNC_DISPOSE](): Promise<void> {
+    return this.release();
   }
 
   /** @internal */

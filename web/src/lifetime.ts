@@ -1,27 +1,26 @@
 import { invalidArgument } from './errors.ts';
 
+interface Deletable {
+  delete(): Promise<void>;
+}
+
 // Frees what was dropped without release().
-const unreleased = new FinalizationRegistry<Lifetime<{ delete(): void }>>((lifetime) => {
+const unreleased = new FinalizationRegistry<Lifetime<Deletable>>((lifetime) => {
   void lifetime.release();
 });
 
-/** Deletes an object in wasm memory once it is released, and nothing uses it any more. */
-export class Lifetime<Handle extends { delete(): void }> {
+/** Deletes an object in an engine once it is released, and nothing uses it any more. */
+export class Lifetime<Handle extends Deletable> {
   private readonly handle: Handle;
   private readonly refusal: string;
-  private readonly parent: Lifetime<{ delete(): void }> | undefined;
-  private readonly children = new Set<Lifetime<{ delete(): void }>>();
+  private readonly parent: Lifetime<Deletable> | undefined;
+  private readonly children = new Set<Lifetime<Deletable>>();
   private users = 0;
   private onIdle: (() => void) | undefined;
   private releasing: Promise<void> | undefined;
 
   /** It is released with its parent, and deleted before it, or when `owner` is collected. */
-  constructor(
-    owner: object,
-    handle: Handle,
-    refusal: string,
-    parent?: Lifetime<{ delete(): void }>,
-  ) {
+  constructor(owner: object, handle: Handle, refusal: string, parent?: Lifetime<Deletable>) {
     this.handle = handle;
     this.refusal = refusal;
     this.parent = parent;
@@ -60,7 +59,7 @@ export class Lifetime<Handle extends { delete(): void }> {
     unreleased.unregister(this);
     for (const child of this.children) void child.release();
     if (this.isInUse) await new Promise<void>((resolve) => (this.onIdle = resolve));
-    this.handle.delete();
+    await this.handle.delete();
     this.parent?.children.delete(this);
     this.parent?.leave();
   }

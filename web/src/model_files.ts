@@ -1,39 +1,38 @@
-// Opens a model and its external data for the engine, and says which of them cannot be read.
-import { openModel } from '#host';
+// The engine's side of opening a model and its external data. It says which of them cannot be read.
+import { openPath } from '#host';
 
-import type { FileArgument, LoadRequest } from './create_arguments.ts';
+import type { Call } from './channel.ts';
+import type { ExternalData, FileArgument } from './create_arguments.ts';
 import { errorAt, messageOf } from './errors.ts';
-import { sourceOfBytes, type ModelSource } from './model_source.ts';
+import type { Progress } from './load_watch.ts';
+import { sourceOfBlocks, type Blocks, type ModelSource } from './model_source.ts';
 import type { WasmFile, WasmFiles } from './wasm_module.ts';
 
-interface OpenFile {
-  source: ModelSource;
+export interface GivenFile {
+  /** Or its path. */
+  content: Blocks | string;
   /** How a message about it begins. */
   place: string;
 }
+
+export interface ModelFiles {
+  model: GivenFile;
+  external: (GivenFile & Pick<ExternalData, 'locations'>)[];
+}
+
+const MOST_REPORTS = 100;
 
 function shownName(url: string): string {
   return url.startsWith('data:') ? 'the data URL' : `"${url}"`;
 }
 
-function placeOfModel(file: FileArgument): string {
+export function placeOfModel(file: FileArgument): string {
   return `cannot read ${typeof file === 'string' ? shownName(file) : 'the model'}`;
 }
 
-function placeOfData(location: string, file: FileArgument = location): string {
+export function placeOfData(location: string, file: FileArgument = location): string {
   const origin = typeof file === 'string' && file !== location ? ` from ${shownName(file)}` : '';
   return `cannot read external data file ${JSON.stringify(location)}${origin}`;
-}
-
-async function open(file: FileArgument, place: string): Promise<OpenFile> {
-  try {
-    if (typeof file === 'string') return { source: await openModel(file), place };
-    // The engine cannot wait in the middle of a load, and a Blob can only be read by waiting.
-    const bytes = 'arrayBuffer' in file ? new Uint8Array(await file.arrayBuffer()) : file;
-    return { source: sourceOfBytes(bytes), place };
-  } catch (error) {
-    throw errorAt(place, 'io', error);
-  }
 }
 
 function orProblem<Result>(place: string, call: () => Result): Result | string {
@@ -44,50 +43,95 @@ function orProblem<Result>(place: string, call: () => Result): Result | string {
   }
 }
 
-function wasmFile({ source, place }: OpenFile, location = ''): WasmFile {
-  const read: WasmFile['read'] = (offset, into) =>
-    orProblem(place, () => {
-      source.read(offset, into);
-      return undefined;
-    });
-  return { location, size: source.size, read };
-}
+/** The open files of one load, and how much of them the engine has read. */
+class Reading {
+  private readonly call: Call;
+  private readonly sources: ModelSource[] = [];
+  private total = 0;
+  private loaded = 0;
+  private reported = 0;
 
-function besideOpener({ openBeside }: ModelSource): WasmFiles['openBeside'] {
-  if (openBeside === undefined) return undefined;
-  return (location) => {
-    const place = placeOfData(location);
-    return orProblem(place, () => wasmFile({ source: openBeside(location), place }, location));
-  };
-}
+  constructor(call: Call) {
+    this.call = call;
+  }
 
-/** Opens all the files at once, and closes them when `use` has ended. */
-export async function withFiles<Result>(
-  { model, externalData }: LoadRequest,
-  use: (files: WasmFiles) => Promise<Result>,
-): Promise<Result> {
-  const opening = open(model, placeOfModel(model));
-  const openingData = externalData.map(async ({ locations, file }) => ({
-    ...(await open(file, placeOfData(locations[0], file))),
-    locations,
-  }));
-  const attempts = await Promise.allSettled([opening, ...openingData]);
-  try {
-    const opened = await opening;
-    const data = await Promise.all(openingData);
-    // The engine takes the first that fits, so no file's second name hides another's first.
-    const external = [
-      ...data.map((file) => wasmFile(file, file.locations[0])),
-      ...data.flatMap((file) => file.locations.slice(1).map((name) => wasmFile(file, name))),
-    ];
-    return await use({
-      model: wasmFile(opened),
-      external,
-      openBeside: besideOpener(opened.source),
-    });
-  } finally {
-    for (const attempt of attempts) {
-      if (attempt.status === 'fulfilled') attempt.value.source.close?.();
+  open({ content, place }: GivenFile): ModelSource {
+    try {
+      return this.add(typeof content === 'string' ? openPath(content) : sourceOfBlocks(content));
+    } catch (error) {
+      throw errorAt(place, 'io', error);
     }
+  }
+
+  add(source: ModelSource): ModelSource {
+    this.sources.push(source);
+    this.total += source.size;
+    return source;
+  }
+
+  wasmFile(source: ModelSource, place: string, location = ''): WasmFile {
+    const read: WasmFile['read'] = (offset, into) =>
+      orProblem(place, () => {
+        const { length } = into;
+        source.read(offset, into);
+        this.advance(length);
+        return this.call.isCalledOff?.() ? 'the load was cancelled' : undefined;
+      });
+    return { location, size: source.size, read };
+  }
+
+  reportEnd(): void {
+    this.report(this.total);
+  }
+
+  close(): void {
+    for (const source of this.sources) source.close?.();
+  }
+
+  /** Some bytes are read twice, so only the end reaches the total. */
+  private advance(count: number): void {
+    this.loaded += count;
+    const isDue = this.loaded - this.reported >= this.total / MOST_REPORTS;
+    if (isDue && this.loaded < this.total) this.report(this.loaded);
+  }
+
+  private report(loaded: number): void {
+    this.reported = loaded;
+    const progress: Progress = { stage: 'load', loaded, total: this.total };
+    this.call.report?.(progress as never);
+  }
+}
+
+/** Opens the files, and closes them when `use` has returned. It reports its progress to `call`. */
+export function withFiles<Result>(
+  files: ModelFiles,
+  call: Call,
+  use: (files: WasmFiles) => Result,
+): Result {
+  const reading = new Reading(call);
+  try {
+    const model = reading.open(files.model);
+    const data = files.external.map((file) => {
+      const source = reading.open(file);
+      return file.locations.map((location) => reading.wasmFile(source, file.place, location));
+    });
+    const { openBeside } = model;
+    const result = use({
+      model: reading.wasmFile(model, files.model.place),
+      // The engine takes the first that fits, so no file's second name hides another's first.
+      external: [...data.flatMap((names) => names.slice(0, 1)), ...data.flat()],
+      openBeside:
+        openBeside &&
+        ((location) => {
+          const place = placeOfData(location);
+          return orProblem(place, () =>
+            reading.wasmFile(reading.add(openBeside(location)), place, location),
+          );
+        }),
+    });
+    reading.reportEnd();
+    return result;
+  } finally {
+    reading.close();
   }
 }

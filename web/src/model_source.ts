@@ -7,13 +7,32 @@ export interface ModelSource {
   openBeside?: (location: string) => ModelSource;
 }
 
-export function sourceOfBytes(bytes: Uint8Array): ModelSource {
+/** A file in memory. In blocks it can be filled as it arrives, and be larger than any one array. */
+export interface Blocks {
+  size: number;
+  /** Of each but the last. */
+  blockSize: number;
+  blocks: Uint8Array[];
+}
+
+export function asOneBlock(bytes: Uint8Array): Blocks {
+  return { size: bytes.length, blockSize: bytes.length, blocks: [bytes] };
+}
+
+export function sourceOfBlocks({ size, blockSize, blocks }: Blocks): ModelSource {
   return {
-    size: bytes.length,
+    size,
     read(offset, into) {
-      const end = offset + into.length;
-      if (end > bytes.length) throw new Error('its buffer was transferred or has shrunk');
-      into.set(bytes.subarray(offset, end));
+      for (let done = 0; done < into.length;) {
+        const block = blocks[Math.floor((offset + done) / blockSize)];
+        const start = (offset + done) % blockSize;
+        const count = Math.min(into.length - done, blockSize - start);
+        if (!block || start + count > block.length) {
+          throw new Error('its buffer was transferred or has shrunk');
+        }
+        into.set(block.subarray(start, start + count), done);
+        done += count;
+      }
     },
   };
 }

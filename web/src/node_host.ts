@@ -1,79 +1,69 @@
-// How Node gets at files and the event loop. browser_host.ts has the same exports.
-import { closeSync, existsSync, openSync, readSync, realpathSync, statSync } from 'node:fs';
+// How Node gets at files, threads and the event loop. browser_host.ts has the same exports.
 import { readFile } from 'node:fs/promises';
-import path from 'node:path';
-import { fileURLToPath } from 'node:url';
+import { availableParallelism } from 'node:os';
+import { setTimeout } from 'node:timers';
+import { parentPort as parent, Worker, type MessagePort } from 'node:worker_threads';
 
-import { downloadModel } from './download.ts';
-import type { ModelSource } from './model_source.ts';
+import type { Port, WorkerPort } from './port.ts';
 
 export { setImmediate as inNextTask } from 'node:timers';
 
-function sizeOfFile(file: string): number {
-  const status = statSync(file);
-  if (!status.isFile()) throw new Error('it is not a regular file');
-  return status.size;
-}
+export { openPath } from './node_files.ts';
 
-function readFully(descriptor: number, offset: number, into: Uint8Array): void {
-  for (let done = 0; done < into.length;) {
-    const count = readSync(descriptor, into.subarray(done), { position: offset + done });
-    if (count === 0) throw new Error('the file has shrunk');
-    done += count;
-  }
-}
+export const isPage = (): boolean => false;
+export const usableCores = (): number => availableParallelism();
+export const mayShareMemory = (): boolean => true;
 
-function isWithin(folder: string, file: string): boolean {
-  const way = path.relative(folder, file);
-  return way.split(path.sep)[0] !== '..' && !path.isAbsolute(way);
-}
-
-/** The model chooses `location`, so it may reach no further than it can natively. */
-function findBeside(model: string, location: string): string {
-  const folder = realpathSync(path.dirname(model));
-  const named = path.join(folder, location);
-  if (path.isAbsolute(location) || !isWithin(folder, named)) {
-    throw new Error("it is outside the model's folder");
-  }
-  if (!existsSync(named)) throw new Error("it is missing from the model's folder");
-  const file = realpathSync(named);
-  // A download cache links both the model and its data into one other folder.
-  if (isWithin(folder, file) || isWithin(path.dirname(realpathSync(model)), file)) return file;
-  throw new Error("it is a link to outside the model's folder");
-}
-
-/** Open only while it is read, since a model may have a file for each of thousands of tensors. */
-function dataFile(file: string): ModelSource {
-  return {
-    size: sizeOfFile(file),
-    read(offset, into) {
-      const descriptor = openSync(file, 'r');
-      try {
-        readFully(descriptor, offset, into);
-      } finally {
-        closeSync(descriptor);
-      }
-    },
-  };
-}
-
-export async function openModel(place: string): Promise<ModelSource> {
-  if (/^(https?|data|blob):/i.test(place)) return downloadModel(place);
-  const file = /^file:/i.test(place) ? fileURLToPath(place) : place;
-  const size = sizeOfFile(file);
-  const descriptor = openSync(file, 'r');
-  return {
-    size,
-    read(offset, into) {
-      readFully(descriptor, offset, into);
-    },
-    close() {
-      closeSync(descriptor);
-    },
-    openBeside: (location) => dataFile(findBeside(file, location)),
-  };
+export function isPath(name: string): boolean {
+  return !/^(https?|data|blob):/i.test(name);
 }
 
 export async function compileWasm(file: URL): Promise<WebAssembly.Module> {
   return WebAssembly.compile(await readFile(file));
+}
+
+export function workerScript(): string {
+  return new URL('./node-worker.cjs', import.meta.url).href;
+}
+
+function portOf(target: Worker | MessagePort): Port {
+  return {
+    post(message, transfer) {
+      target.postMessage(message, transfer);
+    },
+    listen(receive) {
+      target.on('message', receive as (message: unknown) => void);
+    },
+  };
+}
+
+export function startWorker(script: string): WorkerPort {
+  // The application's loaders and preloaded modules would only slow its start.
+  const worker = new Worker(new URL(script), { execArgv: [], env: {} });
+  return {
+    ...portOf(worker),
+    onFailure(fail) {
+      worker.on('error', ({ message }) => {
+        fail(message);
+      });
+    },
+    keepAlive(isNeeded) {
+      if (isNeeded) worker.ref();
+      else worker.unref();
+    },
+    terminate: () => worker.terminate(),
+  };
+}
+
+export function parentPort(): Port {
+  return portOf(parent as MessagePort);
+}
+
+export function later(task: () => void, milliseconds: number): void {
+  setTimeout(task, milliseconds).unref();
+}
+
+/** npm and Yarn install an aliased package in a folder of the alias's name. */
+export function replacesNativeRuntime(): boolean {
+  return import.meta.url.includes('/onnxruntime-node/dist/');
 }

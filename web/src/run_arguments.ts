@@ -1,13 +1,14 @@
 // Reads the arguments of InferenceSession.run, in each of onnxruntime's forms.
 import { bytesOf } from './element_types.ts';
 import { codedError, errorAt, invalidArgument, kindOf, shown } from './errors.ts';
+import { readSignal, RUN_OPTIONS, warnOfUnknown } from './options.ts';
 import { toTensor, type Tensor } from './tensor.ts';
 
 export interface RunControls {
   priority: number;
   signal: AbortSignal | undefined;
-  /** The caller's own object, whose `terminate` may be set while the run is outstanding. */
-  options: { terminate?: unknown };
+  /** Undefined if the run has no options, and so cannot be. */
+  isCalledOff: (() => boolean) | undefined;
 }
 
 export interface RunRequest {
@@ -17,7 +18,7 @@ export interface RunRequest {
   controls: RunControls;
 }
 
-const DEFAULT_CONTROLS: RunControls = { priority: 0, signal: undefined, options: {} };
+const DEFAULT_CONTROLS: RunControls = { priority: 0, signal: undefined, isCalledOff: undefined };
 
 export function tensorAt(place: string, value: unknown): Tensor {
   try {
@@ -66,14 +67,15 @@ function readControls(options: unknown): RunControls {
   if (kindOf(options) !== 'Object') {
     throw invalidArgument(`the options must be an object, not ${kindOf(options)}`);
   }
-  const { priority = 0, signal } = options as { priority?: number; signal?: AbortSignal | null };
+  const given = options as { priority?: number; signal?: unknown; terminate?: unknown };
+  const { priority = 0 } = given;
   if (typeof priority !== 'number' || (priority | 0) !== priority) {
     throw invalidArgument(`priority must be a 32-bit integer, not ${shown(priority)}`);
   }
-  if (signal != null && typeof signal.aborted !== 'boolean') {
-    throw invalidArgument(`signal must be an AbortSignal, not ${kindOf(signal)}`);
-  }
-  return { priority, signal: signal ?? undefined, options };
+  const signal = readSignal(given.signal);
+  warnOfUnknown('run option', given, RUN_OPTIONS);
+  const isCalledOff = () => signal?.aborted === true || given.terminate === true;
+  return { priority, signal, isCalledOff };
 }
 
 export function readRunArguments(

@@ -1,76 +1,90 @@
-// Drives a backend's host manager. Wasm has no threads, so it works between the event loop's tasks.
+// Drives a backend's host manager, in slices between the event loop's tasks.
 import { inNextTask } from '#host';
 
+import type { Call } from './channel.ts';
 import { codedError } from './errors.ts';
-import type { RunControls } from './run_arguments.ts';
 import { checked, type WasmBindings, type WasmQueue } from './wasm_module.ts';
 
 // Half a frame at 60 Hz. A slice ends only between nodes.
 const SLICE_MILLISECONDS = 8;
 const LARGEST_SIZE_T = 2 ** 32 - 1;
 
+export interface Admission {
+  priority: number;
+  /** How many runs may wait, from this one on. */
+  maxQueued: number;
+}
+
 interface Outstanding {
   bindings: WasmBindings;
-  controls: RunControls;
+  priority: number;
+  call: Call;
   resolve: () => void;
   reject: (error: unknown) => void;
 }
 
-function isCalledOff({ signal, options }: RunControls): boolean {
-  return signal?.aborted === true || options.terminate === true;
-}
-
-/** Named as fetch and Node name theirs, so that code which passes over aborts knows it. */
-function cancellation({ signal }: RunControls): Error {
-  const cause = signal?.aborted ? { cause: signal.reason as unknown } : undefined;
-  const error = codedError('cancelled', 'the run was cancelled', cause);
-  return Object.assign(error, { name: 'AbortError' });
+function cancelled(): Error {
+  return codedError('cancelled', 'the run was cancelled');
 }
 
 export class RunQueue {
-  /** For each queue, from its next run on. */
-  static maxQueued = Infinity;
-
   readonly wasm: WasmQueue;
   private readonly runs = new Set<Outstanding>();
   private maxQueued: number | undefined;
   private isScheduled = false;
+  /** Short runs share a slice, so that a loop which awaits them lets the event loop turn too. */
+  private leftOfSlice = SLICE_MILLISECONDS;
 
   constructor(wasm: WasmQueue) {
     this.wasm = wasm;
   }
 
   /** Settles when the run has ended, and the bindings are the caller's again. */
-  run(bindings: WasmBindings, outputs: readonly string[], controls: RunControls): Promise<void> {
-    if (isCalledOff(controls)) throw cancellation(controls);
-    if (this.maxQueued !== RunQueue.maxQueued) {
-      this.maxQueued = RunQueue.maxQueued;
-      this.wasm.setMaxQueued(Math.min(this.maxQueued, LARGEST_SIZE_T));
+  run(
+    bindings: WasmBindings,
+    outputs: readonly string[],
+    { priority, maxQueued }: Admission,
+    call: Call,
+  ): Promise<void> {
+    if (call.isCalledOff?.()) throw cancelled();
+    if (this.maxQueued !== maxQueued) {
+      checked(this.wasm.setMaxQueued(Math.min(maxQueued, LARGEST_SIZE_T)));
+      this.maxQueued = maxQueued;
     }
-    if (this.runs.size > this.maxQueued) this.dropCalledOff();
-    checked(bindings.submit(outputs, controls.priority));
+    if (this.runs.size > maxQueued) this.dropCalledOff();
+    checked(bindings.submit(outputs, priority));
     if (!this.isScheduled) {
-      // As good as at once, but runs that are asked for together still go by priority.
       this.isScheduled = true;
-      void Promise.resolve().then(this.work);
+      // As good as at once, but runs that are asked for together still go by priority.
+      if (this.leftOfSlice > 0) void Promise.resolve().then(this.work);
+      else inNextTask(this.workAfterTurn);
     }
-    return new Promise((resolve, reject) => this.runs.add({ bindings, controls, resolve, reject }));
+    return new Promise((resolve, reject) => {
+      this.runs.add({ bindings, priority, call, resolve, reject });
+    });
   }
 
   /** Asking before each slice stops a run as soon as a listener could, and serves `terminate` too. */
   private dropCalledOff(): void {
     for (const run of this.runs) {
       // If cancelling fails for want of memory, the run still stops at its next node.
-      if (!isCalledOff(run.controls) || run.bindings.cancel() !== undefined) continue;
+      if (!run.call.isCalledOff?.() || run.bindings.cancel() !== undefined) continue;
       this.runs.delete(run);
-      run.reject(cancellation(run.controls));
+      run.reject(cancelled());
     }
   }
+
+  private readonly workAfterTurn = (): void => {
+    this.leftOfSlice = SLICE_MILLISECONDS;
+    this.work();
+  };
 
   private readonly work = (): void => {
     try {
       this.dropCalledOff();
+      const start = performance.now();
       checked(this.wasm.work(SLICE_MILLISECONDS));
+      this.leftOfSlice -= performance.now() - start;
       this.settleEnded();
     } catch (error) {
       // The engine itself has failed. Nobody is left waiting for it.
@@ -80,7 +94,7 @@ export class RunQueue {
       for (const run of stranded) run.bindings.cancel();
     } finally {
       this.isScheduled = this.runs.size > 0;
-      if (this.isScheduled) inNextTask(this.work);
+      if (this.isScheduled) inNextTask(this.workAfterTurn);
     }
   };
 
@@ -91,7 +105,7 @@ export class RunQueue {
       if (ended.length === this.runs.size - left) break;
       if (left === 0 || run.bindings.hasEnded()) ended.push(run);
     }
-    ended.sort((a, b) => b.controls.priority - a.controls.priority);
+    ended.sort((a, b) => b.priority - a.priority);
     for (const run of ended) {
       const failure = run.bindings.outcome();
       this.runs.delete(run);

@@ -82,6 +82,9 @@ function checkedDims(given: unknown, type: ElementType, length: number): number[
   return dims;
 }
 
+// Aliases install several copies of the package, and libraries mix their tensors.
+const IS_TENSOR = Symbol.for('twinfer.Tensor');
+
 class DenseTensor implements Tensor {
   readonly type: ElementType;
   readonly data: Elements;
@@ -97,6 +100,15 @@ class DenseTensor implements Tensor {
     const { length } = this.data;
     this.dims = checkedDims(dims ?? [isPacked(this.type) ? 2 * length : length], this.type, length);
     this.size = sizeOf(this.dims);
+  }
+
+  static [Symbol.hasInstance](value: unknown): boolean {
+    if (this !== DenseTensor) return Function.prototype[Symbol.hasInstance].call(this, value);
+    return IS_TENSOR in Object(value);
+  }
+
+  get [IS_TENSOR](): true {
+    return true;
   }
 
   getData(): Promise<Elements> {

@@ -1,12 +1,17 @@
 // Copies tensors into and out of wasm memory, once each. No view of that memory leaves this file.
-import { bytesOf, copyElements, elementTypeNumbered, onnxNumberOf } from './element_types.ts';
-import { fillFetch, type RunRequest } from './run_arguments.ts';
-import { Tensor } from './tensor.ts';
 import { checked, type WasmBindings } from './wasm_module.ts';
 
-export function copyIn(bindings: WasmBindings, inputs: RunRequest['inputs']): void {
-  for (const [name, { type, data, dims }] of inputs) {
-    checked(bindings.allocateInput(name, onnxNumberOf(type), dims)).set(bytesOf(data));
+/** A tensor on its way to or from an engine. */
+export interface NamedBytes {
+  name: string;
+  onnxType: number;
+  dims: readonly number[];
+  bytes: Uint8Array;
+}
+
+export function copyIn(bindings: WasmBindings, inputs: NamedBytes[]): void {
+  for (const { name, onnxType, dims, bytes } of inputs) {
+    checked(bindings.allocateInput(name, onnxType, dims)).set(bytes);
   }
 }
 
@@ -16,21 +21,8 @@ function gather(onnxType: number, sizes: Float64Array, bytes: Uint8Array) {
   return { onnxType, dims, bytes };
 }
 
-export function copyOut(bindings: WasmBindings, name: string): Tensor {
+/** The bytes have a buffer to themselves. */
+export function copyOut(bindings: WasmBindings, name: string): NamedBytes {
   const { onnxType, dims, bytes } = checked(bindings.view(name, gather));
-  const type = elementTypeNumbered(onnxType);
-  return new Tensor(type, copyElements(type, bytes), dims);
-}
-
-export function collectOutputs(
-  bindings: WasmBindings,
-  names: readonly string[],
-  fetches: RunRequest['fetches'],
-): Record<string, Tensor> {
-  const outputs = names.map((name) => {
-    const output = copyOut(bindings, name);
-    const target = fetches?.get(name);
-    return [name, target ? fillFetch(name, target, output) : output] as const;
-  });
-  return Object.fromEntries(outputs);
+  return { name, onnxType, dims, bytes: bytes.slice() };
 }

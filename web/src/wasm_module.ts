@@ -48,6 +48,7 @@ export interface WasmFiles {
 
 export interface SessionSettings {
   reproducible: boolean;
+  threads: number;
   planner: 'offset' | 'blob';
   /** Zero for none. */
   maxSequenceLength: number;
@@ -56,6 +57,9 @@ export interface SessionSettings {
 
 export interface WasmModule {
   createRuntime(): Outcome<WasmRuntime>;
+  // These two are from ../../targets/platform/wasm_threads.h.
+  _twinfer_add_helper(callerMaySleep: boolean): number;
+  _twinfer_help: (helper: number) => never;
 }
 
 export interface WasmRuntime {
@@ -65,7 +69,7 @@ export interface WasmRuntime {
 export interface WasmQueue {
   load(files: WasmFiles, settings: SessionSettings): Outcome<WasmSession>;
   check(files: WasmFiles): Outcome<UnsupportedNode[]>;
-  setMaxQueued(count: number): void;
+  setMaxQueued(count: number): Outcome;
   /** Runs for about so long, and at least one node. */
   work(milliseconds: number): Outcome;
   outstanding(): number;

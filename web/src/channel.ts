@@ -1,0 +1,205 @@
+// Calls the methods of a service, on this thread or in a worker, in the order in which they are made.
+import { startWorker } from '#host';
+
+import { codedError, withCode, type ErrorCode } from './errors.ts';
+import type { Port, WorkerPort } from './port.ts';
+
+/** What passes between a caller and a method while it runs. */
+export interface Call {
+  isCalledOff?: () => boolean;
+  report?: (progress: never) => void;
+}
+
+type Method = (request: never, call: Call) => unknown;
+type RequestOf<Called> = Called extends (request: infer Request, call: never) => unknown
+  ? Request
+  : never;
+type ResultOf<Called> = Called extends Method ? Awaited<ReturnType<Called>> : never;
+
+export interface Link<Service> {
+  /** If so, large typed arrays in a request or result are moved, and the sender loses them. */
+  readonly isRemote: boolean;
+  /** Whether a call has failed in a way that may have spoiled the service. */
+  readonly isBroken: boolean;
+  /** Rejects only with an error that has a code. */
+  call<Name extends keyof Service & string>(
+    method: Name,
+    request: RequestOf<Service[Name]>,
+    call?: Call,
+  ): Promise<ResultOf<Service[Name]>>;
+  close(): Promise<unknown>;
+}
+
+/** Calls that were made together arrive together, so that runs among them go by priority. */
+interface Batch {
+  calls: [id: number, method: string, request: unknown][];
+  calledOff: number[];
+}
+
+type Reply =
+  | [id: number, kind: 'result' | 'progress', value: unknown]
+  | [id: number, kind: 'error', value: [code: ErrorCode, message: string]];
+
+/** The first reply, which no call asks for, says that the worker's script is running. */
+const GREETING = 0;
+/** Copying less is quicker than moving it. */
+const LEAST_MOVED_BYTES = 16 * 1024;
+/** A run's `terminate` flag has no event, so calls are asked. */
+const POLL_MILLISECONDS = 8;
+
+function invoke(service: object, method: string, request: unknown, call: Call): unknown {
+  return (service as Record<string, Method>)[method]?.(request as never, call);
+}
+
+function largeBuffersIn(value: unknown, found: ArrayBuffer[] = []): ArrayBuffer[] {
+  if (ArrayBuffer.isView(value)) {
+    if (value.byteLength >= LEAST_MOVED_BYTES) found.push(value.buffer as ArrayBuffer);
+  } else if (typeof value === 'object' && value !== null) {
+    for (const part of Object.values(value)) largeBuffersIn(part, found);
+  }
+  return found;
+}
+
+/** A method starts before `call` returns. */
+export function localLink<Service extends object>(service: Service): Link<Service> {
+  const link = {
+    isRemote: false,
+    isBroken: false,
+    async call(method: string, request: unknown, call: Call = {}) {
+      try {
+        return (await invoke(service, method, request, call)) as never;
+      } catch (error) {
+        const coded = withCode(error);
+        link.isBroken ||= coded.code === 'internal';
+        throw coded;
+      }
+    },
+    async close() {},
+  };
+  return link;
+}
+
+interface Pending {
+  call: Call;
+  resolve: (result: never) => void;
+  reject: (error: Error) => void;
+}
+
+export class WorkerLink<Service> implements Link<Service> {
+  readonly isRemote = true;
+  isBroken = false;
+  private readonly worker: WorkerPort;
+  private readonly isAwaited: boolean;
+  private readonly pending = new Map<number, Pending>();
+  private readonly watched = new Map<number, () => boolean>();
+  private unsent: Batch['calls'] = [];
+  private lastId = GREETING;
+  private isPolling = false;
+  private ending: Error | undefined;
+
+  private constructor(worker: WorkerPort, isAwaited: boolean) {
+    this.worker = worker;
+    this.isAwaited = isAwaited;
+    worker.listen((reply: Reply) => {
+      this.receive(reply);
+    });
+    worker.onFailure((reason) => void this.close(reason));
+  }
+
+  /** Rejects if the script cannot run. Only the calls of a link that `isAwaited` keep Node alive. */
+  static async open<Service>(script: string, isAwaited = true): Promise<WorkerLink<Service>> {
+    const link = new WorkerLink<Service>(startWorker(script), isAwaited);
+    await link.expect(GREETING, {});
+    return link;
+  }
+
+  call(method: string, request: unknown, call: Call = {}): Promise<never> {
+    if (this.ending) return Promise.reject(this.ending);
+    const id = ++this.lastId;
+    if (call.isCalledOff) this.watched.set(id, call.isCalledOff);
+    if (this.unsent.push([id, method, request]) === 1) void Promise.resolve().then(this.send);
+    return this.expect(id, call);
+  }
+
+  /** Stops the worker wherever it is. */
+  close(reason = 'it was closed'): Promise<unknown> {
+    this.isBroken = true;
+    this.ending ??= codedError('internal', `the worker has stopped: ${reason}`);
+    for (const id of this.pending.keys()) this.settled(id)?.reject(this.ending);
+    return this.worker.terminate();
+  }
+
+  private expect(id: number, call: Call): Promise<never> {
+    this.worker.keepAlive(this.isAwaited);
+    return new Promise((resolve, reject) => this.pending.set(id, { call, resolve, reject }));
+  }
+
+  private settled(id: number): Pending | undefined {
+    const pending = this.pending.get(id);
+    this.pending.delete(id);
+    this.watched.delete(id);
+    if (this.pending.size === 0) this.worker.keepAlive(false);
+    return pending;
+  }
+
+  private readonly send = (): void => {
+    const batch: Batch = { calls: this.unsent, calledOff: [] };
+    this.unsent = [];
+    for (const [id, isCalledOff] of this.watched) {
+      if (isCalledOff() && this.watched.delete(id)) batch.calledOff.push(id);
+    }
+    try {
+      if (batch.calls.length + batch.calledOff.length > 0) {
+        this.worker.post(batch, largeBuffersIn(batch.calls));
+      }
+    } catch (error) {
+      for (const [id] of batch.calls) this.settled(id)?.reject(withCode(error));
+    }
+    if (this.watched.size === 0 || this.isPolling) return;
+    this.isPolling = true;
+    setTimeout(() => {
+      this.isPolling = false;
+      this.send();
+    }, POLL_MILLISECONDS);
+  };
+
+  private receive([id, kind, value]: Reply): void {
+    if (kind === 'error') {
+      this.isBroken ||= value[0] === 'internal';
+      this.settled(id)?.reject(codedError(...value));
+    } else if (kind === 'result') {
+      this.settled(id)?.resolve(value as never);
+    } else {
+      this.pending.get(id)?.call.report?.(value as never);
+    }
+  }
+}
+
+/** The worker's side of a WorkerLink. */
+export function serve(parent: Port, service: object): void {
+  const calledOff = new Map<number, boolean>();
+  const reply = (...message: Reply) => {
+    parent.post(message, largeBuffersIn(message));
+  };
+  const answer = async (id: number, method: string, request: unknown) => {
+    const call: Call = {
+      isCalledOff: () => calledOff.get(id) === true,
+      report: (progress) => {
+        reply(id, 'progress', progress);
+      },
+    };
+    try {
+      reply(id, 'result', await invoke(service, method, request, call));
+    } catch (error) {
+      const { code, message } = withCode(error);
+      reply(id, 'error', [code, message]);
+    }
+    calledOff.delete(id);
+  };
+  parent.listen((batch: Batch) => {
+    for (const [id] of batch.calls) calledOff.set(id, false);
+    for (const id of batch.calledOff) if (calledOff.has(id)) calledOff.set(id, true);
+    for (const call of batch.calls) void answer(...call);
+  });
+  reply(GREETING, 'result', undefined);
+}

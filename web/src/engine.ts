@@ -1,0 +1,185 @@
+// One instance of the wasm module, as a service of channel.ts. It lives on the caller's thread or in
+// a worker. The caller numbers its sessions and bindings, and decides when each is deleted.
+import glue from '#glue';
+
+import type { Call } from './channel.ts';
+import { checkKnownAnswer } from './known_answer.ts';
+import { withFiles, type ModelFiles } from './model_files.ts';
+import type { QueueCounters } from './reports.ts';
+import { RunQueue, type Admission } from './run_queue.ts';
+import { Helpers } from './threads.ts';
+import { copyIn, copyOut, type NamedBytes } from './transfer.ts';
+import { instantiate } from './wasm_instance.ts';
+import {
+  checked,
+  type SessionSettings,
+  type WasmBindings,
+  type WasmRuntime,
+  type WasmSession,
+} from './wasm_module.ts';
+
+export interface EngineLoad {
+  id: number;
+  files: ModelFiles;
+  backend: string;
+  settings: SessionSettings;
+}
+
+export interface EngineRun extends Admission {
+  /** Of a session, or of bindings. */
+  id: number;
+  inputs: NamedBytes[];
+  /** Undefined asks for all that are not fed back. */
+  fetches: string[] | undefined;
+}
+
+export interface EngineStatus {
+  counters: QueueCounters[];
+  memoryBytes: number;
+}
+
+interface Loaded {
+  wasm: WasmSession;
+  queue: RunQueue;
+  outputNames: string[];
+}
+
+interface Kept {
+  wasm: WasmBindings;
+  session: Loaded;
+  fedBackByInput: Map<string, string>;
+}
+
+export class Engine {
+  private runtime!: WasmRuntime;
+  private memory!: WebAssembly.Memory;
+  private helpers: Helpers | undefined;
+  private readonly queues = new Map<string, RunQueue>();
+  private readonly sessions = new Map<number, Loaded>();
+  private readonly bindings = new Map<number, Kept>();
+
+  /** Comes first, and may be tried again. A module with shared memory has a script for helpers. */
+  async start({ module, script }: { module: WebAssembly.Module; script: string | undefined }) {
+    const wasm = await instantiate(glue, module);
+    this.runtime = checked(wasm.exports.createRuntime());
+    this.memory = wasm.memory;
+    this.helpers = script === undefined ? undefined : new Helpers(wasm, script);
+    this.queues.clear();
+    checkKnownAnswer(this.queueOf('cpu').wasm);
+  }
+
+  /** Resolves to how many threads are up, of so many, this one included. */
+  async startThreads(count: number): Promise<number> {
+    return 1 + ((await this.helpers?.growTo(count - 1)) ?? 0);
+  }
+
+  async stopThreads(): Promise<void> {
+    await this.helpers?.stop();
+  }
+
+  status(): EngineStatus {
+    const counters = Array.from(this.queues.values(), ({ wasm }) => wasm.counters());
+    return { counters, memoryBytes: this.memory.buffer.byteLength };
+  }
+
+  check(files: ModelFiles) {
+    return withFiles(files, {}, (opened) => checked(this.queueOf('cpu').wasm.check(opened)));
+  }
+
+  load({ id, files, backend, settings }: EngineLoad, call: Call) {
+    const queue = this.queueOf(backend);
+    const wasm = withFiles(files, call, (opened) => checked(queue.wasm.load(opened, settings)));
+    const session: Loaded = { wasm, queue, outputNames: [] };
+    this.sessions.set(id, session);
+    const description = checked(wasm.describe());
+    session.outputNames = [...new Set(description.outputs.map(({ name }) => name))];
+    return description;
+  }
+
+  /** A session or bindings, if they were ever made. */
+  delete(id: number): void {
+    (this.sessions.get(id) ?? this.bindings.get(id))?.wasm.delete();
+    this.sessions.delete(id);
+    this.bindings.delete(id);
+  }
+
+  async run(request: EngineRun, call: Call): Promise<NamedBytes[]> {
+    const { id, inputs, fetches } = request;
+    const kept = this.bindings.get(id);
+    const session = kept?.session ?? this.session(id);
+    const bindings = kept?.wasm ?? checked(session.wasm.createBindings());
+    try {
+      copyIn(bindings, inputs);
+      // To the engine no names means all, and each name would have to be encoded.
+      await session.queue.run(bindings, fetches ?? [], request, call);
+      const fedBack = [...(kept?.fedBackByInput.values() ?? [])];
+      const names = fetches ?? session.outputNames.filter((name) => !fedBack.includes(name));
+      return names.map((name) => copyOut(bindings, name));
+    } finally {
+      if (!kept) bindings.delete();
+    }
+  }
+
+  runTraced({ id, inputs, fetches }: Omit<EngineRun, keyof Admission>) {
+    const session = this.session(id);
+    const names = fetches ?? session.outputNames;
+    const bindings = checked(session.wasm.createBindings());
+    try {
+      copyIn(bindings, inputs);
+      const steps = checked(bindings.runTraced(names));
+      return { outputs: names.map((name) => copyOut(bindings, name)), steps };
+    } finally {
+      bindings.delete();
+    }
+  }
+
+  memoryUse(id: number) {
+    return this.session(id).wasm.memory();
+  }
+
+  assignments(id: number) {
+    return checked(this.session(id).wasm.assignments());
+  }
+
+  startTrace(id: number): void {
+    checked(this.session(id).wasm.startTrace());
+  }
+
+  endTrace(id: number): string {
+    return checked(this.session(id).wasm.endTrace()).json;
+  }
+
+  createBindings({ id, sessionId }: { id: number; sessionId: number }): void {
+    const session = this.session(sessionId);
+    const wasm = checked(session.wasm.createBindings());
+    this.bindings.set(id, { wasm, session, fedBackByInput: new Map() });
+  }
+
+  set({ id, inputs }: { id: number; inputs: NamedBytes[] }): void {
+    copyIn(this.kept(id).wasm, inputs);
+  }
+
+  get({ id, name }: { id: number; name: string }): NamedBytes {
+    return copyOut(this.kept(id).wasm, name);
+  }
+
+  feedBack({ id, output, input }: { id: number; output: string; input: string }): void {
+    checked(this.kept(id).wasm.feedBack(output, input));
+    this.kept(id).fedBackByInput.set(input, output);
+  }
+
+  private queueOf(backend: string): RunQueue {
+    const queue =
+      this.queues.get(backend) ?? new RunQueue(checked(this.runtime.openQueue(backend)));
+    this.queues.set(backend, queue);
+    return queue;
+  }
+
+  private session(id: number): Loaded {
+    return this.sessions.get(id) as Loaded;
+  }
+
+  private kept(id: number): Kept {
+    return this.bindings.get(id) as Kept;
+  }
+}

@@ -1,0 +1,61 @@
+// A load's `signal` and `onProgress`.
+import type { Call } from './channel.ts';
+import { cancellation } from './errors.ts';
+
+export interface Progress {
+  /** 'download' counts bytes that have arrived from URLs, and 'load' those the engine has read. */
+  stage: 'download' | 'load';
+  loaded: number;
+  /** Undefined while a server has not said how much it will send. */
+  total: number | undefined;
+}
+
+export interface WatchOptions {
+  signal?: AbortSignal | undefined;
+  onProgress?: ((progress: Progress) => void) | undefined;
+}
+
+export interface LoadWatch extends Call {
+  signal: AbortSignal | undefined;
+  /** Also true once the load has failed, so that its other downloads stop. */
+  isCalledOff: () => boolean;
+  report: (progress: Progress) => void;
+}
+
+/**
+ * Settles as `load` does, but rejects at once on an abort or if `onProgress` throws. If `load` then
+ * succeeds after all, `discard` gets its result.
+ */
+export function watched<Result>(
+  { signal, onProgress }: WatchOptions,
+  load: (watch: LoadWatch) => Promise<Result>,
+  discard?: (result: Result) => unknown,
+): Promise<Result> {
+  return new Promise((resolve, reject) => {
+    let hasEnded = false;
+    const end = <Value>(settle: (value: Value) => void, value: Value) => {
+      hasEnded = true;
+      signal?.removeEventListener('abort', abort);
+      settle(value);
+    };
+    const fail = (error: unknown) => {
+      end(reject, error);
+    };
+    const abort = () => {
+      fail(cancellation('the load', signal));
+    };
+    const report = (progress: Progress) => {
+      try {
+        if (!hasEnded) onProgress?.(progress);
+      } catch (error) {
+        fail(error);
+      }
+    };
+    if (signal?.aborted) return abort();
+    signal?.addEventListener('abort', abort);
+    load({ signal, isCalledOff: () => hasEnded, report }).then((result) => {
+      if (hasEnded) discard?.(result);
+      else end(resolve, result);
+    }, fail);
+  });
+}
