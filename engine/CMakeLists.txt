@@ -16,11 +16,13 @@ twinfer_layer(graph LINKS twinfer_core)
 twinfer_layer(ops LINKS twinfer_graph)
 twinfer_layer(onnx LINKS twinfer_ops twinfer_onnx_proto)
 twinfer_layer(passes LINKS twinfer_ops)
+twinfer_layer(quant LINKS twinfer_passes)
 twinfer_layer(memory LINKS twinfer_graph)
 twinfer_layer(backends LINKS twinfer_ops twinfer_memory)
 twinfer_layer(backends/reference LINKS twinfer_backends)
 twinfer_layer(backends/cpu LINKS twinfer_backends twinfer_passes)
-twinfer_layer(runtime LINKS twinfer_backends_cpu twinfer_backends_reference twinfer_onnx)
+twinfer_layer(runtime LINKS twinfer_backends_cpu twinfer_backends_reference twinfer_onnx
+  twinfer_quant)
 twinfer_layer(api LINKS twinfer_runtime)
 
 # Objects, which join the library `twinfer`: that is where Runtime's constructor is.
@@ -36,5 +38,6 @@ if(EMSCRIPTEN)
     backends/cpu/block_matmul_layer.cc backends/cpu/conv_rows.cc backends/cpu/gemm.cc
     backends/cpu/integer_gemm.cc backends/cpu/pool_layer.cc
     backends/cpu/winograd_conv_layer.cc core/strided_walk.cc
+    quant/equalization.cc quant/statistics.cc quant/weight_rounding.cc
     PROPERTIES COMPILE_OPTIONS -O2)
 endif()

@@ -49,6 +49,18 @@ twinfer::HostManager ApiAccess::wrap(std::shared_ptr<HostManager> manager) {
   return wrapped;
 }
 
+twinfer::Profile ApiAccess::wrap(std::shared_ptr<const quant::Profile> profile) {
+  twinfer::Profile wrapped;
+  wrapped.profile_ = std::move(profile);
+  return wrapped;
+}
+
+twinfer::Quantizer ApiAccess::wrap(std::shared_ptr<QuantizerState> state) {
+  twinfer::Quantizer wrapped;
+  wrapped.state_ = std::move(state);
+  return wrapped;
+}
+
 const Tensor& ApiAccess::unwrap(const twinfer::Tensor& tensor) { return *checked(tensor.tensor_); }
 
 PlaceholderBindings& ApiAccess::unwrap(const twinfer::Bindings& bindings) {
@@ -75,6 +87,14 @@ const std::shared_ptr<HostManager>& ApiAccess::unwrap(const twinfer::HostManager
 
 const std::shared_ptr<Runtime>& ApiAccess::unwrap(const twinfer::Runtime& runtime) {
   return checked(runtime.runtime_);
+}
+
+const quant::Profile& ApiAccess::unwrap(const twinfer::Profile& profile) {
+  return *checked(profile.profile_);
+}
+
+QuantizerState& ApiAccess::unwrap(const twinfer::Quantizer& quantizer) {
+  return *checked(quantizer.state_);
 }
 
 size_t ApiAccess::index_of(const PlaceholderKey& key, const Signature& signature) {

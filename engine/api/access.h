@@ -25,6 +25,8 @@ struct ApiAccess {
   static twinfer::Session wrap(SessionState state);
   static twinfer::Event wrap(EventState state);
   static twinfer::HostManager wrap(std::shared_ptr<HostManager> manager);
+  static twinfer::Profile wrap(std::shared_ptr<const quant::Profile> profile);
+  static twinfer::Quantizer wrap(std::shared_ptr<QuantizerState> state);
 
   // These throw if the object has been moved from.
   static const Tensor& unwrap(const twinfer::Tensor& tensor);
@@ -35,6 +37,8 @@ struct ApiAccess {
   static const std::shared_ptr<Trace>& unwrap(const twinfer::Trace& trace);
   static const std::shared_ptr<HostManager>& unwrap(const twinfer::HostManager& manager);
   static const std::shared_ptr<Runtime>& unwrap(const twinfer::Runtime& runtime);
+  static const quant::Profile& unwrap(const twinfer::Profile& profile);
+  static QuantizerState& unwrap(const twinfer::Quantizer& quantizer);
 
   /// Throws if it is not of this signature.
   static size_t index_of(const PlaceholderKey& key, const Signature& signature);

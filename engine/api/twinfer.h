@@ -5,6 +5,7 @@
 
 #include "engine/api/bindings.h"
 #include "engine/api/host_manager.h"
+#include "engine/api/quantization.h"
 #include "engine/api/runtime.h"
 #include "engine/api/session.h"
 #include "engine/api/tensor.h"

@@ -1,8 +1,8 @@
 #include "engine/onnx/model_writer.h"
 
+#include "engine/onnx/part_writers.h"
 #include "engine/onnx/prepared_format.h"
 #include "engine/ops/catalog.h"
-#include "onnx-ml.pb.h"
 
 namespace twinfer::engine {
 namespace {
@@ -10,43 +10,6 @@ namespace {
 /// The first that has every element type which a graph may hold, and the opset that came with it.
 constexpr int kIrVersion = 10;
 constexpr int kDefaultOpset = 21;
-
-void write_tensor(const Tensor& tensor, onnx::TensorProto& proto) {
-  proto.set_data_type(static_cast<int32_t>(tensor.type()));
-  for (const int64_t size : tensor.shape()) proto.add_dims(size);
-  proto.set_raw_data(tensor.bytes().data(), tensor.bytes().size());
-}
-
-void write_attribute(const Attribute& attribute, onnx::AttributeProto& proto) {
-  using Proto = onnx::AttributeProto;
-  using enum Attribute::Kind;
-  // In the order of the kinds.
-  constexpr std::array kTypes{Proto::INT,    Proto::FLOAT,   Proto::STRING, Proto::INTS,
-                              Proto::FLOATS, Proto::STRINGS, Proto::TENSOR};
-  proto.set_name(attribute.name);
-  proto.set_type(kTypes[static_cast<size_t>(attribute.kind)]);
-  if (attribute.kind == integer) return proto.set_i(attribute.integers[0]);
-  if (attribute.kind == real) return proto.set_f(attribute.reals[0]);
-  if (attribute.kind == text) return proto.set_s(attribute.text);
-  if (attribute.kind == tensor) return write_tensor(attribute.tensor, *proto.mutable_t());
-  for (const int64_t number : attribute.integers) proto.add_ints(number);
-  for (const float number : attribute.reals) proto.add_floats(number);
-  for (const std::string& item : attribute.texts) proto.add_strings(item);
-}
-
-void write_placeholder(const Placeholder& placeholder, const std::string& name, ElementType type,
-                       onnx::ValueInfoProto& proto) {
-  proto.set_name(name);
-  auto& tensor = *proto.mutable_type()->mutable_tensor_type();
-  tensor.set_elem_type(static_cast<int32_t>(type));
-  if (!placeholder.shape) return;
-  auto& shape = *tensor.mutable_shape();
-  for (const auto& [size, label] : *placeholder.shape) {
-    auto& dimension = *shape.add_dim();
-    if (size) dimension.set_dim_value(*size);
-    if (!size && !label.empty()) dimension.set_dim_param(label);
-  }
-}
 
 class GraphWriter {
  public:
@@ -104,11 +67,7 @@ class GraphWriter {
     for (const Value* output : node.outputs) proto.add_output(name_of(output));
     Attributes attributes = node.attributes;
     attributes.set_integer(prepared::kOpsetAttribute, node.opset);
-    for (const Attribute& attribute : attributes.all()) {
-      if (attribute.kind == Attribute::Kind::other || attributes.find(attribute.name) != &attribute)
-        continue;
-      write_attribute(attribute, *proto.add_attribute());
-    }
+    write_attributes(attributes, proto);
     for (const Subgraph& subgraph : node.subgraphs) {
       if (subgraph.graph) write_subgraph(node, subgraph, *proto.add_attribute());
     }
@@ -151,12 +110,7 @@ std::vector<std::byte> write_prepared_model(const Graph& graph) {
   }
   GraphWriter(graph, std::string(marks + 1, '%'), *model.mutable_graph()).write(true);
 
-  const size_t size = model.ByteSizeLong();
-  if (size > INT32_MAX)
-    fail(ErrorCode::limit_exceeded, {"a prepared model may take at most 2 GiB"});
-  std::vector<std::byte> bytes(size);
-  model.SerializeWithCachedSizesToArray(reinterpret_cast<uint8_t*>(bytes.data()));
-  return bytes;
+  return serialize(model, "a prepared model");
 }
 
 }  // namespace twinfer::engine

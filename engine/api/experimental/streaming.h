@@ -13,6 +13,11 @@ using OpenExternal = std::function<ExternalFile(const std::string& location)>;
 Session load_streaming(const Runtime& runtime, std::uint64_t size, const ReadBytes& read,
                        const SessionOptions& options = {}, const OpenExternal& open_external = {});
 
+/// The same for a model to be quantized.
+Quantizer quantizer_streaming(const Runtime& runtime, std::uint64_t size, const ReadBytes& read,
+                              const SessionOptions& options = {},
+                              const OpenExternal& open_external = {});
+
 /// Works through a manager's queue on this thread for about so long, and at least one step. True if
 /// requests are left. Without threads, only this and waiting for an event make progress.
 bool work(const HostManager& manager, double milliseconds);

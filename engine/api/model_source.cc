@@ -1,0 +1,105 @@
+#include "engine/api/model_source.h"
+
+#include <cstring>
+
+namespace twinfer::engine {
+namespace {
+
+WeightSources::Supplied supply(const WeightDescriptor& weight, const SessionOptions& options) try {
+  const size_t bytes = checked_argument_bytes(weight.type, weight.shape);
+  if (weight.bytes && weight.bytes->size() != bytes) {
+    fail(ErrorCode::invalid_argument,
+         {"it takes ", bytes, " bytes, but has ", weight.bytes->size()});
+  }
+  if (!weight.bytes && !options.read_weight)
+    fail(ErrorCode::invalid_argument, {"it has no bytes, and there is no reader"});
+  return {weight.name, weight.type, ShapeView(weight.shape), [&](std::span<std::byte> into) {
+            if (!weight.bytes) return options.read_weight(weight, into);
+            std::memcpy(into.data(), weight.bytes->data(), into.size());
+          }};
+} catch (...) {
+  rethrow_at(compose({"weight ", Quoted{weight.name}}));
+}
+
+std::string_view without_dot(std::string_view location) {
+  return location.starts_with("./") ? location.substr(2) : location;
+}
+
+ByteSource open_external(const Platform& platform, const ModelSource& source,
+                         const SessionOptions& options, const std::string& location) {
+  for (const ExternalFile& file : options.external_files) {
+    if (without_dot(file.location) == without_dot(location)) return {file.size, file.read};
+  }
+  if (source.open_external) {
+    const ExternalFile file = source.open_external(location);
+    return {file.size, file.read};
+  }
+  if (source.path) return platform.open_beside(*source.path, location);
+  fail(ErrorCode::io,
+       {"external data file ", Quoted{location}, " is missing: it was not given with the model"});
+}
+
+}  // namespace
+
+ModelSource source_of(const twinfer::Runtime& runtime, const std::string& path) {
+  return {ApiAccess::unwrap(runtime)->platform().open_file(path), &path};
+}
+
+ModelSource source_of(std::span<const std::byte> model) {
+  return {{model.size(), [model](std::uint64_t offset, std::span<std::byte> into) {
+             std::memcpy(into.data(), model.data() + offset, into.size());
+           }}};
+}
+
+void with_model(const twinfer::Runtime& runtime, const ModelSource& source,
+                const SessionOptions& options, FunctionRef<void(StoredModel&)> use) try {
+  Runtime& owner = *ApiAccess::unwrap(runtime);
+  WeightSources weights;
+  for (const WeightDescriptor& weight : options.weights)
+    weights.supplied.push_back(supply(weight, options));
+  weights.open_external = [&](const std::string& location) {
+    ByteSource file = open_external(owner.platform(), source, options, location);
+    if (source.on_external) source.on_external(without_dot(location), file.size);
+    return file;
+  };
+  owner.platform().with_ieee_mode([&] {
+    StoredModel model = read_model(source.bytes, weights, owner.allocator());
+    use(model);
+  });
+} catch (...) {
+  rethrow_at(source.path ? compose({"file ", Quoted{*source.path}}) : "");
+}
+
+GraphConfig config_of(const SessionOptions& options, const Platform& platform) {
+  if (options.threads < 0 || options.threads > int{kMostThreads}) {
+    fail(ErrorCode::invalid_argument,
+         {"threads must be from 0 to ", kMostThreads, ", not ", options.threads});
+  }
+  if (options.max_sequence_length < 0 || options.max_batch_size < 1) {
+    fail(ErrorCode::invalid_argument,
+         {"the maximum sequence length must be at least 0, and the maximum batch size at least 1"});
+  }
+  return {.threads = platform.grant_threads(static_cast<size_t>(options.threads)),
+          .reproducible = options.reproducible,
+          .instruction_set = options.instruction_set,
+          .planner = options.planner,
+          .share_scratch = options.share_scratch,
+          .share_tensors = options.share_tensors,
+          .share_weights = options.share_weights,
+          .overridable_initializers = options.overridable_initializers,
+          .max_sequence_length = options.max_sequence_length,
+          .max_batch_size = options.max_batch_size};
+}
+
+Session load_session(const twinfer::Runtime& runtime, const ModelSource& source,
+                     const SessionOptions& options) try {
+  const auto& owner = ApiAccess::unwrap(runtime);
+  const auto graph =
+      std::make_shared<InlineGraph>(owner, config_of(options, owner->platform()), options.backend);
+  with_model(runtime, source, options, [&](StoredModel& model) { graph->load(std::move(model)); });
+  return ApiAccess::wrap(SessionState{graph});
+} catch (...) {
+  rethrow_at({});
+}
+
+}  // namespace twinfer::engine

@@ -1,0 +1,18 @@
+#pragma once
+
+#include "engine/core/tensor.h"
+
+namespace twinfer::engine::quant {
+
+/// Sums of squares.
+struct SignalToNoise {
+  /// A tensor of another shape counts as all noise, and a stray NaN or infinity as infinite noise.
+  void add(const TensorView& expected, const TensorView& actual);
+  /// Infinite without noise.
+  [[nodiscard]] double decibels() const;
+
+  double signal = 0;
+  double noise = 0;
+};
+
+}  // namespace twinfer::engine::quant
