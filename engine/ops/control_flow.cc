@@ -173,18 +173,21 @@ void run_loop(const Production& call) {
   }
 }
 
-/// A Scan's attributes.
+/// A Scan's attributes. In opset 8, lengths come first, and every tensor has a leading batch axis.
 struct Scanning {
-  explicit Scanning(const Node& scan) : node(scan) {
-    if (node.opset < 9) decline({"the form of opset 8, with a batch axis, is not supported"});
+  explicit Scanning(const Node& scan) : node(scan), is_batched(scan.opset < 9) {
     const int64_t count = node.attributes.integer("num_scan_inputs");
-    if (count < 1 || count > static_cast<int64_t>(node.own_inputs())) {
+    if (count < 1 || count > static_cast<int64_t>(node.own_inputs()) - (is_batched ? 1 : 0)) {
       reject({"num_scan_inputs is ", count, ", but it has ", node.own_inputs(), " inputs"});
     }
-    states = node.own_inputs() - static_cast<size_t>(count);
+    states = operands() - static_cast<size_t>(count);
   }
 
-  /// For the input or output at this index.
+  [[nodiscard]] size_t first_operand() const { return is_batched ? 1 : 0; }
+  /// The states, and then what is scanned.
+  [[nodiscard]] size_t operands() const { return node.own_inputs() - first_operand(); }
+
+  /// For the operand or output at this index.
   [[nodiscard]] int64_t setting(const char* name, size_t index) const {
     const ShapeView list = node.attributes.integers(name);
     if (!list.empty() && index - states >= list.size()) reject({name, " ", list, " is too short"});
@@ -192,19 +195,24 @@ struct Scanning {
   }
 
   const Node& node;
+  bool is_batched;
   size_t states;
 };
+
+void drop_axis(std::optional<Dims>& shape, int64_t axis) {
+  if (!shape) return;
+  shape->erase(shape->begin() + static_cast<ptrdiff_t>(resolve_axis(axis, shape->size())));
+}
 
 std::vector<TensorInfo> scan_inputs(const Node& node) {
   const Scanning scan(node);
   std::vector<TensorInfo> infos;
-  for (size_t i = 0; i < node.own_inputs(); ++i) {
-    const TensorInfo& whole = given(node, i);
+  for (size_t i = 0; i < scan.operands(); ++i) {
+    const TensorInfo& whole = given(node, scan.first_operand() + i);
     require_tensor(whole, "each input");
     std::optional<Dims>& shape = infos.emplace_back(kind_of(whole)).shape = whole.shape;
-    if (!shape || i < scan.states) continue;
-    const size_t axis = resolve_axis(scan.setting("scan_input_axes", i), shape->size());
-    shape->erase(shape->begin() + static_cast<ptrdiff_t>(axis));
+    if (scan.is_batched) drop_axis(shape, 0);
+    if (i >= scan.states) drop_axis(shape, scan.setting("scan_input_axes", i));
   }
   return infos;
 }
@@ -215,30 +223,36 @@ void scan_type(const Inference& node) {
   if (outputs.size() < std::max(scan.states, node.outputs.size())) {
     reject({"its body has only ", outputs.size(), " outputs"});
   }
+  if (scan.is_batched && node.has(0)) decline({"sequence_lens is not supported"});
+  const std::vector<TensorInfo> inputs = scan_inputs(node.node);
   for (size_t i = 0; i < node.outputs.size(); ++i) {
-    node.outputs[i] = i < scan.states
-                          ? carried_output(given(node.node, i), outputs[i]->info, i)
-                          : stacked(outputs[i]->info, scan.setting("scan_output_axes", i));
+    const TensorInfo each = i < scan.states
+                                ? carried_output(inputs[i], outputs[i]->info, i)
+                                : stacked(outputs[i]->info, scan.setting("scan_output_axes", i));
+    node.outputs[i] = scan.is_batched ? stacked(each, 0) : each;
   }
 }
 
-void run_scan(const Production& call) {
+/// The whole of a Scan, or in opset 8 one row of its batch.
+void scan_once(const Production& call, std::span<const Datum> operands) {
   const Scanning scan(call.node);
   const auto axis_of = [&](size_t i) {
-    return resolve_axis(scan.setting("scan_input_axes", i), call.input(i).shape.size());
+    return resolve_axis(scan.setting("scan_input_axes", i), operands[i].view().shape.size());
   };
-  std::vector<Datum> inputs(call.node.own_inputs());
-  std::ranges::copy(call.inputs.first(scan.states), inputs.begin());
-  const int64_t length = call.input(scan.states).shape[axis_of(scan.states)];
-  for (size_t i = scan.states; i < inputs.size(); ++i) {
-    unify(length, call.input(i).shape[axis_of(i)], "the scanned lengths");
+  const int64_t length = operands[scan.states].view().shape[axis_of(scan.states)];
+  for (size_t i = scan.states; i < operands.size(); ++i) {
+    unify(length, operands[i].view().shape[axis_of(i)], "the scanned lengths");
   }
+  if (scan.is_batched && length == 0) reject({"in opset 8, a sequence cannot be empty"});
 
+  const char* directions = scan.is_batched ? "directions" : "scan_input_directions";
+  std::vector<Datum> inputs(operands.size());
+  std::ranges::copy(operands.first(scan.states), inputs.begin());
   std::vector<std::vector<Tensor>> scans(call.outputs.size());
   for (int64_t step = 0; step < length; ++step) {
     for (size_t i = scan.states; i < inputs.size(); ++i) {
-      const int64_t at = scan.setting("scan_input_directions", i) != 0 ? length - 1 - step : step;
-      inputs[i] = part_of(call.allocator, call.input(i), axis_of(i), at, std::nullopt);
+      const int64_t at = scan.setting(directions, i) != 0 ? length - 1 - step : step;
+      inputs[i] = part_of(call.allocator, operands[i].view(), axis_of(i), at, std::nullopt);
     }
     const std::vector<Datum> outputs = call.subgraphs.run(body_of(call.node), inputs);
     std::copy_n(outputs.begin(), scan.states, inputs.begin());
@@ -251,6 +265,29 @@ void run_scan(const Production& call) {
     call.outputs[i] =
         i < scan.states ? inputs[i] : stack(call, i, scans[i], scan.setting("scan_output_axes", i));
   }
+}
+
+void run_scan(const Production& call) {
+  const Scanning scan(call.node);
+  const std::span<const Datum> operands =
+      call.inputs.subspan(scan.first_operand(), scan.operands());
+  if (!scan.is_batched) return scan_once(call, operands);
+
+  const auto rows_of = [](const Datum& operand) {
+    return operand.view().shape[resolve_axis(0, operand.view().shape.size())];
+  };
+  const int64_t batch = rows_of(operands[0]);
+  for (const Datum& operand : operands) unify(batch, rows_of(operand), "the batch sizes");
+  std::vector<Datum> row(operands.size());
+  std::vector<std::vector<Tensor>> results(call.outputs.size());
+  for (int64_t at = 0; at < batch; ++at) {
+    for (size_t i = 0; i < row.size(); ++i) {
+      row[i] = part_of(call.allocator, operands[i].view(), 0, at, std::nullopt);
+    }
+    scan_once(call, row);
+    for (size_t i = 0; i < results.size(); ++i) results[i].push_back(call.outputs[i].tensor);
+  }
+  for (size_t i = 0; i < results.size(); ++i) call.outputs[i] = stack(call, i, results[i], 0);
 }
 
 std::vector<TensorInfo> map_inputs(const Node& node) {

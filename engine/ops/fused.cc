@@ -50,7 +50,8 @@ void pool_rule(const Inference& node) {
     return node.set_shape(channels_last(pool_shape(node.attributes, channels_first(shape))));
   }
   for (size_t axis = 1; axis + 1 < shape.size(); ++axis) {
-    if (shape[axis].is(0)) reject({"cannot pool an empty image"});
+    if (shape[axis].is(0) && !node.attributes.flag("may_be_empty"))
+      reject({"cannot pool an empty image"});
     shape[axis] = 1;
   }
   node.set_shape(shape);

@@ -99,8 +99,12 @@ void sink_past_mean(Rewriter& rewriter, const Node& node) {
       axis_set(*axes, 4) != PerAxis<bool>{false, false, true, true}) {
     return;
   }
-  if (node.attributes.flag("keepdims", true)) return pool(rewriter, node, true, true);
-  const Attributes attributes = Attributes().set_integer("average", 1).set_integer("global", 1);
+  // Unlike a pool, a mean takes an empty image, and gives NaN.
+  Attributes attributes;
+  attributes.set_integer("average", 1).set_integer("global", 1).set_integer("may_be_empty", 1);
+  if (node.attributes.flag("keepdims", true)) {
+    return sink(rewriter, node, kChannelsLastPool, std::array{twin}, attributes);
+  }
   rewriter.redefine("Flatten", {rewriter.emit(kChannelsLastPool, {twin}, attributes)});
 }
 

@@ -32,7 +32,7 @@ def _is_supported(model: onnx.ModelProto) -> bool:
     graph = model.graph
     opset = next((each.version for each in model.opset_import if not each.domain), 0)
     return (
-        opset >= (9 if any(node.op_type == "Scan" for node in graph.node) else OLDEST_OPSET)
+        opset >= OLDEST_OPSET
         and not any(node.domain or node.op_type in LEFT_OUT for node in graph.node)
         and all(
             value.type.tensor_type.elem_type in ELEMENT_TYPES

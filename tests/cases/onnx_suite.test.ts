@@ -68,7 +68,7 @@ input and each state to 8 bits.
 - Strings, complex numbers, the 8-bit and 4-bit float types, 2-bit integers and sparse tensors.
 - A sequence, optional or map as a model's input or output. Within a model, the first two work.
 - Training, image decoding, TF-IDF, \`ai.onnx.ml\` and \`ai.onnx.preview\`.
-- Opsets below 7, and the \`Scan\` of opset 8.
+- Opsets below 7, and the \`sequence_lens\` that \`Scan\` had in opset 8.
 
 ## Where ONNX's tests expect another answer
 

@@ -135,6 +135,21 @@ TEST(Scan, FollowsItsAxesAndDirections) {
                     {Array::floats({2}, {6, 60}), Array::floats({2, 3}, {6, 5, 3, 60, 50, 30})});
 }
 
+TEST(Scan, InOpset8TakesEachRowOfABatchApart) {
+  Model model(8);
+  Model body = model.subgraph();
+  const Name state = body.input({1});
+  const Name sum = body.output(body.op("Add", {state, body.input({1})}));
+  body.output(body.op("Identity", {sum}));
+  const Name starts = model.input(Array::floats({2, 1}, {0, 100}));
+  const Name terms = model.input(Array::floats({2, 3, 1}, {1, 2, 3, 10, 20, 30}));
+  const Attributes attributes{{"body", body}, {"num_scan_inputs", 1}, {"directions", {1}}};
+  for (const Name output : model.op("Scan", {"", starts, terms}, attributes, 2))
+    model.output(output);
+  expect_everywhere(
+      model, {Array::floats({2, 1}, {6, 160}), Array::floats({2, 3, 1}, {3, 5, 6, 130, 150, 160})});
+}
+
 TEST(Sequences, AreSplitEditedMappedAndJoined) {
   Model model;
   const Name x = model.input(Array::floats({5}, {1, 2, 3, 4, 5}));

@@ -233,6 +233,17 @@ Name spatial_mean(Model& m, Name x, const Sizes& axes, int keepdims) {
   return m.op("ReduceMean", {x, m.integers(axes)}, {{"keepdims", keepdims}});
 }
 
+TEST(Passes, KeepTheMeanOfAnEmptyImage) {
+  for (const int keepdims : {0, 1}) {
+    Model m;
+    const Name image = m.op("Conv", {m.input({2, 5, 3, 3}), m.weights({5, 5, 1, 1})});
+    const Name nothing = m.op("Mul", {m.op("GlobalMaxPool", {image}), m.input({1, 1, 3, 0})});
+    m.output(spatial_mean(m, nothing, {2, 3}, keepdims));
+    EXPECT_EQ(steps_of(m).find("ReduceMean"), std::string::npos) << steps_of(m);
+    expect_like_reference(m);
+  }
+}
+
 Name squeeze_and_excite(Model& m, Name x) {
   return times(m, x, m.op("Sigmoid", {conv(m, m.op("GlobalAveragePool", {x}))}));
 }

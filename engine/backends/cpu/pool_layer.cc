@@ -77,8 +77,8 @@ class PoolLayer final : public Layer {
     const auto width = static_cast<size_t>(input.shape[input.shape.size() - 2]);
     const size_t pixels = input.size() / (batch * channels);
     team.for_each(batch, [&](size_t image, size_t /*thread*/) {
-      reduce(operands, {image * pixels * channels, pixels / width, width * channels, width,
-                        channels, channels, static_cast<float>(pixels), image * channels});
+      reduce(operands, {image * pixels * channels, width > 0 ? pixels / width : 0, width * channels,
+                        width, channels, channels, static_cast<float>(pixels), image * channels});
     });
   }
 
