@@ -114,7 +114,8 @@ class Bindings {
   void bring_to_host();
 
   /// After each run that succeeds, the output becomes the input, without a copy. So a streaming
-  /// model keeps its state here, and a cache that the model extends with Concat grows in place.
+  /// model keeps its state here, and a cache that the model extends with Concat, TensorScatter or
+  /// an attention operator changes in place.
   void feed_back(PlaceholderKey output, PlaceholderKey input);
 
  private:

@@ -52,7 +52,8 @@ ModelSource source_of(std::span<const std::byte> model) {
 }
 
 void with_model(const twinfer::Runtime& runtime, const ModelSource& source,
-                const SessionOptions& options, FunctionRef<void(StoredModel&)> use) try {
+                const SessionOptions& options, FunctionRef<void(StoredModel&)> use,
+                const std::shared_ptr<Allocator>& allocator) try {
   Runtime& owner = *ApiAccess::unwrap(runtime);
   WeightSources weights;
   for (const WeightDescriptor& weight : options.weights)
@@ -63,7 +64,8 @@ void with_model(const twinfer::Runtime& runtime, const ModelSource& source,
     return file;
   };
   owner.platform().with_ieee_mode([&] {
-    StoredModel model = read_model(source.bytes, weights, owner.allocator());
+    StoredModel model =
+        read_model(source.bytes, weights, allocator ? allocator : owner.allocator());
     use(model);
   });
 } catch (...) {
@@ -79,6 +81,9 @@ GraphConfig config_of(const SessionOptions& options, const Platform& platform) {
     fail(ErrorCode::invalid_argument,
          {"the maximum sequence length must be at least 0, and the maximum batch size at least 1"});
   }
+  if (options.time_limit_ms < 0) {
+    fail(ErrorCode::invalid_argument, {"the time limit must be at least 0"});
+  }
   return {.threads = platform.grant_threads(static_cast<size_t>(options.threads)),
           .reproducible = options.reproducible,
           .instruction_set = options.instruction_set,
@@ -88,7 +93,10 @@ GraphConfig config_of(const SessionOptions& options, const Platform& platform) {
           .share_weights = options.share_weights,
           .overridable_initializers = options.overridable_initializers,
           .max_sequence_length = options.max_sequence_length,
-          .max_batch_size = options.max_batch_size};
+          .max_batch_size = options.max_batch_size,
+          .memory_limit = options.memory_limit,
+          .time_limit_ms = options.time_limit_ms,
+          .winograd = options.winograd};
 }
 
 Session load_session(const twinfer::Runtime& runtime, const ModelSource& source,
@@ -96,7 +104,9 @@ Session load_session(const twinfer::Runtime& runtime, const ModelSource& source,
   const auto& owner = ApiAccess::unwrap(runtime);
   const auto graph =
       std::make_shared<InlineGraph>(owner, config_of(options, owner->platform()), options.backend);
-  with_model(runtime, source, options, [&](StoredModel& model) { graph->load(std::move(model)); });
+  with_model(
+      runtime, source, options, [&](StoredModel& model) { graph->load(std::move(model)); },
+      graph->loading_allocator());
   return ApiAccess::wrap(SessionState{graph});
 } catch (...) {
   rethrow_at({});

@@ -21,9 +21,14 @@ std::vector<UnsupportedNode> check(const Runtime& runtime, const ModelSource& so
 
 std::vector<std::byte> prepare(const Runtime& runtime, const ModelSource& source,
                                const SessionOptions& options) {
+  const engine::Runtime& owner = *ApiAccess::unwrap(runtime);
+  const auto allocator = std::make_shared<engine::TimedAllocator>(
+      engine::with_memory_limit(owner.allocator(), options.memory_limit),
+      engine::Deadline(owner.platform(), options.time_limit_ms));
   std::vector<std::byte> file;
-  with_model(runtime, source, options,
-             [&](engine::StoredModel& model) { file = engine::prepare(std::move(model)); });
+  with_model(
+      runtime, source, options,
+      [&](engine::StoredModel& model) { file = engine::prepare(std::move(model)); }, allocator);
   return file;
 }
 

@@ -60,13 +60,24 @@ struct SessionOptions {
   /// holds its weights a second time, unpacked.
   bool overridable_initializers = true;
 
-  // None of the rest is used once loading ends.
+  // None of the next three is used once loading ends.
   std::vector<WeightDescriptor> weights;
   /// Supplies the weights that have no bytes, one at a time, as each is needed. A weight that
   /// several nodes use may be asked for again.
   std::function<void(const WeightDescriptor& weight, std::span<std::byte> into)> read_weight;
   /// Any other location is looked for in the folder of the model's file, if it has one.
   std::vector<ExternalFile> external_files;
+
+  // Past one of these limits, loading or a run fails with ErrorCode::limit_exceeded. Zero is none.
+  /// The most bytes of tensors that the session may have alive: weights, working memory, and the
+  /// outputs that it has made. The graph's own structure does not count.
+  std::size_t memory_limit = 0;
+  /// For loading, and for each run from its start. One node's work is never cut short.
+  std::int64_t time_limit_ms = 0;
+
+  /// Off, 3x3 convolutions keep their weights at the file's size, and run slower. It changes the
+  /// rounding.
+  bool winograd = true;
 };
 
 /// A part of a model that cannot run.
@@ -112,7 +123,8 @@ class Runtime {
   [[nodiscard]] std::vector<UnsupportedNode> check_bytes(std::span<const std::byte> model) const;
 
   /// The model after its backend-neutral passes, as one ONNX file that any target loads without
-  /// them. Its initializers cannot be overridden. Only the options that give weights matter.
+  /// them. Its initializers cannot be overridden. Only the options that give weights or limits
+  /// matter.
   [[nodiscard]] std::vector<std::byte> prepare_file(const std::string& path,
                                                     const SessionOptions& options = {}) const;
   [[nodiscard]] std::vector<std::byte> prepare_bytes(std::span<const std::byte> model,

@@ -36,4 +36,14 @@ size_t GraphContext::live_bytes() const {
   return live_bytes_;
 }
 
+void GraphContext::note_planning(double milliseconds) {
+  const std::lock_guard lock(mutex_);
+  planning_milliseconds_ += milliseconds;
+}
+
+double GraphContext::planning_milliseconds() const {
+  const std::lock_guard lock(mutex_);
+  return planning_milliseconds_;
+}
+
 }  // namespace twinfer::engine

@@ -23,6 +23,9 @@ struct GraphConfig {
   bool overridable_initializers = true;
   int64_t max_sequence_length = 0;
   int64_t max_batch_size = 1;
+  size_t memory_limit = 0;
+  int64_t time_limit_ms = 0;
+  bool winograd = true;
 };
 
 /// What one graph's backends and runs share.
@@ -38,6 +41,9 @@ class GraphContext {
   /// Notes the most bytes that live at once between the nodes of a plan.
   void note_live_bytes(size_t bytes);
   [[nodiscard]] size_t live_bytes() const;
+  /// Adds to the time that runs have spent on making plans.
+  void note_planning(double milliseconds);
+  [[nodiscard]] double planning_milliseconds() const;
 
   GraphConfig config;
   Arithmetic arithmetic = Arithmetic::unfused;  // A backend may set it up otherwise.
@@ -52,6 +58,7 @@ class GraphContext {
   mutable std::mutex mutex_;
   std::map<const std::byte*, std::pair<std::weak_ptr<std::byte>, size_t>> kept_;
   size_t live_bytes_ = 0;
+  double planning_milliseconds_ = 0;
 };
 
 }  // namespace twinfer::engine

@@ -103,6 +103,10 @@ void DotProductAttention::hide_future(Value* positions) {
 Value* DotProductAttention::grouped(Value* tensor) const {
   if (!tensor || !has_groups_ || tensor->info.shape->size() < 3) return tensor;
   // There is one head, or as many as the keys have, or as many as the queries have.
+  const Dim& count = tensor->info.shape->end()[-3];
+  if (count.is(1) || always_equal(count, dim(key_, kHeads))) {
+    return graph_.emit("Unsqueeze", {tensor, graph_.integers({-3})});
+  }
   Value* heads = graph_.sizes_of(tensor, -3, -2);
   Value* groups = graph_.emit("Min", {heads, graph_.size_of(key_, kHeads)});
   return graph_.reshape(

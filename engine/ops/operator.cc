@@ -135,6 +135,9 @@ Tensor inferred_tensor(const TensorInfo& info, Allocator& allocator) {
 
 std::vector<Tensor> evaluate(const Node& node, std::span<const Tensor> inputs,
                              std::span<const TensorInfo> outputs, Allocator& allocator) {
+  if (Tensor inferred = outputs.size() == 1 ? inferred_tensor(outputs[0], allocator) : Tensor()) {
+    return {inferred};
+  }
   std::vector<Tensor> results;
   results.reserve(outputs.size());
   std::vector<TensorView> views;

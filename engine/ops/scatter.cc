@@ -1,4 +1,6 @@
 // Operators that copy a tensor and write updates into it. Updates are applied in index order.
+#include "engine/ops/scatter.h"
+
 #include "engine/ops/catalog.h"
 #include "engine/ops/indexing.h"
 #include "engine/ops/reduce.h"
@@ -98,29 +100,13 @@ void cache_shape(const Inference& node) {
 }
 
 void update_cache(const Invocation& call) {
-  const TensorView& update = call.inputs[1];
   const TensorView& cache = call.output();
-  const size_t axis = sequence_axis(call.attributes, cache.shape.size());
-  const AxisSplit split(cache.shape, axis, axis + 1);
-  const int64_t capacity = cache.shape[axis];
-  const auto steps = static_cast<size_t>(update.shape[axis]);
-  const size_t step_bytes = split.inner * cache.width();
-  const size_t sequences_per_sample = split.outer / static_cast<size_t>(cache.shape[0]);
-  const bool wraps = is_circular(call.attributes);
-  convert(call.inputs[0], cache);
-  for (size_t sequence = 0; sequence < split.outer; ++sequence) {
-    int64_t start = call.input(2) ? index_at(call.inputs[2], sequence / sequences_per_sample) : 0;
-    if (wraps) {
-      start = (start % capacity + capacity) % capacity;
-    } else if (start < 0 || start > capacity - update.shape[axis]) {
-      reject({"cannot write ", steps, " steps at index ", start, " of a cache of ", capacity});
-    }
-    for (size_t step = 0; step < steps; ++step) {
-      const size_t slot = (static_cast<size_t>(start) + step) % split.length;
-      copy_bytes(cache.data + (sequence * split.length + slot) * step_bytes,
-                 update.data + (sequence * steps + step) * step_bytes, step_bytes);
-    }
-  }
+  const size_t width = cache.width();
+  // The runtime may have the cache updated in place.
+  if (call.inputs[0].data != cache.data) convert(call.inputs[0], cache);
+  for_cache_updates(call.attributes, call, [&](size_t to, size_t from, size_t count) {
+    copy_bytes(cache.data + to * width, call.inputs[1].data + from * width, count * width);
+  });
 }
 
 constexpr auto kOperators = std::to_array<Operator>({
@@ -131,6 +117,30 @@ constexpr auto kOperators = std::to_array<Operator>({
 });
 
 }  // namespace
+
+void for_cache_updates(const Attributes& attributes, const Operands& operands, RunVisitor visit) {
+  const ShapeView shape = operands.output().shape;
+  const size_t axis = sequence_axis(attributes, shape.size());
+  const AxisSplit split(shape, axis, axis + 1);
+  const int64_t capacity = shape[axis];
+  const auto steps = static_cast<size_t>(operands.inputs[1].shape[axis]);
+  const size_t sequences_per_sample = split.outer / static_cast<size_t>(shape[0]);
+  const bool wraps = is_circular(attributes);
+  const TensorView starts = operands.input(2);
+  for (size_t sequence = 0; sequence < split.outer; ++sequence) {
+    int64_t start = starts ? index_at(starts, sequence / sequences_per_sample) : 0;
+    if (wraps) {
+      start = (start % capacity + capacity) % capacity;
+    } else if (start < 0 || start > capacity - static_cast<int64_t>(steps)) {
+      reject({"cannot write ", steps, " steps at index ", start, " of a cache of ", capacity});
+    }
+    for (size_t step = 0; step < steps; ++step) {
+      const size_t slot = (static_cast<size_t>(start) + step) % split.length;
+      visit((sequence * split.length + slot) * split.inner, (sequence * steps + step) * split.inner,
+            split.inner);
+    }
+  }
+}
 
 std::span<const Operator> scatter_operators() { return kOperators; }
 

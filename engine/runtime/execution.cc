@@ -41,7 +41,7 @@ Execution::Execution(std::shared_ptr<const Program> program, PlaceholderBindings
 }
 
 Execution::~Execution() {
-  for (const CacheGrowth& growth : growths_) growth.undo();
+  cache_edits_.undo();
   run_.release();
   program_->context().temporaries->trim(start_);
 }
@@ -62,24 +62,30 @@ bool Execution::advance() {
   return true;
 }
 
-Tensor Execution::provide(const Step& step, const Value& output, const TensorView& wanted,
-                          std::span<const TensorView> inputs) {
-  const Graph& graph = program_->graph();
-  const auto position =
-      static_cast<size_t>(std::ranges::find(graph.outputs, &output) - graph.outputs.begin());
-  if (position == results_.size() || !results_[position].is_wanted) return {};
-  const size_t index = first_output_ + position;
+Tensor Execution::provide(size_t output, const TensorView& wanted,
+                          const std::optional<Run::SpentInput>& spent) {
+  if (!results_[output].is_wanted) return {};
+  const size_t index = first_output_ + output;
   if (const auto& entry = bindings_.entry(index); entry.is_destination) {
     const bool fits = entry.datum.tensor.shape() == Shape(wanted.shape);
     return fits && !overlaps_other_binding(index) ? entry.datum.tensor : Tensor();
   }
-  for (const auto& link : bindings_.feedback()) {
-    if (step.may_grow_input && link.output == index && link.input < graph.signature.inputs.size() &&
-        graph.inputs[link.input] == step.stage->node->inputs[0] && wanted.size() > 0) {
-      return grow(*step.stage->node, link.input, results_[position], inputs[0], wanted);
+  // Past the model's own inputs, the program's are not numbered as the bindings' are.
+  if (spent && spent->index < bindings_.signature()->inputs.size() && wanted.size() > 0) {
+    for (const auto& link : bindings_.feedback()) {
+      if (link.output == index && link.input == spent->index) return reuse(*spent, output, wanted);
     }
   }
   return {program_->context().allocator, wanted.type, wanted.shape};
+}
+
+void Execution::will_overwrite(const Node& scatter, const Operands& operands) {
+  // Only the caches that the run began with have to be restored.
+  for (const auto& link : bindings_.feedback()) {
+    if (bindings_.entry(link.input).datum.view().data == operands.output().data) {
+      return cache_edits_.save(scatter, operands);
+    }
+  }
 }
 
 bool Execution::overlaps_other_binding(size_t index) const {
@@ -93,22 +99,25 @@ bool Execution::overlaps_other_binding(size_t index) const {
   return false;
 }
 
-Tensor Execution::grow(const Node& concat, size_t input, Result& result, const TensorView& before,
-                       const TensorView& after) {
-  const PlaceholderBindings::Entry& cache = bindings_.entry(input);
+Tensor Execution::reuse(const Run::SpentInput& spent, size_t output, const TensorView& wanted) {
+  const PlaceholderBindings::Entry& cache = bindings_.entry(spent.index);
+  const TensorView before = cache.datum.view();
   const Buffer& buffer = cache.datum.tensor.buffer();
-  const size_t bytes = byte_size(after.type, after.size());
-  // The input, the last run's output and this run's slot. Anyone else must not see it change.
-  const size_t output = first_output_ + static_cast<size_t>(&result - results_.data());
-  const long owners = bindings_.entry(output).datum.tensor.buffer() == buffer ? 3 : 2;
-  if (cache.capacity < bytes || buffer.use_count() > owners) {
-    result.capacity = bytes + bytes / 2;
-    return {program_->context().allocator.allocate(result.capacity), after.type, after.shape};
+  const size_t bytes = byte_size(wanted.type, wanted.size());
+  size_t& capacity = results_[output].capacity;
+  // The input and the last run's output may hold it too. Anyone else must not see it change.
+  const bool is_last_output =
+      bindings_.entry(first_output_ + output).datum.tensor.buffer() == buffer;
+  if (cache.capacity < bytes || buffer.use_count() > spent.references + (is_last_output ? 2 : 1)) {
+    capacity = wanted.size() > before.size() ? bytes + bytes / 2 : bytes;
+    return {program_->context().allocator.allocate(capacity), wanted.type, wanted.shape};
   }
-  const size_t axis = resolve_axis(concat.attributes.integer("axis"), after.shape.size());
-  growths_.emplace_back(before, after, element_count(after.shape.first(axis))).spread();
-  result.capacity = cache.capacity;
-  return {buffer, after.type, after.shape};
+  if (is(&spent.reader, "Concat")) {
+    cache_edits_.spread(before, wanted,
+                        resolve_axis(spent.reader.attributes.integer("axis"), wanted.shape.size()));
+  }
+  capacity = cache.capacity;
+  return {buffer, wanted.type, wanted.shape};
 }
 
 void Execution::bind_outputs() {
@@ -142,7 +151,7 @@ void Execution::bind_outputs() {
                                 "fed-back input");
   }
 
-  growths_.clear();
+  cache_edits_.keep();
   for (size_t i = 0; i < results_.size(); ++i) {
     auto& entry = bindings_.entry(first_output_ + i);
     const Datum& datum = results_[i].datum;

@@ -2,7 +2,7 @@
 
 #include "engine/core/trace.h"
 #include "engine/graph/bindings.h"
-#include "engine/runtime/cache_growth.h"
+#include "engine/runtime/cache_edits.h"
 #include "engine/runtime/run.h"
 
 namespace twinfer::engine {
@@ -30,11 +30,11 @@ class Execution final : private Run::Storage {
     Datum datum;
   };
 
-  Tensor provide(const Step& step, const Value& output, const TensorView& wanted,
-                 std::span<const TensorView> inputs) override;
+  Tensor provide(size_t output, const TensorView& wanted,
+                 const std::optional<Run::SpentInput>& spent) override;
+  void will_overwrite(const Node& scatter, const Operands& operands) override;
   [[nodiscard]] bool overlaps_other_binding(size_t index) const;
-  Tensor grow(const Node& concat, size_t input, Result& result, const TensorView& before,
-              const TensorView& after);
+  Tensor reuse(const Run::SpentInput& spent, size_t output, const TensorView& wanted);
   void bind_outputs();
 
   std::shared_ptr<const Program> program_;
@@ -44,7 +44,7 @@ class Execution final : private Run::Storage {
   uint64_t start_;  // On the clock of the context's temporaries.
   Run run_;
   std::vector<Result> results_;
-  std::vector<CacheGrowth> growths_;
+  CacheEdits cache_edits_;
 };
 
 }  // namespace twinfer::engine

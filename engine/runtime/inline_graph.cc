@@ -13,7 +13,10 @@ constexpr size_t kMostVariants = 8;
 InlineGraph::InlineGraph(std::shared_ptr<Runtime> runtime, const GraphConfig& config,
                          std::string_view backend)
     : runtime_(std::move(runtime)),
-      context_(config, runtime_->platform(), *runtime_->allocator(), runtime_->weights()) {
+      allocator_(with_memory_limit(runtime_->allocator(), config.memory_limit)),
+      loading_allocator_(std::make_shared<TimedAllocator>(
+          allocator_, Deadline(runtime_->platform(), config.time_limit_ms))),
+      context_(config, runtime_->platform(), *allocator_, runtime_->weights()) {
   context_.config.instruction_set =
       find_instruction_set(runtime_->instruction_sets(), config.instruction_set).name;
   for (const auto& each : runtime_->backends().chain_from(backend))
@@ -79,6 +82,7 @@ std::shared_ptr<const Program> InlineGraph::program_for(const PlaceholderBinding
   const std::lock_guard lock(mutex_);
   const auto found = std::ranges::find(variants_, overridden, &Variant::overridden);
   if (found != variants_.end()) return found->program;
+  loading_allocator_->deadline.restart();
   Graph graph = original_->clone();
   for (const size_t index : overridden) {
     graph.inputs.emplace_back(graph.initializers[index])->info =

@@ -12,6 +12,8 @@ class InlineGraph {
   /// Sets up the backends. Throws if the config asks for what they lack.
   InlineGraph(std::shared_ptr<Runtime> runtime, const GraphConfig& config,
               std::string_view backend);
+  /// For reading the model, within the config's limits.
+  [[nodiscard]] std::shared_ptr<Allocator> loading_allocator() const { return loading_allocator_; }
   /// Call it once, in IEEE mode.
   void load(StoredModel model);
 
@@ -38,6 +40,8 @@ class InlineGraph {
   void reserve_for_longest_input(Program& program) const;
 
   std::shared_ptr<Runtime> runtime_;
+  std::shared_ptr<Allocator> allocator_;
+  std::shared_ptr<TimedAllocator> loading_allocator_;
   GraphContext context_;
   std::vector<ActiveBackend> backends_;
   bool is_prepared_ = false;

@@ -22,7 +22,8 @@ class Planner {
       : segment_(segment),
         context_(context),
         infos_(segment.operands.size()),
-        reads_(infos_.size()) {
+        reads_(infos_.size()),
+        updated_slots_(infos_.size(), kNone) {
     plan_.placements.resize(infos_.size());
     for (size_t i = 0; i < infos_.size(); ++i) {
       const Segment::Operand& operand = segment.operands[i];
@@ -43,6 +44,9 @@ class Planner {
   void count_reads(const Stage& stage) {
     for (const size_t input : stage.inputs) {
       if (stage.layer && input != kNone) ++reads_[input];
+    }
+    if (stage.layer && is(stage.node, "TensorScatter")) {
+      updated_slots_[stage.inputs[0]] = segment_.operands[stage.outputs[0]].slot;
     }
   }
 
@@ -129,10 +133,6 @@ class Planner {
 
   void compute_now(const Stage& stage, std::span<const TensorInfo* const> inputs,
                    std::span<const TensorInfo> outputs) {
-    if (const Tensor inferred = inferred_tensor(outputs[0], context_.allocator);
-        inferred && outputs.size() == 1) {
-      return fix(stage.outputs[0], inferred);
-    }
     std::vector<Tensor> tensors;
     tensors.reserve(inputs.size());
     for (const TensorInfo* input : inputs) tensors.push_back(input ? input->constant : Tensor());
@@ -201,13 +201,20 @@ class Planner {
     return std::nullopt;
   }
 
+  /// A cache that is lengthened only to be updated is made in the update's slot.
+  [[nodiscard]] size_t slot_for(size_t output, bool is_joined) const {
+    const size_t own = segment_.operands[output].slot;
+    return own == kNone && is_joined && reads_[output] == 1 ? updated_slots_[output] : own;
+  }
+
   void add_step(const Stage& stage) {
     const size_t step = plan_.steps.size();
     const bool shares = context_.config.share_tensors;
+    const bool joins = shares && is(stage.node, "Concat");
     bool has_elements = false;
     for (const size_t output : stage.outputs) {
       has_elements |= bytes_of(output) > 0;
-      if (const size_t slot = segment_.operands[output].slot; slot != kNone) {
+      if (const size_t slot = slot_for(output, joins); slot != kNone) {
         locate(output, Kind::slot, slot);
         continue;
       }
@@ -216,10 +223,10 @@ class Planner {
       locate(output, Kind::pool, place.block, place.offset);
     }
 
-    const bool joins = shares && is(stage.node, "Concat");
     const bool is_done = joins && is_pooled(stage.outputs[0]) && nest_parts(stage);
-    const bool may_grow =
-        joins && reads_[stage.inputs[0]] == 1 && segment_.operands[stage.inputs[0]].expires;
+    const bool may_reuse = (joins || (shares && is(stage.node, "TensorScatter"))) &&
+                           reads_[stage.inputs[0]] == 1 &&
+                           segment_.operands[stage.inputs[0]].expires;
     for (const size_t input : stage.inputs) {
       if (input != kNone) --reads_[input];
       if (is_pooled(input)) sharing_.read(place_of(input), step);
@@ -228,7 +235,7 @@ class Planner {
 
     const size_t offset =
         context_.config.share_scratch ? 0 : round_up(plan_.scratch_bytes, Allocator::kAlignment);
-    plan_.steps.push_back({&stage, offset, may_grow});
+    plan_.steps.push_back({&stage, offset, may_reuse});
     if (!has_elements) return;
     const size_t bytes = stage.layer->scratch_bytes(operands_of(stage));
     if (bytes > PTRDIFF_MAX - offset)
@@ -239,7 +246,9 @@ class Planner {
   const Segment& segment_;
   GraphContext& context_;
   std::vector<TensorInfo> infos_;
-  std::vector<size_t> reads_;      // By the stages that are still to be added.
+  std::vector<size_t> reads_;  // By the stages that are still to be added.
+  /// Of a cache that a TensorScatter reads, the slot of its output. kNone for the rest.
+  std::vector<size_t> updated_slots_;
   std::vector<TensorView> views_;  // Of the stage that is being added.
   BlockSharing sharing_;
   Plan plan_;

@@ -20,8 +20,8 @@ struct Placement {
 struct Step {
   const Stage* stage = nullptr;
   size_t scratch_offset = 0;
-  /// True of a Concat that is the last to read its first input, which is a whole slot.
-  bool may_grow_input = false;
+  /// True of a Concat or TensorScatter that is the last to read its first input, a whole slot.
+  bool may_reuse_input = false;
 };
 
 struct Plan {

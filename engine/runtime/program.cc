@@ -145,21 +145,23 @@ void Program::assign_slots() {
   }
 }
 
-std::vector<uint8_t> Program::find_needed(std::span<const size_t> outputs) const {
+std::span<const uint8_t> Program::find_needed(Workspace& workspace) const {
+  if (!workspace.needed.empty() && workspace.needed_for == workspace.wanted)
+    return workspace.needed;
   std::vector<uint8_t> needed(graph_->values.size());
   const auto mark = [&](const Value* value) {
     if (value && value->producer) needed[value->producer->output()->id] = true;
   };
-  for (const size_t output : outputs) mark(graph_->outputs[output]);
+  for (const size_t output : workspace.wanted) mark(graph_->outputs[output]);
   for (size_t i = graph_->nodes.size(); i-- > 0;) {
     if (needed[graph_->nodes[i]->output()->id])
       std::ranges::for_each(graph_->nodes[i]->inputs, mark);
   }
-  return needed;
+  workspace.needed_for = workspace.wanted;
+  return workspace.needed = std::move(needed);
 }
 
-std::shared_ptr<const Plan> Program::plan(size_t segment, Workspace& workspace,
-                                          FunctionRef<std::span<const uint8_t>()> needed) const {
+std::shared_ptr<const Plan> Program::plan(size_t segment, Workspace& workspace) const {
   PlanCache::Key& key = workspace.key;
   const auto append = [&](std::span<const std::byte> bytes) {
     const size_t start = key.size();
@@ -176,8 +178,11 @@ std::shared_ptr<const Plan> Program::plan(size_t segment, Workspace& workspace,
     if (operand.decides_shapes && tensor) append(tensor.bytes());
   }
   return plans_.find_or_make(segment, key, [&] {
-    return make_plan(segments_[segment], workspace.slots, needed(), context_,
-                     segment < ceilings_.size() ? ceilings_[segment].get() : nullptr);
+    const double start = context_.platform.milliseconds();
+    Plan plan = make_plan(segments_[segment], workspace.slots, find_needed(workspace), context_,
+                          segment < ceilings_.size() ? ceilings_[segment].get() : nullptr);
+    context_.note_planning(context_.platform.milliseconds() - start);
+    return plan;
   });
 }
 

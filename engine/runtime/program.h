@@ -11,6 +11,9 @@ class Program {
   struct Workspace {
     std::vector<Datum> slots;
     std::vector<size_t> wanted;
+    /// What `find_needed` last gave, and for which outputs.
+    std::vector<uint8_t> needed;
+    std::vector<size_t> needed_for;
     std::vector<TensorView> views;
     PlanCache::Key key;
   };
@@ -32,11 +35,10 @@ class Program {
   [[nodiscard]] size_t slot_of(const Value& value) const { return slots_[value.id]; }
   [[nodiscard]] Lender<Workspace>& workspaces() const { return workspaces_; }
 
-  /// By value id, the first outputs of the nodes that these outputs of the graph need.
-  [[nodiscard]] std::vector<uint8_t> find_needed(std::span<const size_t> outputs) const;
-  /// The plan for the imports in the workspace. `needed` is called only if it has to be made.
-  std::shared_ptr<const Plan> plan(size_t segment, Workspace& workspace,
-                                   FunctionRef<std::span<const uint8_t>()> needed) const;
+  /// By value id, the first outputs of the nodes that the workspace's wanted outputs need.
+  std::span<const uint8_t> find_needed(Workspace& workspace) const;
+  /// The plan for the imports in the workspace.
+  std::shared_ptr<const Plan> plan(size_t segment, Workspace& workspace) const;
 
  private:
   [[nodiscard]] std::vector<uint8_t> find_shape_arithmetic();

@@ -19,6 +19,7 @@ void check_subgraph_input(const Datum& datum, const Value& input) {
 Run::Run(const Program& program, const std::atomic<bool>* cancelled, Storage* storage)
     : program_(program),
       cancelled_(cancelled),
+      deadline_(program.context().platform, program.context().config.time_limit_ms),
       storage_(storage),
       workspace_(program.workspaces()),
       arena_(own_arena_.emplace(program.context().arenas)),
@@ -26,10 +27,13 @@ Run::Run(const Program& program, const std::atomic<bool>* cancelled, Storage* st
   workspace_->slots.resize(program.slot_count());
 }
 
-Run::Run(const Program& program, Run& outer)
+Run::Run(const Program& program, Run& outer, const Subgraph& subgraph)
     : program_(program),
       cancelled_(outer.cancelled_),
-      storage_(nullptr),
+      deadline_(outer.deadline_),
+      storage_(is(outer.stage_->node, "If") ? outer.storage_ : nullptr),
+      outer_(&outer),
+      subgraph_(&subgraph),
       workspace_(program.workspaces()),
       arena_(outer.arena_),
       scratch_(outer.scratch_) {
@@ -55,17 +59,13 @@ Datum Run::output(size_t index) const {
   return slot == kNone ? value.info.constant : workspace_->slots[slot];
 }
 
-std::span<const uint8_t> Run::needed() {
-  if (needed_.empty()) needed_ = program_.find_needed(workspace_->wanted);
-  return needed_;
-}
-
 bool Run::advance() {
   if (cancelled_ && *cancelled_) fail(ErrorCode::cancelled, {"the request was cancelled"});
+  deadline_.check();
   while (!plan_ || next_step_ == plan_->steps.size()) {
     if (next_segment_ == program_.segments().size()) return false;
     enter_next_segment();
-    if (!plan_ && needed()[segment().stages[0].node->output()->id]) {
+    if (!plan_ && program_.find_needed(*workspace_)[segment().stages[0].node->output()->id]) {
       execute_standalone();
       return true;
     }
@@ -91,7 +91,7 @@ void Run::enter_next_segment() {
   }
   if (next.stages[0].is_standalone()) return;
 
-  plan_ = program_.plan(next_segment_ - 1, *workspace_, [&] { return needed(); });
+  plan_ = program_.plan(next_segment_ - 1, *workspace_);
   next_step_ = 0;
   arena_.reserve(plan_->buffer_bytes);
   scratch_.reserve({&plan_->scratch_bytes, 1});
@@ -118,6 +118,44 @@ TensorView Run::view_of(size_t operand) const {
   }
 }
 
+size_t Run::outermost_output(size_t slot) const {
+  const std::vector<Value*>& outputs = program_.graph().outputs;
+  for (size_t i = 0; i < outputs.size() && slot != kNone; ++i) {
+    if (program_.slot_of(*outputs[i]) != slot) continue;
+    if (!outer_) return i;
+    return outer_->outermost_output(outer_->program_.slot_of(*outer_->stage_->node->outputs[i]));
+  }
+  return kNone;
+}
+
+std::optional<Run::SpentInput> Run::spent_input(const Value* value, const Node& reader) const {
+  const std::vector<Value*>& inputs = program_.graph().inputs;
+  const auto index = static_cast<size_t>(std::ranges::find(inputs, value) - inputs.begin());
+  if (index == inputs.size()) return std::nullopt;
+  if (!outer_) return SpentInput{index, 1, reader};
+
+  // A branch has no inputs but those that it captures.
+  const Stage& branching = *outer_->stage_;
+  const size_t place = branching.inputs[subgraph_->first_capture + index];
+  const Segment::Operand& captured = outer_->segment().operands[place];
+  if (!captured.expires) return std::nullopt;
+  std::optional<SpentInput> spent = outer_->spent_input(captured.value, reader);
+  // This run's slot, and the operands of the If.
+  if (spent) spent->references += 1 + std::ranges::count(branching.inputs, place);
+  return spent;
+}
+
+Tensor Run::make_output(const Step& step, const Placement& placement) const {
+  if (const size_t output = storage_ ? outermost_output(placement.index) : kNone; output != kNone) {
+    const Node& node = *step.stage->node;
+    Tensor provided =
+        storage_->provide(output, {placement.type, placement.shape},
+                          step.may_reuse_input ? spent_input(node.inputs[0], node) : std::nullopt);
+    if (provided) return provided;
+  }
+  return {*program_.context().temporaries, placement.type, placement.shape};
+}
+
 void Run::execute(const Step& step) {
   stage_ = step.stage;
   const size_t inputs = stage_->inputs.size();
@@ -128,21 +166,18 @@ void Run::execute(const Step& step) {
     bool has_elements = false;
     for (const size_t output : stage_->outputs) {
       const Placement& placement = plan_->placements[output];
-      if (placement.kind == Placement::Kind::slot) {
-        const Tensor provided = storage_
-                                    ? storage_->provide(step, *segment().operands[output].value,
-                                                        {placement.type, placement.shape},
-                                                        std::span(views).first(inputs))
-                                    : Tensor();
-        workspace_->slots[placement.index] =
-            provided ? provided
-                     : Tensor(*program_.context().temporaries, placement.type, placement.shape);
+      // The slot is filled already if it holds a cache that this step updates.
+      if (placement.kind == Placement::Kind::slot && !workspace_->slots[placement.index]) {
+        workspace_->slots[placement.index] = make_output(step, placement);
       }
       has_elements |= views.emplace_back(view_of(output)).size() > 0;
     }
     if (!has_elements) return;
-    stage_->layer->run({std::span(views).first(inputs), std::span(views).subspan(inputs)},
-                       scratch_.buffer(0) + step.scratch_offset);
+    const Operands operands{std::span(views).first(inputs), std::span(views).subspan(inputs)};
+    if (storage_ && is(stage_->node, "TensorScatter")) {
+      storage_->will_overwrite(*stage_->node, operands);
+    }
+    stage_->layer->run(operands, scratch_.buffer(0) + step.scratch_offset);
   } catch (...) {
     rethrow_in_run(*stage_->node, std::span(views).first(inputs));
   }
@@ -180,7 +215,7 @@ std::vector<Datum> Run::run(const Subgraph& subgraph, std::span<const Datum> inp
   const Node& node = *stage_->node;
   const Program& program =
       *stage_->subprograms[static_cast<size_t>(&subgraph - node.subgraphs.data())];
-  Run inner(program, *this);
+  Run inner(program, *this, subgraph);
   for (size_t i = 0; i < inputs.size(); ++i) {
     check_subgraph_input(inputs[i], *program.graph().inputs[i]);
     inner.feed(i, inputs[i]);

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "engine/runtime/limits.h"
 #include "engine/runtime/program.h"
 
 namespace twinfer::engine {
@@ -7,16 +8,27 @@ namespace twinfer::engine {
 /// One run of a program: a cursor over its steps, so that the caller may stop between them.
 class Run final : private SubgraphRunner {
  public:
-  /// Lets the caller choose the memory of a step's output that outlives its segment.
+  /// An input of the graph that a step is the last to read, and whose memory it could write into.
+  struct SpentInput {
+    size_t index;
+    /// How many references to its buffer the run holds, if nothing within the run shares it.
+    long references;
+    const Node& reader;
+  };
+
+  /// Lets the caller choose the memory of the graph's outputs, even those that a branch computes.
   class Storage {
    public:
     virtual ~Storage() = default;
     /// No tensor leaves it to the run, which takes a temporary.
-    virtual Tensor provide(const Step& step, const Value& output, const TensorView& wanted,
-                           std::span<const TensorView> inputs) = 0;
+    virtual Tensor provide(size_t output, const TensorView& wanted,
+                           const std::optional<SpentInput>& spent) = 0;
+    /// Called before each TensorScatter, which may update a cache in place.
+    virtual void will_overwrite(const Node& scatter, const Operands& operands) = 0;
   };
 
-  /// Once `*cancelled` is true, the next step throws. Both pointers may be null.
+  /// Once `*cancelled` is true or the graph's time limit has passed, the next step throws. Both
+  /// pointers may be null.
   Run(const Program& program, const std::atomic<bool>* cancelled, Storage* storage = nullptr);
   Run(const Run&) = delete;
   Run& operator=(const Run&) = delete;
@@ -41,26 +53,33 @@ class Run final : private SubgraphRunner {
   void release();
 
  private:
-  Run(const Program& program, Run& outer);
+  Run(const Program& program, Run& outer, const Subgraph& subgraph);
   std::vector<Datum> run(const Subgraph& subgraph, std::span<const Datum> inputs) override;
 
   [[nodiscard]] const Segment& segment() const { return program_.segments()[next_segment_ - 1]; }
-  std::span<const uint8_t> needed();
   void enter_next_segment();
   void execute(const Step& step);
+  [[nodiscard]] Tensor make_output(const Step& step, const Placement& placement) const;
+  /// Which output of the outermost graph a slot becomes. kNone if it is none.
+  [[nodiscard]] size_t outermost_output(size_t slot) const;
+  /// Which input of that graph a value is, that `reader` is the last to read in this one.
+  [[nodiscard]] std::optional<SpentInput> spent_input(const Value* value, const Node& reader) const;
   void execute_standalone();
   [[nodiscard]] TensorView view_of(size_t operand) const;
 
   const Program& program_;
   const std::atomic<bool>* cancelled_;
-  Storage* storage_;
+  Deadline deadline_;
+  Storage* storage_;  // Null in the body of a loop.
+  // Null in the outermost run.
+  const Run* outer_ = nullptr;
+  const Subgraph* subgraph_ = nullptr;
   Lender<Program::Workspace>::Lease workspace_;
   /// A subgraph uses the pools of its node's run, which hold nothing while that node runs.
   std::optional<PoolManager::Lease> own_arena_;
   std::optional<PoolManager::Lease> own_scratch_;
   PoolManager::Lease& arena_;
   PoolManager::Lease& scratch_;
-  std::vector<uint8_t> needed_;  // Found only if it is asked for.
 
   size_t next_segment_ = 0;
   size_t next_step_ = 0;

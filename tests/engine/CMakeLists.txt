@@ -4,7 +4,11 @@ if(EMSCRIPTEN)
   list(FILTER sources EXCLUDE REGEX "_native_test[.]cc$")
 endif()
 
+# What builds and runs small models, which other test programs use too.
+list(FILTER sources EXCLUDE REGEX "/(array|model|running)[.]cc$")
+add_library(engine_test_models STATIC array.cc model.cc running.cc)
+target_link_libraries(engine_test_models PUBLIC twinfer twinfer_onnx_proto twinfer_test_options)
+
 add_executable(engine_tests ${sources})
-target_link_libraries(engine_tests PRIVATE
-  twinfer twinfer_onnx_proto twinfer_test_options GTest::gtest_main)
+target_link_libraries(engine_tests PRIVATE engine_test_models GTest::gtest_main)
 add_test(NAME engine_tests COMMAND engine_tests)

@@ -437,6 +437,15 @@ TEST_F(CApi, RefusesNullPointers) {
   }
 }
 
+TEST_F(CApi, TakesLimitsAndTheOptionsFromBeforeThem) {
+  const twinfer_model source = source_of(bytes);
+  twinfer_graph_options options{.struct_size = sizeof options, .memory_limit = 1};
+  EXPECT_STATUS(twinfer_graph_load(backend, &source, &options, &graphs.emplace_back()),
+                TWINFER_LIMIT_EXCEEDED, "memory limit of 1");
+  options.struct_size = offsetof(twinfer_graph_options, memory_limit);
+  EXPECT_OK(twinfer_graph_load(backend, &source, &options, &graphs.emplace_back()));
+}
+
 TEST_F(CApi, RefusesBadModelsAndOptions) {
   const auto try_load = [&](const twinfer_model& source, twinfer_graph_options options = {}) {
     options.struct_size = sizeof options;
@@ -447,7 +456,7 @@ TEST_F(CApi, RefusesBadModelsAndOptions) {
   EXPECT_STATUS(try_load({sizeof good}), TWINFER_INVALID_ARGUMENT, "path or bytes");
   EXPECT_STATUS(try_load({sizeof good, "a", "a", 1}), TWINFER_INVALID_ARGUMENT, "path or bytes");
   EXPECT_STATUS(try_load({sizeof good, nullptr, "text", 4}), TWINFER_INVALID_MODEL);
-  EXPECT_STATUS(try_load(good, {.flags = 8}), TWINFER_UNSUPPORTED, "flag");
+  EXPECT_STATUS(try_load(good, {.flags = 1U << 31}), TWINFER_UNSUPPORTED, "flag");
   EXPECT_STATUS(try_load(good, {.threads = -1}), TWINFER_INVALID_ARGUMENT, "threads");
   EXPECT_STATUS(try_load(good, {.max_sequence_length = -1}), TWINFER_INVALID_ARGUMENT, "length");
   EXPECT_STATUS(try_load(good, {.max_batch_size = -1}), TWINFER_INVALID_ARGUMENT, "batch");

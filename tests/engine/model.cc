@@ -119,6 +119,11 @@ Name Model::op(std::string_view type, std::initializer_list<Name> inputs,
 std::vector<Name> Model::op(std::string_view type, std::initializer_list<Name> inputs,
                             const Attributes& attributes, size_t count) {
   onnx::NodeProto& node = *proto_->mutable_graph()->add_node();
+  constexpr std::string_view kMicrosoft = "com.microsoft";
+  if (type.starts_with(kMicrosoft)) {
+    type.remove_prefix(kMicrosoft.size() + 1);
+    node.set_domain(std::string(kMicrosoft));
+  }
   node.set_op_type(std::string(type));
   for (const Name input : inputs) node.add_input(std::string(input));
   for (const Attribute& attribute : attributes) *node.add_attribute() = *attribute.proto_;

@@ -76,7 +76,7 @@ class Model {
   Name scalar(float number);
   Name integers(const Sizes& numbers);
 
-  /// Adds a node, which is named after its output.
+  /// Adds a node, which is named after its output. The type may begin with "com.microsoft.".
   Name op(std::string_view type, std::initializer_list<Name> inputs,
           const Attributes& attributes = {});
   /// Adds a node with `count` outputs.

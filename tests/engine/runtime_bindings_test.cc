@@ -179,63 +179,6 @@ TEST(Outputs, RunOnlyTheNodesThatTheyNeed) {
   EXPECT_TRUE(bindings.contains(fine));
 }
 
-/// A cache of [1, 2 heads, length, 1], which a run extends and then reads at an index.
-class Cache : public testing::Test {
- protected:
-  Cache() {
-    bindings.feed_back(present, past);
-    bindings.set(past, floats({1, 2, 0, 1}, {}));
-  }
-
-  void step(float token, int64_t read_at = 0) {
-    bindings.set(next, floats({1, 2, 1, 1}, {token, -token}));
-    bindings.set(index, Array::integers({read_at}).to_tensor(shared_runtime()));
-    session.run(bindings);
-  }
-  [[nodiscard]] const std::byte* address() const { return bindings.get(past).bytes().data(); }
-
-  Model model;
-  Name past = model.input({1, 2, 0, 1}, Declared::rank);
-  Name next = model.input({1, 2, 1, 1});
-  Name index = model.input(Array::integers({0}));
-  Name present = model.output(model.op("Concat", {past, next}, {{"axis", 2}}));
-  Name read = model.output(model.op("Gather", {present, index}, {{"axis", 2}}));
-  Session session = load(model);
-  Bindings bindings = session.create_bindings();
-};
-
-TEST_F(Cache, GrowsInPlace) {
-  int moves = 0;
-  Numbers expected(2000);
-  for (size_t i = 0; i < 1000; ++i) {
-    const std::byte* before = address();
-    step(static_cast<float>(i + 1));
-    moves += address() != before ? 1 : 0;
-    expected[i] = static_cast<double>(i + 1);
-    expected[1000 + i] = -expected[i];
-  }
-  EXPECT_LE(moves, 18);  // 1.5^18 > 1000
-  EXPECT_EQ(numbers(bindings.get(past)), expected);
-}
-
-TEST_F(Cache, IsAsItWasAfterARunThatFails) {
-  for (const float token : {1.F, 2.F, 3.F, 4.F}) step(token);
-  const std::byte* before = address();
-  EXPECT_ERROR(step(9, 100), "index 100 is out of range");
-  EXPECT_EQ(numbers(bindings.get(past)), (Numbers{1, 2, 3, 4, -1, -2, -3, -4}));
-  step(5);
-  EXPECT_EQ(address(), before);
-  EXPECT_EQ(numbers(bindings.get(past)), (Numbers{1, 2, 3, 4, 5, -1, -2, -3, -4, -5}));
-}
-
-TEST_F(Cache, NeverChangesUnderSomeoneWhoHoldsIt) {
-  for (const float token : {1.F, 2.F, 3.F, 4.F}) step(token);
-  const Tensor held = bindings.get(present);
-  step(5);
-  EXPECT_EQ(numbers(held), (Numbers{1, 2, 3, 4, -1, -2, -3, -4}));
-  EXPECT_ERROR(bindings.feed_back(present, index), "cannot feed float32 output");
-}
-
 TEST(Tracing, RecordsEachStepWithNamesThatStayText) {
   Model model;
   model.output(model.op("Floor", {model.op("Relu", {model.input({3})})}));

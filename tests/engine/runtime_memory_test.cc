@@ -75,6 +75,14 @@ std::vector<SessionOptions> every_switch() {
   return all;
 }
 
+TEST(Weights, StayAtTheirOwnSizeWithoutWinograd) {
+  Model model;
+  model.output(model.op("Conv", {model.input({1, 64, 5, 5}), model.weights({64, 64, 3, 3})}));
+  constexpr size_t kInFile = sizeof(float) * 64 * 64 * 9;
+  EXPECT_GE(load(model).memory().weight_bytes, 4 * kInFile);
+  EXPECT_LT(load(model, {.winograd = false}).memory().weight_bytes, kInFile * 9 / 8);
+}
+
 /// A transformer's block over [batch, length, 32].
 Model block(int64_t length) {
   Model model;

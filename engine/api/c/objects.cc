@@ -68,17 +68,20 @@ std::string BackendObject::new_network_name() const {
 }
 
 Session BackendObject::load(const twinfer_model& model, const twinfer_graph_options& given) const {
-  check_flags(
-      given.flags,
-      TWINFER_GRAPH_HOST_MANAGED | TWINFER_GRAPH_REPRODUCIBLE | TWINFER_GRAPH_FIXED_INITIALIZERS,
-      "options");
+  check_flags(given.flags,
+              TWINFER_GRAPH_HOST_MANAGED | TWINFER_GRAPH_REPRODUCIBLE |
+                  TWINFER_GRAPH_FIXED_INITIALIZERS | TWINFER_GRAPH_NO_WINOGRAD,
+              "options");
   SessionOptions options;
   options.backend = name_;
   options.threads = given.threads;
   options.reproducible = (given.flags & TWINFER_GRAPH_REPRODUCIBLE) != 0;
   options.overridable_initializers = (given.flags & TWINFER_GRAPH_FIXED_INITIALIZERS) == 0;
+  options.winograd = (given.flags & TWINFER_GRAPH_NO_WINOGRAD) == 0;
   options.max_sequence_length = given.max_sequence_length;
   if (given.max_batch_size != 0) options.max_batch_size = given.max_batch_size;
+  options.memory_limit = static_cast<size_t>(std::min<uint64_t>(given.memory_limit, SIZE_MAX));
+  options.time_limit_ms = given.time_limit_ms;
   add_weights(model, options);
   const auto bytes = bytes_of(model);
   return bytes ? runtime().load_bytes(*bytes, options) : runtime().load_file(model.path, options);

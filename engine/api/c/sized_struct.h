@@ -1,7 +1,8 @@
-// Reads and writes C structs that begin with their size, for callers built with a later header too.
+// Reads and writes C structs that begin with their size, for callers built with another header too.
 #pragma once
 
 #include <algorithm>
+#include <cstddef>
 #include <cstring>
 #include <span>
 #include <string>
@@ -24,25 +25,34 @@ T* not_null(T* pointer, std::string_view name) {
 /// Far above any struct's size, and far below most values that were never set.
 constexpr size_t kLargestStruct = 4096;
 
-/// No struct has grown yet. Once one does, its first size is the least, and reads must pad it.
+/// A struct's size in the release that first had it. One that has grown may only be read.
+template <class Struct>
+inline constexpr size_t kFirstSize = sizeof(Struct);
+template <>
+inline constexpr size_t kFirstSize<twinfer_graph_options> =
+    offsetof(twinfer_graph_options, memory_limit);
+
 template <class Struct>
 size_t checked_size(const Struct* given, std::string_view name) {
   const size_t size = not_null(given, name)->struct_size;
-  if (size < sizeof(Struct) || size > kLargestStruct || size % alignof(Struct) != 0) {
+  if (size < kFirstSize<Struct> || size > kLargestStruct || size % alignof(Struct) != 0) {
     refuse_argument(std::string(name) + " has a struct_size of " + std::to_string(size) + ", not " +
                     std::to_string(sizeof(Struct)));
   }
   return size;
 }
 
-/// Members that this release does not know must have their default, which is zero.
+/// Members that only one side knows must have their default, which is zero.
 template <class Struct>
-const Struct& read_struct(const Struct* given, std::string_view name) {
+Struct read_struct(const Struct* given, std::string_view name) {
   const std::span bytes(reinterpret_cast<const char*>(given), checked_size(given, name));
-  if (std::ranges::any_of(bytes.subspan(sizeof(Struct)), [](char byte) { return byte != 0; })) {
+  const size_t known = std::min(bytes.size(), sizeof(Struct));
+  if (std::ranges::any_of(bytes.subspan(known), [](char byte) { return byte != 0; })) {
     throw Refusal{TWINFER_UNSUPPORTED, std::string(name) + " sets a member of a later release"};
   }
-  return *given;
+  Struct copy{};
+  std::memcpy(&copy, given, known);
+  return copy;
 }
 
 /// An array's stride is the size of its first element.

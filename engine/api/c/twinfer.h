@@ -156,7 +156,10 @@ enum {
   TWINFER_GRAPH_REPRODUCIBLE = 2,
   /// No request may override the initializers that the file lists as inputs, which saves a second
   /// copy of the weights.
-  TWINFER_GRAPH_FIXED_INITIALIZERS = 4
+  TWINFER_GRAPH_FIXED_INITIALIZERS = 4,
+  /// 3x3 convolutions keep their weights at the file's size, and run slower. It changes the
+  /// rounding.
+  TWINFER_GRAPH_NO_WINOGRAD = 8
 };
 
 typedef struct twinfer_graph_options {
@@ -168,6 +171,10 @@ typedef struct twinfer_graph_options {
   int64_t max_sequence_length;
   /// For that plan, the size of a free first dimension that is not the only one. Zero takes 1.
   int64_t max_batch_size;
+  /// Past one of these, loading or a request fails with TWINFER_LIMIT_EXCEEDED. Zero is no limit.
+  /// The first is in bytes of tensors. The second is for loading, and for each request.
+  uint64_t memory_limit;
+  int64_t time_limit_ms;
 } twinfer_graph_options;
 
 /// `options` may be null.

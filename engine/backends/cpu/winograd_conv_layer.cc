@@ -202,7 +202,7 @@ class WinogradConvLayer final : public ConvLayer {
 }  // namespace
 
 std::unique_ptr<Layer> make_winograd_conv(const Node& node, const Cpu& cpu) {
-  if (!is(&node, affine::kConv)) return nullptr;
+  if (!is(&node, affine::kConv) || !cpu.context().config.winograd) return nullptr;
   const ConvSpec spec(node);
   const size_t pairs = spec.filters * spec.group_channels;
   if (spec.window.rank() != 2 || spec.groups != 1 || pairs < kFewestPairs ||
