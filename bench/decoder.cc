@@ -1,24 +1,15 @@
-// Usage: twinfer_decoder_bench MODEL NAME=FILE.npy...
-// Steps a decoder that optimum exported, with its cache in bindings, from the inputs of one token.
+// Usage: twinfer_decoder_bench STEPS MODEL NAME=FILE.npy...
+// Steps a decoder, with its cache in bindings, from the inputs of one token.
 #include <algorithm>
-#include <chrono>
 #include <cstdio>
 
+#include "engine/api/access.h"
 #include "native/input_files.h"
 
 namespace twinfer {
 namespace {
 
-constexpr int kSteps = 1000;
-constexpr int kStepsBetweenSamples = 10;
 constexpr double kMegabyte = 1e6;
-
-double timed_run(const Session& session, Bindings& bindings) {
-  const auto start = std::chrono::steady_clock::now();
-  session.run(bindings);
-  return std::chrono::duration<double, std::milli>(std::chrono::steady_clock::now() - start)
-      .count();
-}
 
 double median(std::vector<double> numbers) {
   std::ranges::sort(numbers);
@@ -30,42 +21,59 @@ void fill(Tensor tensor, int64_t number) {
               tensor.bytes().size() / sizeof number, number);
 }
 
-void measure(const Runtime& runtime, const Session& session, Bindings& bindings) {
+/// Gives the cache's inputs. Those of cross-attention stay as they are.
+std::vector<std::string> feed_cache_back(const Session& session, Bindings& bindings) {
   std::vector<std::string> caches;
   for (const TensorDescription& output : session.outputs()) {
-    if (!output.name.starts_with("present")) continue;
-    bindings.feed_back(output.name, caches.emplace_back("past_key_values" +
-                                                        output.name.substr(output.name.find('.'))));
+    const std::string& name = output.name;
+    if (!name.starts_with("present") || name.find(".encoder.") != std::string::npos) continue;
+    bindings.feed_back(name, caches.emplace_back("past_key_values" + name.substr(name.find('.'))));
   }
-  const auto address = [&] { return bindings.get(caches.at(0)).bytes().data(); };
+  return caches;
+}
 
-  std::vector<double> planning;
-  std::vector<double> steps;
-  double without_planning = 0;
+void set_position(const Session& session, Bindings& bindings, int64_t position) {
+  for (const TensorDescription& input : session.inputs()) {
+    if (input.name == "position_ids") fill(bindings.get(input.name), position);
+    if (input.name == "attention_mask") {
+      fill(bindings.allocate(input.name, std::vector<int64_t>{1, position + 1}), 1);
+    }
+  }
+}
+
+void print_memory(const Runtime& runtime, const Session& session, size_t cache_bytes) {
+  const MemoryUse use = session.memory();
+  const size_t pools = use.arena_bytes + use.scratch_bytes;
+  const auto megabytes = [](size_t bytes) { return static_cast<double>(bytes) / kMegabyte; };
+  std::printf("arena and scratch %.2f MB; cache %.1f MB, with its room and the rest %.1f MB\n",
+              megabytes(pools), megabytes(cache_bytes),
+              megabytes(runtime.allocated_bytes() - use.weight_bytes - pools));
+}
+
+void measure(const Runtime& runtime, const Session& session, Bindings& bindings, int steps) {
+  const std::vector<std::string> caches = feed_cache_back(session, bindings);
+  const engine::GraphContext& context = engine::ApiAccess::unwrap(session).graph->context();
+  const auto address = [&](const std::string& cache) { return bindings.get(cache).bytes().data(); };
+
+  std::vector<double> times;
+  std::vector<double> shares;
   int moves = 0;
-  for (int step = 1; step <= kSteps; ++step) {
-    const int64_t past = bindings.get(caches.at(0)).shape()[2];
-    fill(bindings.allocate("attention_mask", std::vector<int64_t>{1, past + 1}), 1);
-    fill(bindings.get("position_ids"), past);
-    // A run on a copy makes this step's plan beforehand. The next step has to make its own.
-    const int phase = step % kStepsBetweenSamples;
-    if (phase == 0) static_cast<void>(session.submit(bindings.clone()));
-    const std::byte* before = address();
-    const double time = timed_run(session, bindings);
-    if (phase == 0) without_planning = time;
-    if (phase == 1 && step > 1) planning.push_back(time - without_planning);
-    if (phase != 0) steps.push_back(time);
-    moves += address() != before ? 1 : 0;
-    if (step != 1 && step % (kSteps / 2) != 0) continue;
-    const MemoryUse use = session.memory();
-    std::printf("step %4d: arena and scratch %.2f MB, cache and outputs %.1f MB\n", step,
-                static_cast<double>(use.arena_bytes + use.scratch_bytes) / kMegabyte,
-                static_cast<double>(runtime.allocated_bytes() - use.weight_bytes - use.arena_bytes -
-                                    use.scratch_bytes) /
-                    kMegabyte);
+  for (int step = 1; step <= steps; ++step) {
+    set_position(session, bindings, bindings.get(caches.at(0)).shape()[2]);
+    std::vector<const std::byte*> before(caches.size());
+    std::ranges::transform(caches, before.begin(), address);
+    const double planning = context.planning_milliseconds();
+    const double start = context.platform.milliseconds();
+    session.run(bindings);
+    times.push_back(context.platform.milliseconds() - start);
+    shares.push_back((context.planning_milliseconds() - planning) / times.back());
+    moves += std::ranges::equal(before, caches, {}, {}, address) ? 0 : 1;
+    if (step != 1 && step != steps / 2 && step != steps) continue;
+    std::printf("step %4d: ", step);
+    print_memory(runtime, session, caches.size() * bindings.get(caches[0]).bytes().size());
   }
   std::printf("a step takes %.2f ms, of which planning is %.1f%%; the cache moved %d times\n",
-              median(steps), 100 * median(planning) / median(steps), moves);
+              median(times), 100 * median(shares), moves);
 }
 
 }  // namespace
@@ -73,11 +81,11 @@ void measure(const Runtime& runtime, const Session& session, Bindings& bindings)
 
 int main(int count, char** words) try {
   using namespace twinfer;
-  if (count < 2) throw Error(ErrorCode::invalid_argument, "give a model and its inputs");
+  if (count < 3) throw Error(ErrorCode::invalid_argument, "give a count, a model and its inputs");
   const Runtime runtime;
-  const Session session = runtime.load_file(words[1], {.threads = 1});
-  Bindings bindings = cli::bind_input_files(runtime, session, {words + 2, words + count});
-  measure(runtime, session, bindings);
+  const Session session = runtime.load_file(words[2], {.threads = 1});
+  Bindings bindings = cli::bind_input_files(runtime, session, {words + 3, words + count});
+  measure(runtime, session, bindings, std::max(1, std::stoi(words[1])));
   return 0;
 } catch (const std::exception& error) {
   std::fprintf(stderr, "error: %s\n", error.what());

@@ -40,6 +40,10 @@ echo
 for folder in "$trained/silero-v5" "$seeded/mobilenet-v2" "$trained/minilm"; do
   measure throughput "$folder"
 done
-echo
-list_inputs "$trained/distilgpt2/samples/small/inputs"
-build/native/twinfer_decoder_bench "$trained/distilgpt2/model.onnx" "${inputs[@]}"
+# Whisper has only 448 positions.
+for decoder in distilgpt2:1000 whisper-decoder:400 smollm2-q4:1000; do
+  folder=$trained/${decoder%:*}
+  printf '\n%s\n' "${decoder%:*}"
+  list_inputs "$folder/samples/small/inputs"
+  build/native/twinfer_decoder_bench "${decoder#*:}" "$folder/model.onnx" "${inputs[@]}"
+done

@@ -21,10 +21,11 @@ Value* with_heads(Expansion& graph, Value* tensor) {
   return tensor;
 }
 
-Value* extended(Expansion& graph, Value* tensor, int64_t axis, Value* count, Value* filling) {
+/// Like `tensor`, but `count` long on one axis, and full of `filling`.
+Value* slab(Expansion& graph, Value* tensor, int64_t axis, Value* count, Value* filling) {
   Value* shape = graph.concat(
       0, {graph.sizes_of(tensor, 0, axis), count, graph.sizes_of(tensor, axis + 1, INT64_MAX)});
-  return graph.concat(axis, {tensor, graph.emit("Expand", {filling, shape})});
+  return graph.emit("Expand", {filling, shape});
 }
 
 }  // namespace
@@ -43,9 +44,13 @@ Value* after_past(Expansion& graph, Value* past, Value* current) {
   return past ? graph.concat(kTokens, {past, current}) : current;
 }
 
-Value* lengthened(Expansion& graph, Value* tensor, int64_t axis, Value* length, Value* filling) {
+Value* filler(Expansion& graph, Value* tensor, int64_t axis, Value* length, Value* filling) {
   Value* lack = graph.emit("Sub", {length, graph.size_of(tensor, axis)});
-  return extended(graph, tensor, axis, graph.emit("Max", {lack, graph.integers({0})}), filling);
+  return slab(graph, tensor, axis, graph.emit("Max", {lack, graph.integers({0})}), filling);
+}
+
+Value* lengthened(Expansion& graph, Value* tensor, int64_t axis, Value* length, Value* filling) {
+  return graph.concat(axis, {tensor, filler(graph, tensor, axis, length, filling)});
 }
 
 DotProductAttention::DotProductAttention(Expansion& graph, Value* query, Value* key, Value* value)
@@ -118,7 +123,8 @@ Value* DotProductAttention::softmax(Value* scores, Value* sinks) const {
   if (!sinks) return graph_.emit("Softmax", {scores});
   Value* one = graph_.integers({1});
   Value* column = graph_.reshape(graph_.cast(sinks, type_), {graph_.size_of(sinks, 0), one, one});
-  Value* all = extended(graph_, scores, has_groups_ ? 4 : 3, one, grouped(column));
+  const int64_t axis = has_groups_ ? 4 : 3;
+  Value* all = graph_.concat(axis, {scores, slab(graph_, scores, axis, one, grouped(column))});
   Value* last = graph_.integers({-1});
   return graph_.emit("Slice", {graph_.emit("Softmax", {all}), graph_.integers({0}), last, last});
 }

@@ -16,6 +16,8 @@ Value* after_past(Expansion& graph, Value* past, Value* current);
 
 /// `tensor`, with as much of `filling` after it as makes one of its axes at least `length` long.
 Value* lengthened(Expansion& graph, Value* tensor, int64_t axis, Value* length, Value* filling);
+/// Only what that would add.
+Value* filler(Expansion& graph, Value* tensor, int64_t axis, Value* length, Value* filling);
 
 class DotProductAttention {
  public:

@@ -301,12 +301,19 @@ void rotate(Expansion& graph, const Node& node, Value* positions, std::vector<Va
   }
 }
 
-/// The cache may have room to spare. It grows only if the total length is more than it holds.
-Value* updated_cache(Expansion& graph, Value* past, Value* current, Value* starts, Value* total) {
+/// The keys and the values. A cache may have room to spare, and grows only if the total length is
+/// more than it holds.
+std::array<Value*, 2> updated_caches(Expansion& graph, const Node& node,
+                                     const std::vector<Value*>& by_head, Value* starts,
+                                     Value* total) {
   Value* zero = graph.integers({0});
-  if (!past) past = graph.emit("Slice", {current, zero, zero, graph.integers({2})});
-  Value* cache = lengthened(graph, past, 2, total, graph.scalar(0, past->info.type));
-  return graph.emit("TensorScatter", {cache, current, starts});
+  Value* none = graph.emit("Slice", {by_head[kKey], zero, zero, graph.integers({2})});
+  const auto past = [&](size_t input) { return node.input(input) ? node.inputs[input] : none; };
+  Value* more = filler(graph, past(kPastKey), 2, total, graph.scalar(0, past(kPastKey)->info.type));
+  const auto updated = [&](size_t input, Value* current) {
+    return graph.emit("TensorScatter", {graph.concat(2, {past(input), more}), current, starts});
+  };
+  return {updated(kPastKey, by_head[kKey]), updated(kPastValue, by_head[kValue])};
 }
 
 bool expand(Expansion& graph, const Node& node) {
@@ -327,8 +334,7 @@ bool expand(Expansion& graph, const Node& node) {
   if (attributes.flag("do_rotary")) {
     rotate(graph, node, token_positions(graph, node, starts, total), by_head);
   }
-  Value* key = updated_cache(graph, node.input(kPastKey), by_head[kKey], starts, total);
-  Value* value = updated_cache(graph, node.input(kPastValue), by_head[kValue], starts, total);
+  const auto [key, value] = updated_caches(graph, node, by_head, starts, total);
 
   DotProductAttention attention(graph, by_head[kQuery], key, value);
   attention.add_short_bias(node.input(kScoreBias));

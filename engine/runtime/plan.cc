@@ -18,25 +18,33 @@ bool fits_within(const Block& block, const Block& larger) {
 /// Until `finish`, a placement in the pool names a block, and not yet a buffer.
 class Planner {
  public:
-  Planner(const Segment& segment, std::span<const Datum> slots, GraphContext& context)
+  Planner(const Segment& segment, std::span<const Datum> slots, GraphContext& context,
+          const Plan* previous)
       : segment_(segment),
+        slots_(slots),
         context_(context),
-        infos_(segment.operands.size()),
-        reads_(infos_.size()),
-        updated_slots_(infos_.size(), kNone) {
-    plan_.placements.resize(infos_.size());
-    for (size_t i = 0; i < infos_.size(); ++i) {
+        has_changed_(segment.operands.size(), previous ? 0 : 1),
+        reads_(has_changed_.size()),
+        updated_slots_(has_changed_.size(), kNone),
+        is_first_(!previous) {
+    if (previous) {
+      plan_.placements = previous->placements;
+      plan_.fixed = previous->fixed;
+    }
+    plan_.placements.resize(has_changed_.size());
+    for (size_t i = 0; i < has_changed_.size(); ++i) {
       const Segment::Operand& operand = segment.operands[i];
       if (operand.is_imported) {
         const TensorView view = slots[operand.slot].view();
-        TensorInfo info(view.type, view.shape);
-        if (operand.decides_shapes) info.constant = slots[operand.slot].tensor;
-        settle(i, info);
+        settle(i, view.type, view.shape);
         locate(i, Kind::slot, operand.slot);
+        if (operand.decides_shapes) has_changed_[i] = 1;
+      } else if (previous) {
+        continue;
       } else if (const TensorInfo& info = operand.value->info; info.constant) {
         fix(i, info.constant);
       } else if (!operand.value->producer) {
-        settle(i, info);  // A weight that its layers have packed.
+        settle(i, info.type, settled_shape(info));  // A weight that its layers have packed.
       }
     }
   }
@@ -51,16 +59,16 @@ class Planner {
   }
 
   void add(const Stage& stage) {
+    const auto has_changed = [&](size_t input) { return input != kNone && has_changed_[input]; };
+    const bool is_stale = is_first_ || std::ranges::any_of(stage.inputs, has_changed);
+    if (!is_stale && !stage.layer) return;
     views_.clear();
-    std::vector<const TensorInfo*> inputs;
     for (const size_t input : stage.inputs) {
-      inputs.push_back(input == kNone ? nullptr : &infos_[input]);
       views_.push_back(input == kNone ? TensorView() : view_of(input));
     }
     try {
-      const std::vector<TensorInfo> outputs = infer(*stage.node, inputs);
-      if (!stage.layer) return compute_now(stage, inputs, outputs);
-      for (size_t i = 0; i < outputs.size(); ++i) settle(stage.outputs[i], outputs[i]);
+      if (is_stale) apply_rules(stage);
+      if (!stage.layer) return;
       for (const size_t output : stage.outputs) views_.push_back(view_of(output));
       if (!context_.config.share_tensors || !make_views(stage)) add_step(stage);
     } catch (...) {
@@ -93,13 +101,22 @@ class Planner {
   }
 
  private:
-  /// It has data only if planning knows the elements.
+  /// Null unless planning knows the elements.
+  [[nodiscard]] const Tensor* known(size_t operand) const {
+    const Segment::Operand& held = segment_.operands[operand];
+    const Placement& placement = plan_.placements[operand];
+    if (held.is_imported) return held.decides_shapes ? &slots_[held.slot].tensor : nullptr;
+    return placement.kind == Kind::fixed && !held.is_computed ? &plan_.fixed[placement.index]
+                                                              : nullptr;
+  }
   [[nodiscard]] TensorView view_of(size_t operand) const {
     const Placement& placement = plan_.placements[operand];
-    return {placement.type, placement.shape, infos_[operand].constant.as<std::byte>()};
+    const Tensor* tensor = known(operand);
+    return {placement.type, placement.shape, tensor ? tensor->as<std::byte>() : nullptr};
   }
   [[nodiscard]] size_t bytes_of(size_t operand) const {
-    return byte_size(view_of(operand).type, view_of(operand).size());
+    const Placement& placement = plan_.placements[operand];
+    return byte_size(placement.type, element_count(placement.shape));
   }
   [[nodiscard]] bool is_pooled(size_t operand) const {
     return operand != kNone && plan_.placements[operand].kind == Kind::pool;
@@ -112,9 +129,11 @@ class Planner {
             std::span(views_).last(stage.outputs.size())};
   }
 
-  void settle(size_t operand, const TensorInfo& info) {
-    infos_[operand] = info;
-    plan_.placements[operand] = {info.type, settled_shape(info)};
+  void settle(size_t operand, ElementType type, const Shape& shape) {
+    Placement& placement = plan_.placements[operand];
+    if (placement.type != type || placement.shape != shape) has_changed_[operand] = 1;
+    placement.type = type;
+    placement.shape = shape;
   }
 
   void locate(size_t operand, Kind kind, size_t index, size_t offset = 0) {
@@ -126,18 +145,43 @@ class Planner {
   }
 
   void fix(size_t operand, const Tensor& tensor) {
-    settle(operand, TensorInfo(tensor));
-    locate(operand, Kind::fixed, plan_.fixed.size());
-    plan_.fixed.push_back(tensor);
+    settle(operand, tensor.type(), tensor.shape());
+    if (is_first_) {
+      locate(operand, Kind::fixed, plan_.fixed.size());
+      plan_.fixed.emplace_back();
+    }
+    Tensor& held = plan_.fixed[plan_.placements[operand].index];
+    if (!has_changed_[operand] && std::ranges::equal(held.bytes(), tensor.bytes())) return;
+    has_changed_[operand] = 1;
+    held = tensor;
   }
 
-  void compute_now(const Stage& stage, std::span<const TensorInfo* const> inputs,
-                   std::span<const TensorInfo> outputs) {
-    std::vector<Tensor> tensors;
-    tensors.reserve(inputs.size());
-    for (const TensorInfo* input : inputs) tensors.push_back(input ? input->constant : Tensor());
-    tensors = evaluate(*stage.node, tensors, outputs, context_.allocator);
-    for (size_t i = 0; i < tensors.size(); ++i) fix(stage.outputs[i], tensors[i]);
+  /// Gives the outputs their shapes, and computes them if the stage is arithmetic on shapes.
+  void apply_rules(const Stage& stage) {
+    const size_t count = stage.inputs.size();
+    if (infos_.size() < count) infos_.resize(count);
+    std::vector<const TensorInfo*> inputs(count);
+    std::vector<Tensor> tensors(stage.layer ? 0 : count);
+    for (size_t i = 0; i < count; ++i) {
+      if (stage.inputs[i] == kNone) continue;
+      TensorInfo& info = infos_[i];
+      const Tensor* tensor = known(stage.inputs[i]);
+      info.type = views_[i].type;
+      if (!info.shape) info.shape.emplace();
+      info.shape->assign(views_[i].shape.begin(), views_[i].shape.end());
+      info.constant = tensor ? *tensor : Tensor();
+      inputs[i] = &info;
+      if (!stage.layer) tensors[i] = info.constant;
+    }
+    const std::vector<TensorInfo> outputs = infer(*stage.node, inputs);
+    if (!stage.layer) tensors = evaluate(*stage.node, tensors, outputs, context_.allocator);
+    for (size_t i = 0; i < outputs.size(); ++i) {
+      if (stage.layer) {
+        settle(stage.outputs[i], outputs[i].type, settled_shape(outputs[i]));
+      } else {
+        fix(stage.outputs[i], tensors[i]);
+      }
+    }
   }
 
   /// Places every output within the first input, if each is an unbroken run of its elements.
@@ -244,12 +288,17 @@ class Planner {
   }
 
   const Segment& segment_;
+  std::span<const Datum> slots_;
   GraphContext& context_;
-  std::vector<TensorInfo> infos_;
+  /// True of an operand whose shape, or whose known elements, differ from the previous plan's.
+  std::vector<uint8_t> has_changed_;
   std::vector<size_t> reads_;  // By the stages that are still to be added.
   /// Of a cache that a TensorScatter reads, the slot of its output. kNone for the rest.
   std::vector<size_t> updated_slots_;
-  std::vector<TensorView> views_;  // Of the stage that is being added.
+  bool is_first_;
+  // Of the stage that is being added.
+  std::vector<TensorView> views_;
+  std::vector<TensorInfo> infos_;
   BlockSharing sharing_;
   Plan plan_;
 };
@@ -257,13 +306,14 @@ class Planner {
 }  // namespace
 
 Plan make_plan(const Segment& segment, std::span<const Datum> slots,
-               std::span<const uint8_t> needed, GraphContext& context, const Plan* ceiling) {
-  Planner planner(segment, slots, context);
+               std::span<const uint8_t> needed, GraphContext& context, const Plan* ceiling,
+               const Plan* previous) {
+  Planner planner(segment, slots, context, previous);
   for (const Stage& stage : segment.stages) {
-    if (needed[stage.node->output()->id]) planner.count_reads(stage);
+    if (needed[stage.id]) planner.count_reads(stage);
   }
   for (const Stage& stage : segment.stages) {
-    if (needed[stage.node->output()->id]) planner.add(stage);
+    if (needed[stage.id]) planner.add(stage);
   }
   return planner.finish(ceiling);
 }

@@ -36,8 +36,12 @@ struct Plan {
 
 /// `slots` holds the segment's imports, and `needed` is from Program::find_needed. If the blocks
 /// fit in those of `ceiling`, which may be null, they take the same places.
+///
+/// `previous` may be a plan for the same needs. Stages whose inputs are as they were there keep
+/// their shapes without applying their rules, as most do from one step of a decoder to the next.
 Plan make_plan(const Segment& segment, std::span<const Datum> slots,
-               std::span<const uint8_t> needed, GraphContext& context, const Plan* ceiling);
+               std::span<const uint8_t> needed, GraphContext& context, const Plan* ceiling,
+               const Plan* previous);
 
 /// Inside a catch block: a model that loaded is sound, so blames the run's inputs for what failed.
 [[noreturn]] void rethrow_in_run(const Node& node, std::span<const TensorView> inputs);

@@ -14,7 +14,7 @@ class PlanCache {
   using Key = std::vector<int64_t>;
 
   std::shared_ptr<const Plan> find_or_make(size_t segment, const Key& key,
-                                           FunctionRef<Plan()> make);
+                                           FunctionRef<std::shared_ptr<const Plan>()> make);
 
  private:
   struct Entry {

@@ -63,7 +63,7 @@ std::vector<uint8_t> Program::find_shape_arithmetic() {
 
 Stage Program::configure(const Node& node, bool is_planned,
                          std::span<const ActiveBackend> backends) {
-  Stage stage{&node, nullptr, "planner"};
+  Stage stage{&node, node.output()->id, nullptr, "planner"};
   for (size_t i = 0; !is_planned && !stage.layer; ++i) {
     if (i == backends.size()) decline({"no backend can run it; ", stage.refusals.back()});
     Offer offer = backends[i].context->configure(node);
@@ -157,6 +157,7 @@ std::span<const uint8_t> Program::find_needed(Workspace& workspace) const {
     if (needed[graph_->nodes[i]->output()->id])
       std::ranges::for_each(graph_->nodes[i]->inputs, mark);
   }
+  workspace.latest_plans.assign(segments_.size(), nullptr);
   workspace.needed_for = workspace.wanted;
   return workspace.needed = std::move(needed);
 }
@@ -179,10 +180,13 @@ std::shared_ptr<const Plan> Program::plan(size_t segment, Workspace& workspace) 
   }
   return plans_.find_or_make(segment, key, [&] {
     const double start = context_.platform.milliseconds();
-    Plan plan = make_plan(segments_[segment], workspace.slots, find_needed(workspace), context_,
-                          segment < ceilings_.size() ? ceilings_[segment].get() : nullptr);
+    const std::span<const uint8_t> needed = find_needed(workspace);
+    std::shared_ptr<const Plan>& latest = workspace.latest_plans[segment];
+    latest = std::make_shared<const Plan>(
+        make_plan(segments_[segment], workspace.slots, needed, context_,
+                  segment < ceilings_.size() ? ceilings_[segment].get() : nullptr, latest.get()));
     context_.note_planning(context_.platform.milliseconds() - start);
-    return plan;
+    return latest;
   });
 }
 
@@ -204,7 +208,7 @@ void Program::reserve(std::span<const Shape> input_shapes) {
     if (segment.stages[0].is_standalone() || std::ranges::any_of(segment.operands, needs_data))
       return;
     const Plan& plan = *ceilings_.emplace_back(
-        std::make_shared<const Plan>(make_plan(segment, slots, all, context_, nullptr)));
+        std::make_shared<const Plan>(make_plan(segment, slots, all, context_, nullptr, nullptr)));
     arena.reserve(plan.buffer_bytes);
     scratch.reserve({&plan.scratch_bytes, 1});
     for (size_t i = 0; i < segment.operands.size(); ++i) {

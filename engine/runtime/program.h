@@ -14,6 +14,8 @@ class Program {
     /// What `find_needed` last gave, and for which outputs.
     std::vector<uint8_t> needed;
     std::vector<size_t> needed_for;
+    /// For those outputs, the last plan that was made of each segment, or null.
+    std::vector<std::shared_ptr<const Plan>> latest_plans;
     std::vector<TensorView> views;
     PlanCache::Key key;
   };

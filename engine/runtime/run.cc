@@ -65,7 +65,7 @@ bool Run::advance() {
   while (!plan_ || next_step_ == plan_->steps.size()) {
     if (next_segment_ == program_.segments().size()) return false;
     enter_next_segment();
-    if (!plan_ && program_.find_needed(*workspace_)[segment().stages[0].node->output()->id]) {
+    if (!plan_ && program_.find_needed(*workspace_)[segment().stages[0].id]) {
       execute_standalone();
       return true;
     }

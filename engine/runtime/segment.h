@@ -10,6 +10,7 @@ class Program;
 
 struct Stage {
   const Node* node = nullptr;
+  size_t id = 0;  // Of the node's first output.
   /// Null for arithmetic on shapes, which happens while planning.
   std::unique_ptr<Layer> layer;
   std::string_view backend;

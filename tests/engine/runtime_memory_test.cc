@@ -1,4 +1,5 @@
 // Planners, views, switches and shared weights.
+#include <numeric>
 #include <random>
 
 #include "onnx-ml.pb.h"
@@ -73,6 +74,39 @@ std::vector<SessionOptions> every_switch() {
                    .share_weights = (bits & 8) == 0});
   }
   return all;
+}
+
+TEST(Plans, MadeFromTheLastAreLikeFreshOnes) {
+  // Each input changes alone: a shape that one output follows, and elements that decide another's.
+  Model model;
+  const Name x = model.input({2, 3}, Declared::rank);
+  const Name y = model.input({6}, Declared::rank);
+  const Name ends = model.input(Array::integers({2}));
+  const Name rows = model.op("Shape", {x}, {{"end", 1}});
+  const Name sizes = model.op("Concat", {rows, model.integers({-1})}, {{"axis", 0}});
+  const Name folded = model.output(model.op("Reshape", {model.op("Neg", {y}), sizes}));
+  model.output(model.op("Slice", {model.op("Abs", {y}), model.integers({0}), ends}));
+  model.output(model.op("Cast", {sizes}, {{"to", 1}}));
+
+  const Session session = load(model);
+  std::vector<Feed> feeds = model.feeds();
+  const auto counting = [](const Sizes& shape, size_t count) {
+    Numbers elements(count);
+    std::iota(elements.begin(), elements.end(), 1);
+    return Array::of(ElementType::float32, shape, elements);
+  };
+  const std::vector<std::pair<size_t, Array>> changes{
+      {0, counting({2, 1}, 2)}, {0, counting({3, 1}, 3)}, {2, Array::integers({5})},
+      {1, counting({12}, 12)},  {0, counting({4, 1}, 4)}, {2, Array::integers({0})}};
+  for (const auto& [input, array] : changes) {
+    feeds[input].array = array;
+    EXPECT_EQ(run(session, feeds), run(load(model), feeds));
+    // Neither a plan for fewer outputs nor one that fails may mislead the next.
+    Bindings bindings = bind_feeds(session, feeds);
+    if (input == 1) session.run(bindings, {.outputs = {std::string(folded)}});
+    bindings.set(x, counting({7, 1}, 7).to_tensor(shared_runtime()));
+    EXPECT_ERROR(session.run(bindings), "(Reshape)");
+  }
 }
 
 TEST(Weights, StayAtTheirOwnSizeWithoutWinograd) {
