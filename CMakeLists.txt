@@ -29,6 +29,9 @@ if(TWINFER_BUILD_TESTS)
   enable_testing()
   include(cmake/googletest.cmake)
   add_subdirectory(tests/engine)
+  if(NOT EMSCRIPTEN AND NOT TWINFER_SANITIZERS)
+    add_subdirectory(tests/allocation_faults)
+  endif()
   # The sanitizers add symbols and constructors of their own.
   if(CMAKE_EXPORT_COMPILE_COMMANDS AND NOT TWINFER_SANITIZERS)
     add_test(NAME kernel_objects
