@@ -1,5 +1,7 @@
 """all-MiniLM-L6-v2, with sentences that pair up by meaning rather than by words."""
 
+from dataclasses import replace
+
 import numpy as np
 from tokenizers import Tokenizer
 
@@ -13,6 +15,12 @@ MODEL = HubFile(
     REVISION,
     "onnx/model.onnx",
     "759c3cd2b7fe7e93933ad23c4c9181b7396442a2ed746ec7c1d46192c469c46e",
+)
+QUANTIZED = HubFile(
+    REPOSITORY,
+    REVISION,
+    "onnx/model_quantized.onnx",
+    "afdb6f1a0e45b715d0bb9b11772f032c399babd23bfc31fed1c170afc848bdb1",
 )
 TOKENIZER = HubFile(
     REPOSITORY,
@@ -63,3 +71,10 @@ def prepare(downloads: Downloads) -> TrainedModel:
         bench_inputs=_tokenize(tokenizer, [" ".join(2 * list(LONG_SENTENCES))]),
         samples={"small": sample(SHORT_SENTENCES), "batch": batch, "row": batch.row(1)},
     )
+
+
+def prepare_quantized(downloads: Downloads) -> TrainedModel:
+    """Each product takes one range for the whole batch, so a row alone gives other numbers."""
+    model = prepare(downloads)
+    del model.samples["row"]
+    return replace(model, onnx_file=downloads.from_hub(QUANTIZED).read_bytes())

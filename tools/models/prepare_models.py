@@ -17,12 +17,14 @@ import piper
 import ppocr
 import resnet
 import silero
+import smollm2
 import whisper
 from downloads import Downloads
 from model_folder import TrainedModel, write_model_folder
 
 MODELS: dict[str, Callable[[Downloads], TrainedModel]] = {
     "minilm": minilm.prepare,
+    "minilm-int8": minilm.prepare_quantized,
     "resnet18": partial(resnet.prepare, resnet.RESNET18),
     "resnet50": partial(resnet.prepare, resnet.RESNET50),
     "ppocr-det": ppocr.prepare_detection,
@@ -38,6 +40,7 @@ MODELS: dict[str, Callable[[Downloads], TrainedModel]] = {
     "whisper-encoder": whisper.prepare_encoder,
     "whisper-decoder": whisper.prepare_decoder,
     "distilgpt2": distilgpt2.prepare,
+    "smollm2-q4": smollm2.prepare,
     "detr": detr.prepare,
 }
 
