@@ -52,6 +52,7 @@ endif()
 twinfer_library(twinfer
   SOURCES platform/native.cc platform/files.cc platform/ieee_mode.cc platform/thread_pool.cc
           platform/native_choice.cc
+          platform/cores.cc platform/machine.cc
   KERNELS portable ${tuned})
 target_sources(twinfer PRIVATE $<TARGET_OBJECTS:twinfer_api_c>)
 find_package(Threads REQUIRED)

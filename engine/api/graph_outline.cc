@@ -75,6 +75,10 @@ GraphOutline outline_of(const Graph& graph) {
   visit_constants(graph, [&](const Value& constant, size_t) {
     outline.values[places[constant.id]].is_constant = true;
   });
+  for (const engine::Placeholder& input : graph.signature.inputs)
+    outline.declared_inputs.push_back(describe(input));
+  for (const engine::Placeholder& output : graph.signature.outputs)
+    outline.declared_outputs.push_back(describe(output));
 
   std::map<std::string_view, size_t> operators;
   count_contents(graph, outline, operators);

@@ -1,11 +1,10 @@
 // The platform of a POSIX system.
-#include <sched.h>
-
 #include <chrono>
 #include <system_error>
 
 #include "engine/api/twinfer.h"
 #include "engine/runtime/runtime.h"
+#include "targets/platform/cores.h"
 #include "targets/platform/files.h"
 #include "targets/platform/ieee_mode.h"
 #include "targets/platform/instruction_set_choice.h"
@@ -14,17 +13,6 @@
 namespace twinfer {
 namespace engine {
 namespace {
-
-size_t available_cores() {
-#ifdef __linux__
-  // A container or taskset may allow fewer than the machine has.
-  cpu_set_t allowed;
-  if (sched_getaffinity(0, sizeof allowed, &allowed) == 0) {
-    return static_cast<size_t>(CPU_COUNT(&allowed));
-  }
-#endif
-  return std::max(std::thread::hardware_concurrency(), 1U);
-}
 
 class NativePlatform final : public Platform {
  public:

@@ -29,6 +29,8 @@ struct GraphOutline {
   std::vector<Node> nodes;  // Each after those that it reads. Branches and bodies are left out.
   std::vector<std::size_t> inputs;
   std::vector<std::size_t> outputs;
+  std::vector<TensorDescription> declared_inputs;
+  std::vector<TensorDescription> declared_outputs;
 
   // These count branches and bodies too.
   std::vector<OperatorCount> operators;  // The most used first.
