@@ -23,6 +23,7 @@ else()
   add_subdirectory(native)
   add_subdirectory(bench)
   include(cmake/install.cmake)
+  include(cmake/tarball.cmake)
 endif()
 
 if(TWINFER_BUILD_TESTS)

@@ -16,7 +16,7 @@ set(TWINFER_DOWNLOADS "${TWINFER_CACHE}/downloads")
 function(twinfer_fetch_debian kind package folder)
   message(STATUS "Fetching ${package} from the system's package archive")
   execute_process(COMMAND bash "${PROJECT_SOURCE_DIR}/tools/fetch_debian_package.sh"
-                          ${kind} ${package} "${folder}")
+                          ${kind} ${package} "${folder}" ${ARGN})
 endfunction()
 
 # Sets `result` to whether `file` exists and has this SHA-256.
@@ -47,7 +47,7 @@ endfunction()
 
 # Sets the cache variable `variable` to the folder that holds PROBE, for a library that is used as
 # source and so serves every target. DEBIAN_PACKAGE installs that folder as DEBIAN_FOLDER; in
-# REPOSITORY at TAG, it is REPOSITORY_FOLDER.
+# REPOSITORY at TAG, which may be a commit, it is REPOSITORY_FOLDER.
 function(twinfer_find_sources variable)
   cmake_parse_arguments(PARSE_ARGV 1 arg ""
                         "PROBE;DEBIAN_PACKAGE;DEBIAN_FOLDER;REPOSITORY;TAG;REPOSITORY_FOLDER" "")
@@ -62,11 +62,43 @@ function(twinfer_find_sources variable)
     find_path(${search})
   endif()
   if(NOT ${variable})
-    execute_process(COMMAND git clone --depth 1 --branch ${arg_TAG} ${arg_REPOSITORY} "${cloned}")
+    execute_process(COMMAND git init --quiet "${cloned}")
+    execute_process(COMMAND git -C "${cloned}" fetch --depth 1 ${arg_REPOSITORY} ${arg_TAG})
+    execute_process(COMMAND git -C "${cloned}" checkout --quiet FETCH_HEAD)
     find_path(${search})
   endif()
   if(NOT ${variable})
     message(FATAL_ERROR "Cannot find ${arg_PROBE}. Install ${arg_DEBIAN_PACKAGE}, "
                         "or point -D${variable} at the folder that holds it.")
   endif()
+endfunction()
+
+# Defines the imported target `name` for a library that is built for the target's CPU. It is the
+# system's, or else unpacked from DEBIAN_PACKAGE. The cache variables TWINFER_<NAME>_LIBRARY and
+# TWINFER_<NAME>_DIR give the archive, and the folder that holds the header PROBE.
+function(twinfer_find_library name)
+  cmake_parse_arguments(PARSE_ARGV 1 arg "" "PROBE;DEBIAN_PACKAGE" "")
+  string(TOUPPER "TWINFER_${name}" variable)
+  if(CMAKE_SYSTEM_PROCESSOR MATCHES "^(aarch64|arm64)$")
+    set(architecture arm64)
+  else()
+    set(architecture amd64)
+  endif()
+  set(unpacked "${TWINFER_DOWNLOADS}/${arg_DEBIAN_PACKAGE}-${architecture}")
+  set(search ${variable}_LIBRARY NAMES lib${name}.a ${name} PATHS
+             "${unpacked}/usr/lib/${CMAKE_LIBRARY_ARCHITECTURE}")
+
+  find_library(${search})
+  if(NOT ${variable}_LIBRARY)
+    twinfer_fetch_debian(binary ${arg_DEBIAN_PACKAGE} "${unpacked}" ${architecture})
+    find_library(${search})
+  endif()
+  find_path(${variable}_DIR "${arg_PROBE}" HINTS "${unpacked}/usr/include")
+  if(NOT ${variable}_LIBRARY OR NOT ${variable}_DIR)
+    message(FATAL_ERROR "Cannot find lib${name}. Install ${arg_DEBIAN_PACKAGE}:${architecture}, "
+                        "or point -D${variable}_LIBRARY and -D${variable}_DIR at a copy.")
+  endif()
+  add_library(${name} UNKNOWN IMPORTED)
+  set_target_properties(${name} PROPERTIES
+    IMPORTED_LOCATION "${${variable}_LIBRARY}" INTERFACE_INCLUDE_DIRECTORIES "${${variable}_DIR}")
 endfunction()

@@ -35,9 +35,9 @@ install(DIRECTORY "${staging}/include/" TYPE INCLUDE)
 install(FILES "${staging}/libtwinfer.a" TYPE LIB)
 install(CODE "file(REMOVE_RECURSE \"${staging}\")")
 
-install(TARGETS twinfer_cli)
+install(TARGETS twinfer_cli COMPONENT cli)
 install(FILES engine/api/c/twinfer.h TYPE INCLUDE)
-install(FILES LICENSE THIRD_PARTY_NOTICES TYPE DOC)
+install(FILES LICENSE THIRD_PARTY_NOTICES TYPE DOC COMPONENT cli)
 
 # What a C compiler's driver leaves out when it links.
 set(cxx_runtime ${CMAKE_CXX_IMPLICIT_LINK_LIBRARIES})

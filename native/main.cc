@@ -6,7 +6,7 @@
 #include <cstring>
 #include <new>
 
-#include "native/commands.h"
+#include "native/commands/commands.h"
 #include "native/terminal.h"
 
 namespace twinfer::cli {
@@ -18,6 +18,14 @@ Report execute(const Arguments& arguments) {
       return run_command(arguments);
     case Command::bench:
       return bench_command(arguments);
+    case Command::inspect:
+      return inspect_command(arguments);
+    case Command::compare:
+      return compare_command(arguments);
+    case Command::calibrate:
+      return calibrate_command(arguments);
+    case Command::quantize:
+      return quantize_command(arguments);
     case Command::prepare:
       return prepare_command(arguments);
     case Command::check:
@@ -30,6 +38,9 @@ Report execute(const Arguments& arguments) {
 
 bool finds_fault(const Report& report) {
   if (const auto* nodes = std::get_if<NodesReport>(&report)) return !nodes->unsupported.empty();
+  if (const auto* model = std::get_if<InspectReport>(&report)) return !model->unsupported.empty();
+  if (const auto* folder = std::get_if<FolderReport>(&report)) return folder->failures() > 0;
+  if (const auto* compared = std::get_if<CompareReport>(&report)) return !compared->outputs_agree();
   const auto* check = std::get_if<CheckReport>(&report);
   return check && check->count(Verdict::passed) < check->cases.size();
 }

@@ -4,10 +4,10 @@
 #include <cctype>
 #include <filesystem>
 #include <list>
-
+#include <map>
 #include <set>
 
-#include "native/npy.h"
+#include "native/formats/npy.h"
 #include "native/staged_file.h"
 #include "native/terminal.h"
 
@@ -31,23 +31,19 @@ std::string safe_stem(const std::string& name) {
 // Stems that differ even where the file system ignores case.
 std::vector<std::string> distinct_stems(const std::vector<std::string>& names) {
   std::set<std::string> taken;
-  const auto take = [&taken](std::string stem) {
-    std::ranges::transform(stem, stem.begin(), [](char letter) { return std::tolower(letter); });
-    return taken.insert(stem).second;
-  };
+  const auto take = [&](const std::string& stem) { return taken.insert(lower_case(stem)).second; };
 
   // Names that are safe as they stand have the first choice.
   std::vector<std::string> stems(names.size());
   for (size_t i = 0; i < names.size(); ++i) {
     if (safe_stem(names[i]) == names[i] && take(names[i])) stems[i] = names[i];
   }
+  std::map<std::string, size_t> clashes;
   for (size_t i = 0; i < names.size(); ++i) {
     if (!stems[i].empty()) continue;
     const std::string stem = safe_stem(names[i]);
     stems[i] = stem;
-    for (size_t number = 2; !take(stems[i]); ++number) {
-      stems[i] = stem + '-' + std::to_string(number);
-    }
+    while (!take(stems[i])) stems[i] = stem + '-' + std::to_string(++clashes[lower_case(stem)] + 1);
   }
   return stems;
 }

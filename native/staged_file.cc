@@ -27,6 +27,7 @@ void StagedFile::write(const std::function<void(File&)>& fill) {
     exists_ = true;
     fill(file);
     file.close();
+    DeferredInterrupts::throw_if_any();
   } catch (const Error& error) {
     fail(error.code(), error.what());
   }
@@ -42,6 +43,10 @@ std::string StagedFile::publish() {
 
 void StagedFile::fail(ErrorCode code, const std::string& cause) const {
   throw Error(code, "cannot write " + in_quotes(path_.native()) + ": " + cause);
+}
+
+void require_writable(const std::string& path) {
+  StagedFile(path).write([](File&) {});
 }
 
 void write_whole_file(const std::string& path, std::span<const std::byte> bytes) {

@@ -4,11 +4,13 @@
 #include <functional>
 
 #include "engine/api/twinfer.h"
+#include "native/deferred_interrupts.h"
 #include "native/file.h"
 
 namespace twinfer::cli {
 
-/// A file under a temporary name beside its own. It is removed unless it is published.
+/// A file under a temporary name beside its own. It is removed unless it is published, even after
+/// Ctrl-C.
 class StagedFile {
  public:
   explicit StagedFile(const std::filesystem::path& path);
@@ -23,10 +25,14 @@ class StagedFile {
  private:
   [[noreturn]] void fail(ErrorCode code, const std::string& cause) const;
 
+  DeferredInterrupts interrupts_;  // First, so that it outlasts the temporary file.
   std::filesystem::path path_;
   std::filesystem::path temporary_;
   bool exists_ = false;
 };
+
+/// Fails now, rather than after long work, if no file could be written there.
+void require_writable(const std::string& path);
 
 /// Writes the whole file, or leaves any old one as it was.
 void write_whole_file(const std::string& path, std::span<const std::byte> bytes);

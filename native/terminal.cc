@@ -1,7 +1,10 @@
 #include "native/terminal.h"
 
 #include <algorithm>
+#include <array>
 #include <bit>
+#include <cctype>
+#include <cmath>
 
 namespace twinfer::cli {
 namespace {
@@ -59,6 +62,26 @@ std::string printable(std::string_view text) {
 
 std::string in_quotes(std::string_view text) { return '"' + printable(text) + '"'; }
 
+std::string quoted_list(std::span<const std::string> names) {
+  constexpr size_t kMostListed = 8;
+  std::string text;
+  for (const std::string& name : names.first(std::min(names.size(), kMostListed)))
+    text += (text.empty() ? "" : ", ") + in_quotes(name);
+  if (names.size() > kMostListed)
+    text += " and " + std::to_string(names.size() - kMostListed) + " more";
+  return names.empty() ? "none" : text;
+}
+
+std::string lower_case(std::string text) {
+  for (char& letter : text)
+    letter = static_cast<char>(std::tolower(static_cast<unsigned char>(letter)));
+  return text;
+}
+
+std::string counted(size_t count, const std::string& noun) {
+  return std::to_string(count) + " " + noun + (count == 1 ? "" : "s");
+}
+
 std::string shape_text(std::span<const std::int64_t> shape) {
   std::string text = "[";
   for (const std::int64_t size : shape) {
@@ -68,6 +91,25 @@ std::string shape_text(std::span<const std::int64_t> shape) {
   return text + ']';
 }
 
+std::string declared_shape(const TensorDescription& tensor) {
+  if (!tensor.shape) return "any";
+  std::string text = "[";
+  for (const auto& [size, name] : *tensor.shape) {
+    if (text.size() > 1) text += ',';
+    text += size ? std::to_string(*size) : name.empty() ? "?" : name;
+  }
+  return text + ']';
+}
+
+std::string bar(double share, size_t width) {
+  constexpr std::array kEighths{"", "▏", "▎", "▍", "▌", "▋", "▊", "▉"};
+  const double filled = share > 0 ? std::min(share, 1.0) : 0;  // NaN fills none.
+  const auto eighths = static_cast<size_t>(std::round(filled * static_cast<double>(width * 8)));
+  std::string text;
+  for (size_t i = 0; i < eighths / 8; ++i) text += "█";
+  return text + kEighths[eighths % 8];
+}
+
 std::string table(const std::vector<Column>& columns, std::vector<Row> rows) {
   Row headings;
   for (const Column& column : columns) headings.push_back(column.heading);
@@ -75,6 +117,7 @@ std::string table(const std::vector<Column>& columns, std::vector<Row> rows) {
 
   std::vector<size_t> widths(columns.size());
   for (Row& row : rows) {
+    row.resize(columns.size());
     for (size_t i = 0; i < columns.size(); ++i) {
       row[i] = printable(row[i]);
       widths[i] = std::clamp(character_count(row[i]), widths[i], kWidestPadding);
@@ -85,12 +128,12 @@ std::string table(const std::vector<Column>& columns, std::vector<Row> rows) {
   for (const Row& row : rows) {
     for (size_t i = 0; i < columns.size(); ++i) {
       const size_t padding = widths[i] - std::min(widths[i], character_count(row[i]));
-      const bool is_last = i + 1 == columns.size();
       if (columns[i].right_aligned) text.append(padding, ' ');
       text += row[i];
-      if (!columns[i].right_aligned && !is_last) text.append(padding, ' ');
-      text += is_last ? "\n" : "  ";
+      text.append(columns[i].right_aligned ? 2 : padding + 2, ' ');
     }
+    text.erase(text.find_last_not_of(' ') + 1);
+    text += '\n';
   }
   return text;
 }

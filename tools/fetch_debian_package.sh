@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# Usage: fetch_debian_package.sh source|binary PACKAGE FOLDER
+# Usage: fetch_debian_package.sh source|binary PACKAGE FOLDER [ARCHITECTURE]
 # Puts a package's source archives, or its unpacked files, in FOLDER. It reads the system's own
 # package sources into private lists, so it needs no root and changes nothing else.
 set -euo pipefail
@@ -7,6 +7,7 @@ shopt -s nullglob
 
 kind=$1 package=$2 folder=$3
 command -v apt-get >/dev/null || exit 1
+architecture=${4:-$(dpkg --print-architecture)}
 
 scratch=$(mktemp -d)
 trap 'rm -rf "$scratch"' EXIT
@@ -22,6 +23,7 @@ done
 private_apt_get() {
   apt-get -qq -o Dir::Etc::SourceList=/dev/null -o "Dir::Etc::SourceParts=$scratch/sources" \
     -o "Dir::State::Lists=$scratch/lists" -o "Dir::Cache=$scratch" \
+    -o "APT::Architecture=$architecture" -o "APT::Architectures=$architecture" \
     -o "APT::Sandbox::User=$(id -un)" "$@"
 }
 

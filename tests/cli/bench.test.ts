@@ -1,7 +1,7 @@
 import { describe, expect } from 'vitest';
 
 import { test } from './cli.ts';
-import { floats, writeArithmetic } from './models.ts';
+import { copying, floats, writeArithmetic } from './models.ts';
 
 const TIME = expect.any(Number);
 
@@ -68,5 +68,54 @@ describe('twinfer bench', () => {
     const text = cli.output(line);
     expect(text).toMatch(/^ +[\d.]+ +[\d.]+ {2}Softmax {2}\[2,2\] {2}scale$/m);
     expect(text).toMatch(/^ +[\d.]+ +[\d.]+ +2 {2}MatMul$/m);
+  });
+
+  test('--layers gives each step its speed, and its share of the time and the peak', ({ cli }) => {
+    const line = 'twinfer bench "$DIGITS"/digits.onnx --shape batch=2 --layers --runs 2';
+    const { steps, peak_gops: peak } = cli.json(line);
+    const products = steps.filter((step: { operations: number }) => step.operations > 0);
+    const multiplyAdds = [64 * 16 * 9, 16 * 32 * 16 * 9, 128 * 10];
+    expect(products).toMatchObject(multiplyAdds.map((count) => ({ operations: 2 * 2 * count })));
+    for (const { operations, best_ms: time, gops, share_of_peak: share } of products) {
+      expect(gops).toBeCloseTo(operations / time / 1e6);
+      expect(share).toBeCloseTo(gops / peak.float32);
+    }
+    const shares: number[] = steps.map((step: { share_of_time: number }) => step.share_of_time);
+    expect(shares.reduce((sum, share) => sum + share)).toBeCloseTo(1);
+    expect(cli.output(line)).toMatch(/GFLOP\/s +% of peak\n.*\nthe peak is [\d.]+ .FLOP\/s/s);
+  });
+});
+
+describe('made-up inputs', () => {
+  const shapes = (report: { made_up: { name: string; shape: number[] }[] }) =>
+    Object.fromEntries(report.made_up.map(({ name, shape }) => [name, shape]));
+
+  test.for<[string, Record<string, number[]>]>([
+    ['', { a: [1, 3], b: [3, 2] }],
+    ['--shape batch=5', { a: [5, 3], b: [3, 2] }],
+    ['--shape a=4x3 --shape b=[3,2]', { a: [4, 3], b: [3, 2] }],
+    ['--input b=b.npy --shape 7,3', { a: [7, 3] }],
+  ])('follow "%s"', ([words, expected], { cli }) => {
+    writeArithmetic(cli);
+    expect(shapes(cli.json(`twinfer bench model.onnx ${words}`))).toEqual(expected);
+  });
+
+  test('have the usual size of an image or a sentence', ({ cli }) => {
+    cli.writeModel(copying({ name: 'image', shape: ['n', 3, 'h', 'w'] }));
+    expect(shapes(cli.json('twinfer bench model.onnx'))).toEqual({ image: [1, 3, 224, 224] });
+    cli.writeModel(copying({ name: 'ids', type: 'int64', shape: ['n', 'length'] }));
+    expect(cli.output('twinfer bench model.onnx')).toContain('made up ids int64 [1,128]\n');
+  });
+
+  test('are named when they do not suit the model', ({ cli }) => {
+    cli.writeModel({
+      inputs: [{ name: 'x', shape: ['length'] }],
+      outputs: [{ name: 'y' }],
+      nodes: [{ op: 'Add', inputs: ['x', 'three'], outputs: ['y'] }],
+      initializers: { three: floats([3], [1, 2, 3]) },
+    });
+    expect(cli.error('twinfer bench model.onnx').message).toMatch(/--shape.*x float32 \[128\]$/);
+    cli.writeModel(copying({ name: 'x' }));
+    expect(cli.error('twinfer bench model.onnx').message).toContain('"x" declares no shape');
   });
 });

@@ -10,8 +10,12 @@ import { expect, test as plainTest } from 'vitest';
 import { type PlainTensor, readNpy, writeNpy } from '../cases/npy.ts';
 import { buildModel, type ModelDescription } from '../cases/onnx_builder.ts';
 
-const CLI =
+export const CLI =
   process.env.TWINFER_CLI ?? fileURLToPath(new URL('../../build/native/twinfer', import.meta.url));
+
+/** Written by NumPy, Pillow, SciPy and ONNX; see write_files.py there. */
+export const FILES = fileURLToPath(new URL('files', import.meta.url));
+export const DIGITS = fileURLToPath(new URL('../../examples/digits', import.meta.url));
 
 export interface Outcome {
   status: number | null;
@@ -50,12 +54,17 @@ export class Workspace {
     return readdirSync(this.path(name)).sort();
   }
 
-  /** Runs a line of bash, in which `twinfer` is the CLI. */
+  /** Runs a line of bash, in which `twinfer` is the CLI, and $FILES and $DIGITS are those folders. */
   shell(line: string): Outcome {
     const { status, stdout, stderr, error } = spawnSync(
       'bash',
       ['-c', `twinfer() { "$0" "$@"; }; ${line}`, CLI],
-      { cwd: this.folder, encoding: 'utf8', timeout: 60_000 },
+      {
+        cwd: this.folder,
+        encoding: 'utf8',
+        timeout: 60_000,
+        env: { ...process.env, FILES, DIGITS },
+      },
     );
     if (error) throw error;
     return { status, stdout, stderr };

@@ -7,7 +7,7 @@ const INPUTS = '--input a=a.npy --input b=b.npy';
 
 describe('an error names its cause', () => {
   test.for<[string, string, RegExp]>([
-    ['', 'invalid_argument', /run, bench, prepare, check or info/],
+    ['', 'invalid_argument', /run, bench, inspect, .* check or info/],
     ['runn', 'invalid_argument', /runn/],
     ['run', 'invalid_argument', /MODEL/],
     ['run model.onnx --fast', 'invalid_argument', /--fast/],
@@ -23,6 +23,17 @@ describe('an error names its cause', () => {
     [`run model.onnx ${INPUTS} --backend gpu`, 'invalid_argument', /gpu.*cpu/],
     [`bench model.onnx ${INPUTS} --runs 0`, 'invalid_argument', /--runs/],
     [`bench model.onnx ${INPUTS} --warmup -1`, 'invalid_argument', /--warmup/],
+    ['bench model.onnx --shape 1,3', 'invalid_argument', /which input.*"a", "b"/],
+    ['bench model.onnx --shape c=1', 'invalid_argument', /"c" is no input/],
+    ['bench model.onnx --shape a=1,-3', 'invalid_argument', /--shape: "-3"/],
+    ['run model.onnx --resize 0x5', 'invalid_argument', /--resize: "0"/],
+    ['run model.onnx --crop 1.5', 'invalid_argument', /--crop/],
+    ['run model.onnx --mean 1,nan,1', 'invalid_argument', /--mean: "nan" is not a number/],
+    ['run model.onnx --std 0', 'invalid_argument', /--std/],
+    ['run model.onnx --top 1 --top 2', 'invalid_argument', /--top/],
+    ['compare model.onnx --against gpu', 'invalid_argument', /"gpu".*"reference".*"portable"/],
+    ['quantize model.onnx -o q --mode int3', 'invalid_argument', /"int3".*weights_4bit/],
+    ['calibrate model.onnx -o p', 'invalid_argument', /--samples/],
 
     ['run absent.onnx', 'io', /absent\.onnx.*No such file/],
     ['info absent.onnx', 'io', /absent\.onnx.*No such file/],
@@ -37,7 +48,8 @@ describe('an error names its cause', () => {
     ['run model.onnx --input a=b.npy b=b.npy', 'invalid_input', /"a".*\[3,2\].*\[batch,3\]/],
     ['run model.onnx --input a=doubles.npy b=b.npy', 'invalid_input', /"a".*float64.*float32/],
     ['run model.onnx --input a=absent.npy', 'io', /"a" from "absent\.npy": No such file/],
-    ['run model.onnx --input a=folder', 'io', /"a" from "folder": Is a directory/],
+    ['run model.onnx --input a=folder', 'invalid_input', /folder "folder" has no \.npy/],
+    ['bench model.onnx --input a=folder', 'io', /"a" from "folder": Is a directory/],
 
     ['info >/dev/full', 'io', /standard output: No space left/],
   ])('twinfer %s', ([words, code, message], { cli }) => {

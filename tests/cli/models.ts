@@ -47,3 +47,27 @@ export function writeArithmetic(cli: Workspace): string {
   cli.writeTensor('b.npy', floats([3, 2], [7, 8, 9, 10, 11, 12]));
   return 'model.onnx --input a=a.npy --input b=b.npy';
 }
+
+/** What a model with this input receives, given these words after --input. */
+export function received(
+  cli: Workspace,
+  input: Omit<ValueDescription, 'name'>,
+  words: string,
+): PlainTensor {
+  cli.writeModel(copying({ name: 'x', ...input }));
+  cli.output(`twinfer run model.onnx --output-dir out --input ${words}`);
+  return cli.readTensor('out/y.npy');
+}
+
+/** The error that it gives instead. */
+export function refusal(cli: Workspace, input: Omit<ValueDescription, 'name'>, words: string) {
+  cli.writeModel(copying({ name: 'x', ...input }));
+  return cli.error(`twinfer run model.onnx --input ${words}`);
+}
+
+/** One text, as Unix and as Windows programs save it. */
+export function encodings(text: string): Buffer[] {
+  const windows = `\ufeff${text.replaceAll('\n', '\r\n')}`;
+  const wide = () => Buffer.from(windows, 'utf16le');
+  return [Buffer.from(text), Buffer.from(windows), wide(), wide().swap16()];
+}

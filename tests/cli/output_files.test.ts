@@ -1,6 +1,10 @@
+import { spawn } from 'node:child_process';
+import { once } from 'node:events';
+import { watch } from 'node:fs';
+
 import { describe, expect } from 'vitest';
 
-import { test, type Workspace } from './cli.ts';
+import { CLI, test, type Workspace } from './cli.ts';
 import { copying, floats, JOINED, PRODUCT, writeArithmetic } from './models.ts';
 
 function filesFor(cli: Workspace, names: string[]): string[] {
@@ -69,6 +73,28 @@ describe('--output-dir', () => {
     );
     expect(cli.list('out')).toEqual(['joined.npy']);
   });
+
+  test.for(['SIGINT', 'SIGTERM'] as const)(
+    'leaves nothing partial after %s',
+    async (signal, { cli }) => {
+      const names = Array.from({ length: 500 }, (_, i) => `y${String(i)}`);
+      cli.writeModel(copying({ name: 'x' }, names));
+      cli.writeTensor('x.npy', floats([20_000], Array(20_000).fill(1)));
+      cli.output('mkdir out');
+      // The first change in the folder is the first temporary file.
+      const watcher = watch(cli.path('out'), () => {
+        watcher.close();
+        child.kill(signal);
+      });
+      const words = ['run', 'model.onnx', '--input', 'x.npy', '--output-dir', 'out'];
+      const child = spawn(CLI, words, { cwd: cli.folder, stdio: 'ignore' });
+      const [, endedBy] = await once(child, 'exit');
+      const files = cli.list('out');
+      expect(files.filter((name) => name.startsWith('.'))).toEqual([]);
+      // On a busy machine, the signal may come only once all are whole.
+      if (files.length !== names.length) expect([files, endedBy]).toEqual([[], signal]);
+    },
+  );
 
   test('names a folder that cannot be created', ({ cli }) => {
     expect(cli.error(`twinfer run ${writeArithmetic(cli)} --output-dir a.npy`)).toEqual({

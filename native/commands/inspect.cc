@@ -1,0 +1,50 @@
+#include <filesystem>
+
+#include "native/commands/commands.h"
+#include "native/commands/trial_inputs.h"
+#include "native/reports/graph_drawing.h"
+#include "native/staged_file.h"
+
+namespace twinfer::cli {
+namespace {
+
+/// A shape may depend on data, so only a run shows the whole plan.
+InspectedRun inspect_run(const Runtime& runtime, const Session& session,
+                         const Arguments& arguments) {
+  const TrialInputs inputs(runtime, session, arguments);
+  Bindings bindings = bind_feeds(session, inputs.all);
+  InspectedRun run{inputs.all,
+                   inputs.attempt([&] { return experimental::inspect_run(session, bindings); })};
+  for (const experimental::InspectedStep& step : run.inspection.steps)
+    run.operations += step.operations;
+  return run;
+}
+
+}  // namespace
+
+Report inspect_command(const Arguments& arguments) {
+  const Runtime runtime;
+  const std::string& path = arguments.model.value();
+  InspectReport report{.file = path,
+                       .before = experimental::outline_file(runtime, path),
+                       .unsupported = runtime.check_file(path),
+                       .draws_graph = arguments.graph};
+  report.file_bytes = std::filesystem::file_size(path);
+  if (report.unsupported.empty()) {
+    const Session& session = report.session.emplace(runtime.load_file(path, arguments.session));
+    report.after = experimental::outline_session(session);
+    try {
+      report.run = inspect_run(runtime, session, arguments);
+    } catch (const Error& error) {
+      if (!arguments.inputs.empty() || !arguments.shapes.empty()) throw;
+      report.run_error = error.what();
+    }
+  }
+  if (arguments.dot_file) {
+    const std::string dot = draw_for_graphviz(report.before, report.after);
+    write_whole_file(*arguments.dot_file, std::as_bytes(std::span(dot)));
+  }
+  return report;
+}
+
+}  // namespace twinfer::cli

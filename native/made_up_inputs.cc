@@ -1,0 +1,87 @@
+#include "native/made_up_inputs.h"
+
+#include <algorithm>
+#include <random>
+
+#include "native/elements.h"
+#include "native/terminal.h"
+
+namespace twinfer::cli {
+namespace {
+
+using Sizes = std::vector<std::int64_t>;
+
+constexpr std::int64_t kImageSide = 224;
+constexpr std::int64_t kSequenceLength = 128;
+
+bool sizes_dimension(const ShapeChoice& choice, const Dimension& dimension) {
+  return !dimension.size && choice.name == dimension.name && choice.sizes.size() == 1;
+}
+
+void require_use(const ShapeChoice& choice, const std::vector<TensorDescription>& inputs) {
+  std::vector<std::string> names;
+  for (const TensorDescription& input : inputs) {
+    names.push_back(input.name);
+    if (choice.name ? choice.name == input.name : inputs.size() == 1) return;
+    for (const Dimension& dimension : input.shape.value_or(std::vector<Dimension>())) {
+      if (sizes_dimension(choice, dimension)) return;
+    }
+  }
+  const std::string cause =
+      choice.name ? in_quotes(*choice.name) + " is no input, nor a free dimension with one size"
+                  : "say which input it is for, as NAME=SIZES";
+  throw Error(ErrorCode::invalid_argument,
+              "--shape: " + cause + "; the inputs to make up are " + quoted_list(names));
+}
+
+Sizes shape_for(const TensorDescription& input, const std::vector<ShapeChoice>& choices) {
+  for (const ShapeChoice& choice : choices) {
+    if (!choice.name || choice.name == input.name) return choice.sizes;
+  }
+  if (!input.shape) {
+    throw Error(ErrorCode::invalid_input,
+                "input " + in_quotes(input.name) + " declares no shape; give one with --shape");
+  }
+  const std::vector<Dimension>& declared = *input.shape;
+  const bool is_image = declared.size() == 4 &&
+                        (declared[1].size == 3 || declared[1].size == 1 || declared[3].size == 3);
+  Sizes shape;
+  for (const Dimension& dimension : declared) {
+    const bool is_batch = shape.empty() && declared.size() > 1;
+    shape.push_back(dimension.size.value_or(is_batch   ? 1
+                                            : is_image ? kImageSide
+                                                       : kSequenceLength));
+    for (const ShapeChoice& choice : choices) {
+      if (sizes_dimension(choice, dimension)) shape.back() = choice.sizes[0];
+    }
+  }
+  return shape;
+}
+
+}  // namespace
+
+Feeds make_up_inputs(const Runtime& runtime, const std::vector<TensorDescription>& inputs,
+                     const std::vector<ShapeChoice>& choices) {
+  for (const ShapeChoice& choice : choices) require_use(choice, inputs);
+  std::mt19937 random;  // The standard fixes its numbers, but not those of its distributions.
+  Feeds feeds;
+  for (const TensorDescription& input : inputs) {
+    Tensor tensor = runtime.create_tensor(ElementType::float32, shape_for(input, choices));
+    // One serves as a token, a mask, an index and a count.
+    for (float& element : elements_of<float>(tensor))
+      element = is_floating(input.type) ? static_cast<float>(random() >> 8) * 0x1p-24F : 1;
+    feeds.emplace_back(input.name, experimental::cast(runtime, tensor, input.type));
+  }
+  return feeds;
+}
+
+std::string describe_feeds(const Feeds& feeds) {
+  std::string text;
+  for (const auto& [name, tensor] : feeds) {
+    text += (text.empty() ? "" : ", ") + printable(name) + " " +
+            std::string(name_of(tensor.type())) + " " + shape_text(tensor.shape());
+  }
+  return text;
+}
+
+}  // namespace twinfer::cli
