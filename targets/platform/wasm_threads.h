@@ -2,7 +2,8 @@
 //
 // A helper is another instance of the module over the same memory, which JavaScript starts in a
 // worker. It runs tasks and nothing else. So only wasm_threads.cc is compiled with atomics, and one
-// link serves with shared memory and without.
+// link serves with shared memory and without. In return a task may not allocate, copy a shared_ptr,
+// use std::atomic or initialise a static variable, since elsewhere none of these is thread-safe.
 #pragma once
 
 #include "engine/core/platform.h"

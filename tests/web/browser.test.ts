@@ -1,9 +1,10 @@
-import { beforeEach, describe, expect, test } from 'vitest';
+import { beforeEach, describe, expect, onTestFinished, test } from 'vitest';
 
 import { buildModel } from '../cases/onnx_builder.ts';
+import { ISOLATION_HEADERS } from '../hosts/headers.ts';
 import type * as Page from './browser_page.ts';
 import { openTab, type Tab } from './chromium.ts';
-import { CHAIN, ROUNDING } from './models.ts';
+import { CHAIN, rotations, ROUNDING } from './models.ts';
 import { SPLIT, splitModel } from './split_model.ts';
 
 const MODEL = '/models/rounding.onnx';
@@ -72,6 +73,27 @@ describe.runIf(process.env.TWINFER_FULL === '1')('in Chromium, under a strict po
     });
   });
 
+  test('a page runs in a worker, and keeps its arrays', async () => {
+    const { model, feeds, y } = rotations(192, 4);
+    expect(await tab.call('runWatched', model, feeds, { intraOpNumThreads: 2 })).toEqual({
+      worker: true,
+      // The page is not isolated.
+      threads: 1,
+      instancesInPage: 0,
+      lengths: [model.length, y.length],
+      y,
+    });
+  });
+
+  test('the worker ends after the last release', async () => {
+    const started = tab.page.waitForEvent('worker');
+    const ended = started.then((worker) => new Promise((resolve) => worker.on('close', resolve)));
+    await round(false);
+    await ended;
+    expect(tab.page.workers()).toEqual([]);
+    expect(await round(false)).toEqual(ROUNDING.fused);
+  });
+
   test('external data comes from a URL and a Blob', async () => {
     const x = [...SPLIT.feeds.x.data];
     const y = await tab.call('runSplit', '/split.onnx', '/scale.bin', SPLIT.shift, x);
@@ -88,5 +110,26 @@ describe.runIf(process.env.TWINFER_FULL === '1')('in Chromium, under a strict po
       kind: 'Float16Array',
       values: [1.5, -2],
     });
+  });
+});
+
+describe.runIf(process.env.TWINFER_FULL === '1')('in an isolated page', () => {
+  test.each([true, false])('threads run with worker: %s, from one module', async (worker) => {
+    const script = new URL('./browser_page.ts', import.meta.url);
+    const tab = await openTab<typeof Page>({ script, headers: ISOLATION_HEADERS });
+    onTestFinished(tab.close);
+    const requested = new Set<string>();
+    tab.page.context().on('request', (request) => requested.add(new URL(request.url()).pathname));
+    const { model, feeds, y } = rotations(192, 40);
+    const options = { worker, intraOpNumThreads: 3 };
+    expect(await tab.call('runWatched', model, feeds, options)).toMatchObject({
+      worker,
+      threads: 3,
+      y,
+    });
+    expect([...requested].sort()).toEqual([
+      '/dist/twinfer-relaxed-threads.wasm',
+      '/dist/worker.js',
+    ]);
   });
 });

@@ -50,3 +50,21 @@ export async function runSplit(model: string, scale: string, shift: Uint8Array, 
   const session = await InferenceSession.create(model, { externalData });
   return (await session.run({ x: new Tensor('float32', x) })).y?.data;
 }
+
+export async function runWatched(
+  model: Uint8Array,
+  feeds: InferenceSession.FeedsType,
+  options: InferenceSession.SessionOptions,
+) {
+  let instancesInPage = 0;
+  WebAssembly.instantiate = new Proxy(WebAssembly.instantiate, {
+    apply(instantiate, self, args) {
+      instancesInPage++;
+      return Reflect.apply(instantiate, self, args);
+    },
+  });
+  const session = await InferenceSession.create(model, options);
+  const { y } = await session.run(feeds);
+  const lengths = [model.length, ...Object.values(feeds).map(({ data }) => data.length)];
+  return { worker: session.worker, threads: session.threads, instancesInPage, lengths, y: y?.data };
+}

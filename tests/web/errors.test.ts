@@ -6,6 +6,8 @@ import { FEEDS, floats, indices, lookup, SUM, SUM_AND_PRODUCT } from './models.t
 import { scratchFolder } from './scratch_folder.ts';
 import { serve } from './server.ts';
 
+const LFS_POINTER = `version https://git-lfs.github.com/spec/v1\noid sha256:${'0'.repeat(64)}\nsize 9\n`;
+
 const folder = scratchFolder();
 const server = await serve({}, { '/page.onnx': '<!doctype html><title>Sign in</title>' });
 afterAll(() => server.close());
@@ -31,6 +33,7 @@ describe('create names', () => {
     ['a folder', [folder], 'io', /twinfer-web-.*not a regular file/],
     ['a 404', [`${server.origin}/absent.onnx`], 'io', /absent\.onnx.*404/],
     ['an HTML page', [`${server.origin}/page.onnx`], 'invalid_model', /HTML/],
+    ['a Git LFS pointer', [Buffer.from(LFS_POINTER)], 'invalid_model', /Git LFS/],
     ['an empty file', [new Uint8Array()], 'invalid_model', /empty/],
     [
       'a cut-off file',
@@ -46,6 +49,9 @@ describe('create names', () => {
     ['a bad flag', [SUM_AND_PRODUCT, { reproducible: 'no' }], 'invalid_argument', /reproducible/],
     ['a bad planner', [SUM_AND_PRODUCT, { planner: 'arena' }], 'invalid_argument', /planner/],
     ['a bad length', [SUM_AND_PRODUCT, { maxSequenceLength: -1 }], 'invalid_argument', /not -1/],
+    ['a bad worker', [SUM_AND_PRODUCT, { worker: 1 }], 'invalid_argument', /worker .* not Number/],
+    ['a bad signal', [SUM_AND_PRODUCT, { signal: true }], 'invalid_argument', /AbortSignal/],
+    ['a bad callback', [SUM_AND_PRODUCT, { onProgress: {} }], 'invalid_argument', /a function/],
     ['bad external data', [SUM_AND_PRODUCT, { externalData: 'a' }], 'invalid_argument', /array/],
     [
       'bad providers',
@@ -58,7 +64,8 @@ describe('create names', () => {
   });
 
   test('a buffer that is taken away while it loads', async () => {
-    const bytes = SUM_AND_PRODUCT.slice();
+    // For a worker, the first few megabytes are copied at once.
+    const bytes = lookup(new Float32Array(2 ** 21));
     const loading = InferenceSession.create(bytes);
     structuredClone(bytes, { transfer: [bytes.buffer] });
     await expectFailure(loading, 'io', /transferred/);
@@ -107,6 +114,16 @@ describe('run names', () => {
     const table = await InferenceSession.create(lookup(Float32Array.of(5, 6)));
     await expectFailure(table.run(indices(7)), 'invalid_input', /"lookup".*7/);
     expect(await table.run(indices(1, 0))).toMatchObject({ y: floats([6, 5]) });
+  });
+
+  test('the node whose operands do not broadcast', async () => {
+    const model = buildModel({
+      inputs: [{ name: 'a' }, { name: 'b' }],
+      outputs: [{ name: 'y' }],
+      nodes: [{ op: 'Add', name: 'adder', inputs: ['a', 'b'], outputs: ['y'] }],
+    });
+    const call = (await InferenceSession.create(model)).run({ a: floats([1, 2, 3]), b: FEEDS.b });
+    await expectFailure(call, 'invalid_input', /"adder".*\[3\].*\[2\]/);
   });
 
   test('a result too large for wasm', async () => {

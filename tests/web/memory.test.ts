@@ -5,7 +5,7 @@ import { runInNewContext } from 'node:vm';
 import { InferenceSession, type Bindings } from 'twinfer';
 import { expect, test } from 'vitest';
 
-import { CACHE, FEEDS, floats, indices, lookup, SUM, SUM_AND_PRODUCT } from './models.ts';
+import { CACHE, CHAIN, FEEDS, floats, indices, lookup, SUM, SUM_AND_PRODUCT } from './models.ts';
 import { watchMemories } from './wasm_memories.ts';
 
 const MEGABYTE = 2 ** 20;
@@ -24,11 +24,24 @@ function tableOf(megabytes: number): Uint8Array {
 
 /** A leak shows only once it outgrows what is free, so this repeats until it would fill memory. */
 async function expectFlat(bytesAtStake: number, action: () => Promise<unknown>) {
-  await action();
+  // The garbage collector may be a round or two behind.
+  for (let round = 0; round < 3; round++) await action();
   const before = memory.buffer.byteLength;
   for (let leaked = 0; leaked < before; leaked += bytesAtStake) await action();
   expect(memory.buffer.byteLength).toBe(before);
 }
+
+// First, while the memory is too small to hide a leak.
+test('memory is flat over 10,000 runs and 200 loads', async () => {
+  const work = async () => {
+    await using loaded = await create(CHAIN.model);
+    for (let run = 0; run < 50; run++) await loaded.run(CHAIN.feeds);
+  };
+  await work();
+  const before = memory.buffer.byteLength;
+  for (let load = 0; load < 200; load++) await work();
+  expect(memory.buffer.byteLength).toBe(before);
+});
 
 test('runs leak nothing', async () => {
   const a = floats(Array<number>(2 ** 16).fill(1), [2 ** 15, 2]);

@@ -36,7 +36,17 @@ afterEach(async () => {
 describe('the event loop', () => {
   test('is not waited for by a run that ends in its first slice', async () => {
     setNodeTime(0);
+    // This one may pay for the runs before it.
+    await chain.run(CHAIN.feeds);
     expect(await tasksUntil(chain.run(CHAIN.feeds))).toBe(0);
+  });
+
+  test('turns now and then in a loop that awaits short runs', async () => {
+    setNodeTime(0.05);
+    const loop = async () => {
+      for (let run = 0; run < 200; run++) await small.run(FEEDS);
+    };
+    expect(await tasksUntil(loop())).toSatisfy((tasks: number) => tasks >= 2 && tasks < 50);
   });
 
   test('turns during a long run, with no timer, and the answer is the same', async () => {

@@ -103,6 +103,17 @@ describe('run', () => {
     expect(await session.run({ ...FEEDS, a })).toMatchObject({ sum: SUM });
   });
 
+  test('takes the shape [1] for a scalar, as vad-web gives it', async () => {
+    const model = buildModel({
+      inputs: [{ name: 'rate', type: 'int64', shape: [] }],
+      outputs: [{ name: 'y', type: 'int64' }],
+      nodes: [{ op: 'Neg', inputs: ['rate'], outputs: ['y'] }],
+    });
+    const loaded = await InferenceSession.create(model);
+    const { y } = await loaded.run({ rate: new Tensor('int64', [16000n]) });
+    expect(y?.data).toEqual(BigInt64Array.of(-16000n));
+  });
+
   test('follows dims that the caller has changed', async () => {
     const a = new Tensor('float32', [1, 2, 3, 4]);
     a.dims = [2, 2];

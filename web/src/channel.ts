@@ -62,19 +62,24 @@ function largeBuffersIn(value: unknown, found: ArrayBuffer[] = []): ArrayBuffer[
 
 /** A method starts before `call` returns. */
 export function localLink<Service extends object>(service: Service): Link<Service> {
+  let open: Service | undefined = service;
   const link = {
     isRemote: false,
     isBroken: false,
     async call(method: string, request: unknown, call: Call = {}) {
       try {
-        return (await invoke(service, method, request, call)) as never;
+        if (!open) throw new Error('it was closed');
+        return (await invoke(open, method, request, call)) as never;
       } catch (error) {
         const coded = withCode(error);
         link.isBroken ||= coded.code === 'internal';
         throw coded;
       }
     },
-    async close() {},
+    // Whoever still has the link then keeps none of the service's memory.
+    async close() {
+      open = undefined;
+    },
   };
   return link;
 }
@@ -89,7 +94,6 @@ export class WorkerLink<Service> implements Link<Service> {
   readonly isRemote = true;
   isBroken = false;
   private readonly worker: WorkerPort;
-  private readonly isAwaited: boolean;
   private readonly pending = new Map<number, Pending>();
   private readonly watched = new Map<number, () => boolean>();
   private unsent: Batch['calls'] = [];
@@ -97,18 +101,17 @@ export class WorkerLink<Service> implements Link<Service> {
   private isPolling = false;
   private ending: Error | undefined;
 
-  private constructor(worker: WorkerPort, isAwaited: boolean) {
+  private constructor(worker: WorkerPort) {
     this.worker = worker;
-    this.isAwaited = isAwaited;
     worker.listen((reply: Reply) => {
       this.receive(reply);
     });
     worker.onFailure((reason) => void this.close(reason));
   }
 
-  /** Rejects if the script cannot run. Only the calls of a link that `isAwaited` keep Node alive. */
-  static async open<Service>(script: string, isAwaited = true): Promise<WorkerLink<Service>> {
-    const link = new WorkerLink<Service>(startWorker(script), isAwaited);
+  /** Rejects if the script cannot run. The worker keeps Node alive only while it has calls. */
+  static async open<Service>(script: string): Promise<WorkerLink<Service>> {
+    const link = new WorkerLink<Service>(startWorker(script));
     await link.expect(GREETING, {});
     return link;
   }
@@ -130,7 +133,7 @@ export class WorkerLink<Service> implements Link<Service> {
   }
 
   private expect(id: number, call: Call): Promise<never> {
-    this.worker.keepAlive(this.isAwaited);
+    this.worker.keepAlive(true);
     return new Promise((resolve, reject) => this.pending.set(id, { call, resolve, reject }));
   }
 

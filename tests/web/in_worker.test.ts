@@ -1,0 +1,84 @@
+// A session in a worker passes the tests of one on the caller's thread, and these of its own.
+import { setImmediate as nextTask } from 'node:timers/promises';
+
+import { env, InferenceSession, Tensor } from 'twinfer';
+import { afterEach, describe, expect, test } from 'vitest';
+
+import { FEEDS, floats, indices, lookup, rotations, SUM, SUM_AND_PRODUCT } from './models.ts';
+
+env.wasm.proxy = true;
+
+describe('as a session', () => import('./session.test.ts').then());
+describe('in its errors', () => import('./errors.test.ts').then());
+describe('with bindings', () => import('./bindings.test.ts').then());
+describe('in its reports', () => import('./reports.test.ts').then());
+describe('with external data', () => import('./external_data.test.ts').then());
+describe('while it loads', () => import('./load_control.test.ts').then());
+
+const small = await InferenceSession.create(SUM_AND_PRODUCT);
+
+test('proxy puts a session in a worker, unless its own option says otherwise', async () => {
+  const here = await InferenceSession.create(SUM_AND_PRODUCT, { worker: false });
+  expect([small.worker, here.worker]).toEqual([true, false]);
+});
+
+test("the caller's arrays stay intact, however large", async () => {
+  // The model is copied in several blocks.
+  const table = Float32Array.from({ length: 3_000_000 }, (_, index) => index);
+  const model = lookup(table);
+  const { length } = model;
+  const session = await InferenceSession.create(model);
+  const wanted = Array.from({ length: 30_000 }, (_, index) => 100 * index);
+  const feeds = indices(...wanted);
+  expect((await session.run(feeds)).y?.data).toEqual(Float32Array.from(wanted));
+  expect([model.length, feeds.index.data.length]).toEqual([length, wanted.length]);
+});
+
+test('one large array may feed two runs, and feeds are copied at the call', async () => {
+  const a = new Tensor(new Float32Array(2 ** 16).fill(3), [2 ** 15, 2]);
+  const b = Float32Array.of(1, 1);
+  const runs = [1, 2].map(() => small.run({ a, b: new Tensor(b) }, ['sum']));
+  b.fill(NaN);
+  for (const { sum } of await Promise.all(runs))
+    expect(new Set(sum?.data as never)).toEqual(new Set([4]));
+});
+
+test('runs that are asked for together go by priority', async () => {
+  const order: number[] = [];
+  const start = (priority: number) =>
+    small.run(FEEDS, { priority }).then(() => order.push(priority));
+  await Promise.all([0, 2, -1, 1].map(start));
+  expect(order).toEqual([2, 1, 0, -1]);
+});
+
+describe('a run that is under way', async () => {
+  // With so many rows it would take minutes.
+  const session = await InferenceSession.create(rotations(256, 5000).model);
+  const endless = { x0: { ...floats([]), data: new Float32Array(2 ** 20), dims: [2 ** 12, 256] } };
+  const CANCELLED = { name: 'AbortError', code: 'cancelled' };
+
+  async function untilUnderWay() {
+    await nextTask();
+    expect(await env.queue.counters()).toMatchObject({ outstanding: 1 });
+  }
+
+  afterEach(async () => {
+    expect(await small.run(FEEDS)).toMatchObject({ sum: SUM });
+  });
+
+  test('is cancelled by its signal', async () => {
+    const controller = new AbortController();
+    const run = session.run(endless, { signal: controller.signal });
+    await untilUnderWay();
+    controller.abort('enough');
+    await expect(run).rejects.toMatchObject({ ...CANCELLED, cause: 'enough' });
+  });
+
+  test('is cancelled by terminate', async () => {
+    const options = { terminate: false };
+    const run = session.run(endless, options);
+    await untilUnderWay();
+    options.terminate = true;
+    await expect(run).rejects.toMatchObject(CANCELLED);
+  });
+});
