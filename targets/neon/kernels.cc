@@ -15,12 +15,13 @@ struct Neon : kernels::Vector<Neon<kFuses>, 4> {
   static constexpr size_t kDepthBlock = 256;  // 16 KB of weights, in a first cache of 32.
   static constexpr size_t kDepthwisePixels = 8;
 
+  using Bits = typename kernels::Vector<Neon, 4>::Bits;
   static uint32x4_t load_bytes(const uint8_t* from) {
     uint32_t word = 0;
     __builtin_memcpy(&word, from, sizeof word);
     return vmovl_u16(vget_low_u16(vmovl_u8(vreinterpret_u8_u32(vdup_n_u32(word)))));
   }
-  static void load_four(const uint8_t* from, uint32x4_t* vectors) {
+  static void load_four(const uint8_t* from, Bits* vectors) {
     const uint8x16_t bytes = vld1q_u8(from);
     const uint16x8_t halves[] = {vmovl_u8(vget_low_u8(bytes)), vmovl_high_u8(bytes)};
     for (size_t i = 0; i < 2; ++i) {
