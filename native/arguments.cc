@@ -178,6 +178,20 @@ class CommandOptions {
         [&session](Word word) { session.backend = word; });
     choice("--planner", session.planner,
            {{"offset", MemoryPlanner::offset}, {"blob", MemoryPlanner::blob}});
+    command_.add_flag_callback(
+        "--no-winograd", [&session] { session.winograd = false; },
+        "Hold smaller weights, and run 3x3 convolutions slower");
+    limits();
+  }
+
+  void limits() {
+    SessionOptions& session = arguments_.session;
+    one("--memory-limit", "MB", "Fail if the model's tensors would take more",
+        [&session](Word word) {
+          session.memory_limit = static_cast<size_t>(parse_limit(word, 1e6));
+        });
+    one("--time-limit", "SECONDS", "Fail if loading, or one run, takes longer",
+        [&session](Word word) { session.time_limit_ms = parse_limit(word, 1e3); });
   }
 
   /// Gives --profile.
@@ -327,6 +341,7 @@ void add_prepare(CLI::App& app, Arguments& arguments) {
                      "  twinfer prepare model.onnx -o prepared.onnx\n");
   add.model()->required();
   add.output_file();
+  add.limits();
 }
 
 void add_check(CLI::App& app, Arguments& arguments) {

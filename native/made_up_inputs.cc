@@ -1,6 +1,7 @@
 #include "native/made_up_inputs.h"
 
 #include <algorithm>
+#include <numeric>
 #include <random>
 
 #include "native/elements.h"
@@ -13,6 +14,7 @@ using Sizes = std::vector<std::int64_t>;
 
 constexpr std::int64_t kImageSide = 224;
 constexpr std::int64_t kSequenceLength = 128;
+constexpr std::int64_t kMostElements = 1 << 28;
 
 bool sizes_dimension(const ShapeChoice& choice, const Dimension& dimension) {
   return !dimension.size && choice.name == dimension.name && choice.sizes.size() == 1;
@@ -66,7 +68,14 @@ Feeds make_up_inputs(const Runtime& runtime, const std::vector<TensorDescription
   std::mt19937 random;  // The standard fixes its numbers, but not those of its distributions.
   Feeds feeds;
   for (const TensorDescription& input : inputs) {
-    Tensor tensor = runtime.create_tensor(ElementType::float32, shape_for(input, choices));
+    const Sizes shape = shape_for(input, choices);
+    if (std::accumulate(shape.begin(), shape.end(), 1.0, std::multiplies<double>()) >
+        kMostElements) {
+      throw Error(ErrorCode::limit_exceeded, "cannot make up input " + in_quotes(input.name) +
+                                                 ": " + shape_text(shape) + " has over " +
+                                                 counted(kMostElements, "element"));
+    }
+    Tensor tensor = runtime.create_tensor(ElementType::float32, shape);
     // One serves as a token, a mask, an index and a count.
     for (float& element : elements_of<float>(tensor))
       element = is_floating(input.type) ? static_cast<float>(random() >> 8) * 0x1p-24F : 1;

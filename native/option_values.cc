@@ -1,5 +1,6 @@
 #include "native/option_values.h"
 
+#include <algorithm>
 #include <cfloat>
 #include <charconv>
 #include <cmath>
@@ -45,6 +46,12 @@ double parse_number(std::string_view word) {
   const auto number = whole_word_as<double>(word);
   if (!number || !(std::abs(*number) <= FLT_MAX)) reject(word, "a number");
   return *number;
+}
+
+std::int64_t parse_limit(std::string_view word, double parts) {
+  const double number = parse_number(word);
+  if (number < 0 || number > 1e9) reject(word, "a number from 0 to 1e9");
+  return std::max<std::int64_t>(std::llround(number * parts), number > 0 ? 1 : 0);
 }
 
 std::vector<float> parse_numbers(std::string_view word) {

@@ -10,6 +10,8 @@ namespace twinfer::cli {
 std::int64_t parse_count(std::string_view word, std::int64_t least, std::int64_t most);
 /// Any number that float32 can hold.
 double parse_number(std::string_view word);
+/// A number of units, as a count of the parts that a unit has so many of. Only 0 gives 0.
+std::int64_t parse_limit(std::string_view word, double parts);
 /// With commas between.
 std::vector<float> parse_numbers(std::string_view word);
 /// WIDTHxHEIGHT, or one size for a square.

@@ -8,6 +8,9 @@
 namespace twinfer::cli {
 namespace {
 
+/// Whoever inspects a model did not ask for a run, and its loops may never end.
+constexpr std::int64_t kDefaultTimeLimitMs = 60'000;
+
 /// A shape may depend on data, so only a run shows the whole plan.
 InspectedRun inspect_run(const Runtime& runtime, const Session& session,
                          const Arguments& arguments) {
@@ -31,7 +34,9 @@ Report inspect_command(const Arguments& arguments) {
                        .draws_graph = arguments.graph};
   report.file_bytes = std::filesystem::file_size(path);
   if (report.unsupported.empty()) {
-    const Session& session = report.session.emplace(runtime.load_file(path, arguments.session));
+    SessionOptions options = arguments.session;
+    if (options.time_limit_ms == 0) options.time_limit_ms = kDefaultTimeLimitMs;
+    const Session& session = report.session.emplace(runtime.load_file(path, options));
     report.after = experimental::outline_session(session);
     try {
       report.run = inspect_run(runtime, session, arguments);

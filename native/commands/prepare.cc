@@ -4,7 +4,8 @@
 namespace twinfer::cli {
 
 Report prepare_command(const Arguments& arguments) {
-  const std::vector<std::byte> file = Runtime().prepare_file(arguments.model.value());
+  const std::vector<std::byte> file =
+      Runtime().prepare_file(arguments.model.value(), arguments.session);
   write_whole_file(arguments.output_file, file);
   return PrepareReport{arguments.output_file, file.size()};
 }

@@ -29,6 +29,8 @@ describe('an error names its cause', () => {
     ['run model.onnx --resize 0x5', 'invalid_argument', /--resize: "0"/],
     ['run model.onnx --crop 1.5', 'invalid_argument', /--crop/],
     ['run model.onnx --mean 1,nan,1', 'invalid_argument', /--mean: "nan" is not a number/],
+    ['run model.onnx --time-limit -1', 'invalid_argument', /--time-limit/],
+    ['bench model.onnx --shape batch=1000000000', 'limit_exceeded', /"a": \[1000000000,3\]/],
     ['run model.onnx --std 0', 'invalid_argument', /--std/],
     ['run model.onnx --top 1 --top 2', 'invalid_argument', /--top/],
     ['compare model.onnx --against gpu', 'invalid_argument', /"gpu".*"reference".*"portable"/],

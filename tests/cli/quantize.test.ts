@@ -2,7 +2,7 @@
 import { describe, expect } from 'vitest';
 
 import { readNpy } from '../cases/npy.ts';
-import { DIGITS, test, type Workspace } from './cli.ts';
+import { DIGITS, FILES, test, type Workspace } from './cli.ts';
 import { encodings, floats } from './models.ts';
 
 const MODEL = '"$DIGITS"/digits.onnx --quiet';
@@ -49,6 +49,31 @@ describe('twinfer quantize', () => {
     expect(stdout).toMatch(
       /quantized 3 of 3 layers; .* dB on the samples\nwrote q.onnx, [\d.]+ kB, [\d.]+% of [\d.]+ kB\n$/,
     );
+  });
+
+  test('costs the digits model at most half a point', ({ cli }) => {
+    const table = readNpy(`${FILES}/digits.npy`).data as Uint8Array;
+    const rows = Array.from({ length: 460 }, (_, i) => [...table.subarray(65 * i, 65 * (i + 1))]);
+    const images = (some: number[][]) =>
+      floats(
+        [some.length, 1, 8, 8],
+        some.flatMap((row) => row.slice(0, 64).map((ink) => ink / 16)),
+      );
+    const heldOut = rows.slice(100);
+    cli.output('mkdir samples');
+    cli.writeTensor('samples/trained_on.npy', images(rows.slice(0, 100)));
+    cli.writeTensor('held_out.npy', images(heldOut));
+    const percentRight = (model: string) => {
+      const { top } = cli.json(`twinfer run ${model} --input held_out.npy --top 1`).outputs[0];
+      return (
+        (100 * heldOut.filter((row, i) => top[i][0].class === row[64]).length) / heldOut.length
+      );
+    };
+    expect(percentRight(MODEL)).toBe(95);
+    for (const mode of ['automatic', 'static_int8']) {
+      cli.output(`${QUANTIZE} --samples samples --mode ${mode}`);
+      expect(percentRight('q.onnx'), mode).toBeGreaterThanOrEqual(94.5);
+    }
   });
 
   test('takes what calibrate wrote, however Windows saved it since', ({ cli }) => {

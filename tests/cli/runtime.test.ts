@@ -4,7 +4,7 @@ import { fileURLToPath } from 'node:url';
 import { describe, expect } from 'vitest';
 
 import { test } from './cli.ts';
-import { floats, PRODUCT, writeArithmetic } from './models.ts';
+import { copying, floats, PRODUCT, writeArithmetic } from './models.ts';
 
 /** A case whose model.onnx was prepared in format 1. Every later release must run it. */
 const STORED = fileURLToPath(new URL('prepared_format_1', import.meta.url));
@@ -119,4 +119,33 @@ test('memory is reported, and planned for the longest sequence', ({ cli }) => {
   });
   expect(memory('--planner blob --max-sequence-length 100').arena_bytes).toBe(400);
   expect(cli.error('twinfer run model.onnx --planner best').code).toBe('invalid_argument');
+});
+
+test('--memory-limit is in megabytes', ({ cli }) => {
+  const line = 'twinfer bench "$DIGITS"/digits.onnx --shape batch=1000 --runs 1 --threads 1';
+  expect(cli.error(`${line} --memory-limit 4`).code).toBe('limit_exceeded'); // The first layer takes 4.1.
+  cli.output(`${line} --memory-limit 10`);
+});
+
+test('--time-limit ends a long run', ({ cli }) => {
+  const nodes = Array.from({ length: 1000 }, (_, i) => ({
+    op: 'MatMul',
+    inputs: [i === 0 ? 'x' : `y${String(i - 1)}`, 'x'],
+    outputs: [`y${String(i)}`],
+  }));
+  cli.writeModel({ ...copying({ name: 'x', shape: [256, 256] }, ['y999']), nodes });
+  const options = 'model.onnx --backend reference --time-limit 0.1';
+  expect(cli.error(`twinfer bench ${options}`).code).toBe('limit_exceeded');
+});
+
+test('--no-winograd holds the weights at their own size', ({ cli }) => {
+  cli.writeModel({
+    ...copying({ name: 'x', shape: [1, 64, 16, 16] }),
+    nodes: [{ op: 'Conv', inputs: ['x', 'w'], outputs: ['y'] }],
+    initializers: { w: floats([64, 64, 3, 3], Array(64 * 64 * 9).fill(1)) },
+  });
+  const growth = (words: string) =>
+    cli.json(`twinfer inspect model.onnx ${words}`).memory.weight_bytes / (64 * 64 * 9 * 4);
+  expect(growth('')).toBeGreaterThan(1.5);
+  expect(growth('--no-winograd')).toBeCloseTo(1, 1);
 });

@@ -1,6 +1,6 @@
 """Writes the files beside it as users' tools do, with what those tools read from them.
 
-It needs the packages of tools/models/requirements.txt.
+It needs the packages of tools/models/requirements.txt, and scikit-learn.
 """
 
 import wave
@@ -10,6 +10,7 @@ import numpy as np
 import onnx
 from PIL import ExifTags, Image, ImageOps
 from scipy.io import wavfile
+from sklearn.datasets import load_digits
 
 FOLDER = Path(__file__).parent
 
@@ -77,8 +78,18 @@ def write_recordings() -> None:
         file.writeframes(b"".join(int(x * 2**23).to_bytes(3, "little", signed=True) for x in sound))
 
 
+def write_digits() -> None:
+    """100 that the example was trained on, then the 360 held out: 64 pixels of 0 to 16 and a label.
+
+    They are E. Alpaydin and C. Kaynak's; see examples/digits/README.md.
+    """
+    rows = np.column_stack(load_digits(return_X_y=True)).astype(np.uint8)
+    np.save(FOLDER / "digits.npy", np.concatenate([rows[:100], rows[-360:]]))
+
+
 if __name__ == "__main__":
     write_arrays()
     write_images()
     write_turned_photo()
     write_recordings()
+    write_digits()
