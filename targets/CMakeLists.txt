@@ -42,9 +42,17 @@ if(CMAKE_SYSTEM_PROCESSOR MATCHES "^(x86_64|AMD64|amd64)$")
   twinfer_kernels(avx512_vnni -mavx512f -mavx512bw -mavx512vl -mavx512vnni)
   set(tuned avx2 avx512 avx512_vnni)
 elseif(CMAKE_SYSTEM_PROCESSOR MATCHES "^(aarch64|arm64)$")
-  twinfer_kernels(neon)
-  twinfer_kernels(neon_dot -march=armv8.2-a+dotprod)
-  twinfer_kernels(neon_i8mm -march=armv8.2-a+dotprod+i8mm)
+  # `npm run bench:arm` shows what these do. They change no result.
+  if(CMAKE_CXX_COMPILER_ID STREQUAL GNU)
+    set(scheduling
+      # Reordering before registers are allocated spills sums, so it is left until afterwards.
+      -fno-schedule-insns -fno-tree-ter -frename-registers -mtune=cortex-a76
+      # A load of two vectors costs more than two loads of one, on Cortex-A55 and Neoverse V2.
+      -fno-schedule-fusion -fno-peephole2)
+  endif()
+  twinfer_kernels(neon ${scheduling})
+  twinfer_kernels(neon_dot -march=armv8.2-a+dotprod ${scheduling})
+  twinfer_kernels(neon_i8mm -march=armv8.2-a+dotprod+i8mm ${scheduling})
   set(tuned neon neon_dot neon_i8mm)
 else()
   message(FATAL_ERROR "twinfer runs on x86-64, aarch64 and WebAssembly, not ${CMAKE_SYSTEM_PROCESSOR}")

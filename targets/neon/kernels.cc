@@ -3,6 +3,7 @@
 #include "engine/backends/cpu/kernels/make_quantized_tables.h"
 #include "engine/backends/cpu/kernels/make_table.h"
 #include "targets/instruction_sets.h"
+#include "targets/neon/byte_products.h"
 
 namespace twinfer::engine {
 namespace {
@@ -12,8 +13,12 @@ struct Neon : kernels::Vector<Neon<kFuses>, 4> {
   // 16 sums + 4 weights + 4 inputs, of 32 registers, which leaves room for unfused products.
   static constexpr size_t kTileRows = 4;
   static constexpr size_t kTileVectors = 4;
+  static constexpr bool kMultipliesByLane = kFuses;
   static constexpr size_t kDepthBlock = 256;  // 16 KB of weights, in a first cache of 32.
   static constexpr size_t kDepthwisePixels = 8;
+
+  using Float = typename kernels::Vector<Neon, 4>::Float;
+  static Float load(const float* from) { return vld1q_f32(from); }
 
   using Bits = typename kernels::Vector<Neon, 4>::Bits;
   static uint32x4_t load_bytes(const uint8_t* from) {
@@ -60,44 +65,70 @@ struct Neon : kernels::Vector<Neon<kFuses>, 4> {
   }
 };
 
-/// ARMv8.0 has no dot product, so both sides are widened to 16 bits.
-struct NeonProducts : kernels::Products<NeonProducts, Neon<false>> {
-  static constexpr auto kInput = IntegerProducts::Input::words;
-  static constexpr size_t kStepDepth = 4;
-  static constexpr size_t kLaneDepth = 1;
-  // 16 sums + 4 weights + 8 inputs, of 32 registers.
-  static constexpr size_t kTileGroups = 8;
-  static constexpr size_t kTileVectors = 2;
-  static constexpr size_t kNibbleParts = 2;
-  static constexpr size_t kNibbleRows = 4;
+}  // namespace
 
-  static Sums load_widened(const uint8_t* from) {
-    return vreinterpretq_u32_u16(vmovl_u8(vld1_u8(from)));
+/// The sign of a zero is lost in rounding, and `x`, as a result of arithmetic, is no signalling
+/// NaN. So each bound takes one instruction, where a comparison and a selection take two.
+template <>
+auto kernels::Rounder<Neon<false>>::operator()(Float<Neon<false>> x) const -> Bits<Neon<false>> {
+  return vreinterpretq_u32_f32(vminq_f32(vmaxnmq_f32(x, low_), high_) + 0x1.8p23F) - origin_;
+}
+
+namespace {
+
+/// ARMv8.0 has no dot product. Bytes multiply into 16 bits, which hold the sum of two products
+/// unless a weight is -128. Each column has a vector of sums, whose lanes are added at the end.
+template <bool kTakesLowestWeight>
+struct NeonProducts : ByteProducts<NeonProducts<kTakesLowestWeight>, Neon<false>> {
+  static constexpr size_t kStepDepth = 16;
+  static constexpr size_t kLaneDepth = 16;
+  // 16 sums + 4 weights + 4 inputs, of 32 registers, which leaves 8 for products.
+  static constexpr size_t kTileGroups = 4;
+  static constexpr size_t kTileVectors = 1;
+
+  // GCC would keep an array on the stack.
+  struct Sums {
+    int32x4_t a, b, c, d;
+  };
+  static Sums start(const int32_t* initial) {
+    return {int32x4_t{initial[0]}, int32x4_t{initial[1]}, int32x4_t{initial[2]},
+            int32x4_t{initial[3]}};
   }
-  static int16x8x2_t load_weights(const int8_t* from) {
-    const int8x16_t bytes = vld1q_s8(from);
-    return {vmovl_s8(vget_low_s8(bytes)), vmovl_high_s8(bytes)};
+  static void store(int32_t* out, size_t /*stride*/, const Sums& sums) {
+    vst1q_s32(out, vpaddq_s32(vpaddq_s32(sums.a, sums.b), vpaddq_s32(sums.c, sums.d)));
   }
-  static int16x4_t load_rows(const uint8_t* from, size_t /*stride*/) {
-    return vreinterpret_s16_u8(vld1_u8(from));
+
+  static SignedBytes<4> load_weights(const int8_t* from) { return load_signed<4>(from); }
+  static int8x16_t load_rows(const uint8_t* from, size_t /*stride*/) {
+    return vreinterpretq_s8_u8(vld1q_u8(from));
   }
-  static Sums dot(Sums sums, int16x4_t x, const int16x8x2_t& w) {
-    int32x4_t total = vmlal_lane_s16(vreinterpretq_s32_u32(sums), vget_low_s16(w.val[0]), x, 0);
-    total = vmlal_high_lane_s16(total, w.val[0], x, 1);
-    total = vmlal_lane_s16(total, vget_low_s16(w.val[1]), x, 2);
-    return vreinterpretq_u32_s32(vmlal_high_lane_s16(total, w.val[1], x, 3));
+  static Sums add_pairs(const Sums& sums, int16x8_t a, int16x8_t b, int16x8_t c, int16x8_t d) {
+    return {vpadalq_s16(sums.a, a), vpadalq_s16(sums.b, b), vpadalq_s16(sums.c, c),
+            vpadalq_s16(sums.d, d)};
+  }
+  static Sums dot(const Sums& sums, int8x16_t x, const SignedBytes<4>& w) {
+    const auto low = [&](size_t i) { return vmull_s8(vget_low_s8(x), vget_low_s8(w.at[i])); };
+    const int16x8_t a = low(0), b = low(1), c = low(2), d = low(3);
+    if constexpr (kTakesLowestWeight) {
+      const auto high = [&](size_t i) { return vmull_high_s8(x, w.at[i]); };
+      const Sums half = add_pairs(sums, a, b, c, d);
+      return add_pairs(half, high(0), high(1), high(2), high(3));
+    } else {
+      const auto both = [&](int16x8_t half, size_t i) { return vmlal_high_s8(half, x, w.at[i]); };
+      return add_pairs(sums, both(a, 0), both(b, 1), both(c, 2), both(d, 3));
+    }
   }
 
   struct NibbleSums {
     int16x8_t low;
     int16x8_t high;
   };
-  static NibbleSums dot_nibbles(const NibbleSums& sums, Sums inputs, Sums weights) {
+  static NibbleSums dot_nibbles(const NibbleSums& sums, uint32x4_t inputs, uint32x4_t weights) {
     const int8x16_t x = vreinterpretq_s8_u32(inputs);
     const int8x16_t w = vreinterpretq_s8_u32(weights);
     return {vmlal_s8(sums.low, vget_low_s8(x), vget_low_s8(w)), vmlal_high_s8(sums.high, x, w)};
   }
-  static Sums widen_nibble_sums(const NibbleSums& sums) {
+  static uint32x4_t widen_nibble_sums(const NibbleSums& sums) {
     return vreinterpretq_u32_s32(vpaddlq_s16(vpaddq_s16(sums.low, sums.high)));
   }
 };
@@ -105,7 +136,13 @@ struct NeonProducts : kernels::Products<NeonProducts, Neon<false>> {
 constexpr KernelTable kFused = kernels::make_table<Neon<true>>();
 constexpr KernelTable kUnfused = kernels::make_table<Neon<false>>();
 constexpr QuantizedKernels kQuantized = kernels::make_quantized_kernels<Neon<false>>();
-constexpr IntegerProducts kProducts = kernels::make_integer_products<NeonProducts>();
+constexpr IntegerProducts kProductsOfAnyWeights =
+    kernels::make_integer_products<NeonProducts<true>, NeonProducts<false>>();
+constexpr IntegerProducts kProducts = [] {
+  IntegerProducts products = kernels::make_integer_products<NeonProducts<false>>();
+  products.for_lowest_weight = &kProductsOfAnyWeights;
+  return products;
+}();
 
 }  // namespace
 

@@ -1,40 +1,44 @@
 #pragma once
 
-#include <arm_neon.h>
-
-#include "engine/backends/cpu/kernels/integer_gemm.h"
+#include "targets/neon/byte_products.h"
 
 namespace twinfer::engine {
 
 /// Products by `sdot`.
 template <class V>
-struct DotProducts : kernels::Products<DotProducts<V>, V> {
-  static constexpr auto kInput = IntegerProducts::Input::signed_bytes;
+struct DotProducts : ByteProducts<DotProducts<V>, V> {
   static constexpr size_t kStepDepth = 8;
   static constexpr size_t kLaneDepth = 4;
-  // 16 sums + 8 weights + 4 inputs, of 32 registers.
-  static constexpr size_t kTileGroups = 4;
-  static constexpr size_t kTileVectors = 4;
-  static constexpr size_t kNibbleParts = 2;
-  static constexpr size_t kNibbleRows = 4;
+  // 15 sums + 6 weights + 5 inputs, of 32 registers. An in-order core has less to wait for at the
+  // start of a step than with 8 weights.
+  static constexpr size_t kTileGroups = 5;
+  static constexpr size_t kTileVectors = 3;
 
-  struct Weights {
-    int8x16_t first;
-    int8x16_t second;
-  };
-  static Weights load_weights(const int8_t* from) { return {vld1q_s8(from), vld1q_s8(from + 16)}; }
+  // GCC copies a sum at each step if its type is not the instruction's.
+  using Sums = int32x4_t;
+  using NibbleSums = int32x4_t;
+
+  static Sums start(const int32_t* initial) { return vld1q_s32(initial); }
+  static void store(int32_t* out, size_t /*stride*/, Sums sums) { vst1q_s32(out, sums); }
+
+  static SignedBytes<2> load_weights(const int8_t* from) { return load_signed<2>(from); }
   static int8x8_t load_rows(const uint8_t* from, size_t /*stride*/) {
     return vreinterpret_s8_u8(vld1_u8(from));
   }
-  static uint32x4_t dot(uint32x4_t sums, int8x8_t x, const Weights& w) {
-    const int32x4_t half = vdotq_lane_s32(vreinterpretq_s32_u32(sums), w.first, x, 0);
-    return vreinterpretq_u32_s32(vdotq_lane_s32(half, w.second, x, 1));
+  static Sums dot(Sums sums, int8x8_t x, const SignedBytes<2>& w) {
+    return vdotq_lane_s32(vdotq_lane_s32(sums, w.at[0], x, 0), w.at[1], x, 1);
   }
 
-  static uint32x4_t dot_nibbles(uint32x4_t sums, uint32x4_t x, uint32x4_t w) {
-    return vreinterpretq_u32_s32(
-        vdotq_s32(vreinterpretq_s32_u32(sums), vreinterpretq_s8_u32(x), vreinterpretq_s8_u32(w)));
+  /// The product takes one lane to all, so the word goes only to the first.
+  static int8x8_t splat_word(const uint8_t* from) {
+    uint32_t word = 0;
+    __builtin_memcpy(&word, from, sizeof word);
+    return vreinterpret_s8_u32(uint32x2_t{word});
   }
+  static Sums dot_nibbles(Sums sums, int8x8_t x, uint32x4_t w) {
+    return vdotq_lane_s32(sums, vreinterpretq_s8_u32(w), x, 0);
+  }
+  static uint32x4_t widen_nibble_sums(Sums sums) { return vreinterpretq_u32_s32(sums); }
 };
 
 }  // namespace twinfer::engine

@@ -45,7 +45,6 @@ void nibble_tiles(const NibbleTiles& arguments) {
   constexpr size_t kVectors = kBlockPanelVectors;
   constexpr size_t kWidth = kVectors * V::kLanes;
   constexpr size_t kParts = P::kNibbleParts;
-  constexpr uint32_t kMask = kParts == 2 ? 0x0f0f0f0fU : 0x000f000fU;
   const NibbleTiles g = arguments;
   const BlockPanel& panel = g.panel;
   const size_t run_words = panel.block_words < 4 ? panel.block_words : 4;
@@ -69,10 +68,10 @@ void nibble_tiles(const NibbleTiles& arguments) {
           for (size_t part = 0; part < kParts; ++part) {
             Bits<V> w[kVectors];
             for (size_t v = 0; v < kVectors; ++v) {
-              w[v] = load_words<V>(words + v * V::kLanes) >> (4 * part) & kMask;
+              w[v] = P::nibbles_of(load_words<V>(words + v * V::kLanes), part);
             }
             for (size_t r = 0; r < kRows; ++r) {
-              const Bits<V> x = P::splat_word(input + r * g.input_stride + 4 * part);
+              const auto x = P::splat_word(input + r * g.input_stride + 4 * part);
               for (size_t v = 0; v < kVectors; ++v) run[r][v] = P::dot_nibbles(run[r][v], x, w[v]);
             }
           }

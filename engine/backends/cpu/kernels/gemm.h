@@ -27,7 +27,24 @@ void gemm(const GemmTiles& arguments) {
       for (size_t r = 0; r < kRows; ++r) {
         rows[r] = g.rows[(top + r) * g.pointers_per_row + tap] + g.offset;
       }
-      for (size_t k = 0; k < g.depth; ++k, weights += kWidth, ahead += g.prefetch_step) {
+      size_t k = 0;
+      // With one vector of columns, GCC would fetch each lane through the stack.
+      if constexpr (V::kMultipliesByLane && kVectors > 1) {
+        for (; k + V::kLanes <= g.depth; k += V::kLanes) {
+          Float<V> x[kRows];
+          for (size_t r = 0; r < kRows; ++r) x[r] = V::load(rows[r] + k);
+          for (size_t i = 0; i < V::kLanes; ++i, weights += kWidth, ahead += g.prefetch_step) {
+            V::prefetch(ahead);
+            for (size_t v = 0; v < kVectors; ++v) {
+              const Float<V> w = V::load(weights + v * V::kLanes);
+              for (size_t r = 0; r < kRows; ++r) {
+                sums[r][v] = V::mul_add(V::splat(x[r][i]), w, sums[r][v]);
+              }
+            }
+          }
+        }
+      }
+      for (; k < g.depth; ++k, weights += kWidth, ahead += g.prefetch_step) {
         V::prefetch(ahead);
         Float<V> w[kVectors];
         for (size_t v = 0; v < kVectors; ++v) w[v] = V::load(weights + v * V::kLanes);

@@ -28,6 +28,9 @@ struct Products {  // NOLINT(bugprone-crtp-constructor-accessibility): it has no
     return Bits<V>{} + word;
   }
 
+  static Bits<V> nibbles_of(Bits<V> words, size_t part) {
+    return words >> (4 * part) & (P::kNibbleParts == 2 ? 0x0f0f0f0fU : 0x000f000fU);
+  }
   /// Sums of products with 4-bit weights may be narrower, for up to 32 terms.
   using NibbleSums = Bits<V>;
   static Bits<V> widen_nibble_sums(NibbleSums sums) { return sums; }

@@ -23,6 +23,8 @@ struct Lanes {
 template <class V, size_t kLaneCount>
 struct Vector {  // NOLINT(bugprone-crtp-constructor-accessibility): it has no objects.
   static constexpr size_t kLanes = kLaneCount;  // NOLINT(bugprone-dynamic-static-initializers)
+  /// Whether a product loads a vector of each row's depth at once, and takes it lane by lane.
+  static constexpr bool kMultipliesByLane = false;  // NOLINT(bugprone-dynamic-static-initializers)
   using Float = typename Lanes<float, kLanes>::Type;
   using Bits = typename Lanes<uint32_t, kLanes>::Type;
   using Int = typename Lanes<int32_t, kLanes>::Type;
