@@ -36,6 +36,18 @@ void require_use(const ShapeChoice& choice, const std::vector<TensorDescription>
               "--shape: " + cause + "; the inputs to make up are " + quoted_list(names));
 }
 
+std::int64_t usual_size(const std::vector<Dimension>& declared, size_t axis) {
+  const std::string name = lower_case(declared[axis].name);
+  const size_t rank = declared.size();
+  const bool is_recurrent_state = rank == 3 && axis == 1 && declared[0].size > 1;
+  if ((axis == 0 && rank > 1) || is_recurrent_state || name.starts_with("batch")) return 1;
+  // With an empty cache, a decoder's mask is as long as its tokens.
+  if (name.starts_with("past") && name.find('+') == std::string::npos) return 0;
+  const bool is_image =
+      rank == 4 && (declared[1].size == 3 || declared[1].size == 1 || declared[3].size == 3);
+  return is_image ? kImageSide : kSequenceLength;
+}
+
 Sizes shape_for(const TensorDescription& input, const std::vector<ShapeChoice>& choices) {
   for (const ShapeChoice& choice : choices) {
     if (!choice.name || choice.name == input.name) return choice.sizes;
@@ -44,15 +56,9 @@ Sizes shape_for(const TensorDescription& input, const std::vector<ShapeChoice>& 
     throw Error(ErrorCode::invalid_input,
                 "input " + in_quotes(input.name) + " declares no shape; give one with --shape");
   }
-  const std::vector<Dimension>& declared = *input.shape;
-  const bool is_image = declared.size() == 4 &&
-                        (declared[1].size == 3 || declared[1].size == 1 || declared[3].size == 3);
   Sizes shape;
-  for (const Dimension& dimension : declared) {
-    const bool is_batch = shape.empty() && declared.size() > 1;
-    shape.push_back(dimension.size.value_or(is_batch   ? 1
-                                            : is_image ? kImageSide
-                                                       : kSequenceLength));
+  for (const Dimension& dimension : *input.shape) {
+    shape.push_back(dimension.size.value_or(usual_size(*input.shape, shape.size())));
     for (const ShapeChoice& choice : choices) {
       if (sizes_dimension(choice, dimension)) shape.back() = choice.sizes[0];
     }
@@ -85,11 +91,14 @@ Feeds make_up_inputs(const Runtime& runtime, const std::vector<TensorDescription
 }
 
 std::string describe_feeds(const Feeds& feeds) {
+  constexpr size_t kMostListed = 5;
   std::string text;
-  for (const auto& [name, tensor] : feeds) {
+  for (const auto& [name, tensor] : std::span(feeds).first(std::min(feeds.size(), kMostListed))) {
     text += (text.empty() ? "" : ", ") + printable(name) + " " +
             std::string(name_of(tensor.type())) + " " + shape_text(tensor.shape());
   }
+  if (feeds.size() > kMostListed)
+    text += " and " + std::to_string(feeds.size() - kMostListed) + " more";
   return text;
 }
 

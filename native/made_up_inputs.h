@@ -16,7 +16,7 @@ struct ShapeChoice {
 Feeds make_up_inputs(const Runtime& runtime, const std::vector<TensorDescription>& inputs,
                      const std::vector<ShapeChoice>& choices);
 
-/// Such as "image float32 [1,3,224,224], mask bool [1]".
+/// Such as "image float32 [1,3,224,224], mask bool [1]". A long list is cut short.
 std::string describe_feeds(const Feeds& feeds);
 
 }  // namespace twinfer::cli

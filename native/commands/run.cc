@@ -29,7 +29,7 @@ class Runner {
       return fs::is_directory(file.path, ignored);
     });
     if (folder == files.end()) return run_once(reader_.read(files));
-    const InputFile varying = *folder;
+    const InputFile varying = std::move(*folder);
     files.erase(folder);
     return run_folder(varying, reader_.read(files));
   }

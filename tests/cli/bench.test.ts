@@ -100,11 +100,15 @@ describe('made-up inputs', () => {
     expect(shapes(cli.json(`twinfer bench model.onnx ${words}`))).toEqual(expected);
   });
 
-  test('have the usual size of an image or a sentence', ({ cli }) => {
-    cli.writeModel(copying({ name: 'image', shape: ['n', 3, 'h', 'w'] }));
-    expect(shapes(cli.json('twinfer bench model.onnx'))).toEqual({ image: [1, 3, 224, 224] });
-    cli.writeModel(copying({ name: 'ids', type: 'int64', shape: ['n', 'length'] }));
-    expect(cli.output('twinfer bench model.onnx')).toContain('made up ids int64 [1,128]\n');
+  test.for<[(number | string)[], string]>([
+    [['n', 3, 'h', 'w'], '[1,3,224,224]'],
+    [['n', 'past_length + 1'], '[1,128]'],
+    [['n', 3, 'past_length', 64], '[1,3,0,64]'],
+    [['time', 'Batch_size', 4], '[1,1,4]'],
+    [[2, '', 64], '[2,1,64]'],
+  ])('fill %j as %s', ([shape, expected], { cli }) => {
+    cli.writeModel(copying({ name: 'x', type: 'int64', shape }));
+    expect(cli.output('twinfer bench model.onnx')).toContain(`made up x int64 ${expected}\n`);
   });
 
   test('are named when they do not suit the model', ({ cli }) => {
