@@ -47,3 +47,6 @@ for decoder in distilgpt2:1000 whisper-decoder:400 smollm2-q4:1000; do
   list_inputs "$folder/samples/small/inputs"
   build/native/twinfer_decoder_bench "${decoder#*:}" "$folder/model.onnx" "${inputs[@]}"
 done
+echo
+setup_node_modules
+node_modules/.bin/tsx bench/loading.ts build/native/twinfer

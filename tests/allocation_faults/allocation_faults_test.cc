@@ -17,7 +17,10 @@ struct {
   bool is_parsing = false;  // It stays set if protobuf throws.
 } heap;
 
-bool fails_now() { return heap.until_fault >= 0 && heap.until_fault-- == 0; }
+bool fails_now() {
+  if (heap.until_fault < 0) return false;
+  return heap.until_fault-- == 0;
+}
 
 }  // namespace
 

@@ -55,11 +55,19 @@ export interface NodeDescription {
   attributes?: Record<string, Attribute>;
 }
 
+export interface ExternalTensor {
+  dims: readonly number[];
+  location: string;
+  offset?: number;
+}
+
 export interface ModelDescription {
   inputs: readonly ValueDescription[];
   outputs: readonly ValueDescription[];
   nodes: readonly NodeDescription[];
   initializers?: Record<string, PlainTensor>;
+  /** Of float32. */
+  externalInitializers?: Record<string, ExternalTensor>;
   /** 17 when left out. */
   opset?: number;
 }
@@ -77,6 +85,20 @@ function valueInfo({ name, type = 'float32', shape }: ValueDescription): Onnx.IV
 function tensorProto(name: string, tensor: PlainTensor): Onnx.ITensorProto {
   const { type, dims } = tensor;
   return { name, dataType: DATA_TYPES[type], dims: [...dims], rawData: bytesOf(tensor) };
+}
+
+function externalProto(name: string, tensor: ExternalTensor): Onnx.ITensorProto {
+  const { dims, location, offset = 0 } = tensor;
+  return {
+    name,
+    dataType: DATA_TYPES.float32,
+    dims: [...dims],
+    dataLocation: TensorProto.DataLocation.EXTERNAL,
+    externalData: [
+      { key: 'location', value: location },
+      { key: 'offset', value: String(offset) },
+    ],
+  };
 }
 
 function attributeProto(name: string, value: Attribute): Onnx.IAttributeProto {
@@ -102,7 +124,14 @@ function nodeProto(node: NodeDescription): Onnx.INodeProto {
 
 /** The bytes of an ONNX file. */
 export function buildModel(model: ModelDescription): Uint8Array {
-  const { inputs, outputs, nodes, initializers = {}, opset = 17 } = model;
+  const {
+    inputs,
+    outputs,
+    nodes,
+    initializers = {},
+    externalInitializers = {},
+    opset = 17,
+  } = model;
   const otherDomains = [...new Set(nodes.flatMap(({ domain }) => (domain ? [domain] : [])))];
   const encoded = ModelProto.encode({
     irVersion: 8,
@@ -115,7 +144,10 @@ export function buildModel(model: ModelDescription): Uint8Array {
       input: inputs.map(valueInfo),
       output: outputs.map(valueInfo),
       node: nodes.map(nodeProto),
-      initializer: Object.entries(initializers).map(([name, value]) => tensorProto(name, value)),
+      initializer: [
+        ...Object.entries(initializers).map(([name, value]) => tensorProto(name, value)),
+        ...Object.entries(externalInitializers).map(([name, value]) => externalProto(name, value)),
+      ],
     },
   }).finish();
   // protobufjs returns a slice of a shared pool; a copy owns its whole buffer.

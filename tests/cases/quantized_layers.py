@@ -91,7 +91,7 @@ def quantized_bias(x: Quantized, weights: Quantized, channels: int) -> Quantized
 
 
 def qdq_conv(x: Quantized, inputs: int, outputs: int, size: int, **attributes: Any) -> Value:
-    """As most quantizers write it: int8 weights with a scale for each channel, and an int32 bias."""
+    """As most quantizers write it: int8 weights, a scale for each channel, and an int32 bias."""
     shape = (outputs, inputs // attributes.get("group", 1), size, size)
     weights = quantized_weights(x.data.graph, np.int8, shape, 0)
     bias = quantized_bias(x, weights, outputs)

@@ -24,6 +24,11 @@ export interface Expectations {
 
 export const MODELS: Record<string, Expectations> = {
   minilm: { cost: 'light', readAnswers: nearestTopics },
+  'minilm-int8': {
+    cost: 'light',
+    readAnswers: nearestTopics,
+    tolerances: { small: 0.1, batch: 0.1 },
+  },
   resnet18: { cost: 'light', readAnswers: topClasses },
   resnet50: { cost: 'heavy', readAnswers: topClasses },
   'ppocr-det': { cost: 'light' },
@@ -43,5 +48,6 @@ export const MODELS: Record<string, Expectations> = {
   'whisper-encoder': { cost: 'huge', tolerances: { small: 3e-4 } },
   'whisper-decoder': { cost: 'heavy' },
   distilgpt2: { cost: 'heavy' },
+  'smollm2-q4': { cost: 'heavy' },
   detr: { cost: 'heavy', readAnswers: largestObject },
 };

@@ -63,6 +63,21 @@ describe.runIf(process.env.TWINFER_FULL === '1')('whole jobs', { timeout: 600_00
     expect(tokens).toEqual(decoding.tokens);
   });
 
+  test("SmolLM2 in 4 bits answers a question with onnxruntime's tokens", async () => {
+    const model = fetchedModel('smollm2-q4');
+    const decoding = jobJson(model, 'decoding') as Decoding;
+    const tokens = await decodeGreedily(
+      await openModel(model.model),
+      decoding,
+      (cached, fresh) => ({
+        attention_mask: integers(new Array<number>(cached + fresh).fill(1), [1, cached + fresh]),
+      }),
+    );
+    expect(tokens).toEqual(decoding.tokens);
+    // Those tokens as text.
+    expect(jobJson(model, 'answer')).toContain('Paris');
+  });
+
   test.for(['piper', 'kokoro'])('%s speaks, and Whisper understands', async (name) => {
     const model = fetchedModel(name);
     const speaker = await openModel(model.model);

@@ -36,7 +36,7 @@ POSITIONS = 2048
 MICROSOFT = "com.microsoft"
 
 
-def _in_four_bits(rows: NDArray[Any]) -> tuple[NDArray[np.uint8], NDArray[np.float32]]:
+def _in_four_bits(rows: NDArray[Any]) -> tuple[NDArray[Any], NDArray[Any]]:
     """Packed fields and scales. The weight of a block that is furthest from zero becomes -8."""
     blocks = rows.astype(np.float32).reshape(len(rows), -1, BLOCK_SIZE)
     scales = np.take_along_axis(blocks, np.abs(blocks).argmax(2, keepdims=True), 2) / -8

@@ -1,4 +1,4 @@
-"""Products whose input is quantized in each run. One range serves all rows, so no case has BATCH."""
+"""Products whose input is quantized in each run. One range serves all rows, so none has BATCH."""
 
 import itertools
 from collections.abc import Iterator
