@@ -27,3 +27,8 @@ target_link_libraries(twinfer_bindings PRIVATE twinfer_options)
 set(threads -sEXPORTED_FUNCTIONS=_twinfer_add_helper,_twinfer_help)
 twinfer_add_module(simd128 twinfer twinfer_bindings ${threads})
 twinfer_add_module(relaxed-simd twinfer_relaxed twinfer_bindings ${threads})
+
+# Downloaded only by a call that needs it. It never fuses, so one module serves every runtime.
+add_library(twinfer_quantizer_bindings OBJECT quantizer_bindings.cc)
+target_link_libraries(twinfer_quantizer_bindings PRIVATE twinfer_options)
+twinfer_add_module(quantizer twinfer twinfer_quantizer_bindings)

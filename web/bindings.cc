@@ -64,40 +64,27 @@ struct LentBindings {
 
 // Loading
 
-SessionOptions options_of(const Queue& queue, const val& settings, const val& external_files) {
-  SessionOptions options{
-      .threads = static_cast<int>(settings["threads"].as<double>()),
-      .reproducible = settings["reproducible"].isTrue(),
-      .backend = queue.backend,
-      .planner = settings["planner"].as<std::string>() == "blob" ? MemoryPlanner::blob
-                                                                 : MemoryPlanner::offset,
-      .max_sequence_length = static_cast<int64_t>(settings["maxSequenceLength"].as<double>()),
-      .overridable_initializers = settings["overridableInitializers"].isTrue()};
-  for (const val& file : external_files) options.external_files.push_back(file_of(file));
-  return options;
+SessionOptions options_of(const Queue& queue, const val& settings) {
+  return {.threads = static_cast<int>(settings["threads"].as<double>()),
+          .reproducible = settings["reproducible"].isTrue(),
+          .backend = queue.backend,
+          .planner = settings["planner"].as<std::string>() == "blob" ? MemoryPlanner::blob
+                                                                     : MemoryPlanner::offset,
+          .max_sequence_length = static_cast<int64_t>(settings["maxSequenceLength"].as<double>()),
+          .overridable_initializers = settings["overridableInitializers"].isTrue()};
 }
 
 val load(Queue& queue, const val& files, const val& settings) {
   return guarded([&] {
-    const ExternalFile model = file_of(files["model"]);
-    const val beside = files["openBeside"];
-    experimental::OpenExternal open_beside;
-    if (!beside.isUndefined())
-      open_beside = [&](const std::string& location) { return file_of(ask(beside, location)); };
-    return val(std::make_unique<Network>(
-        queue,
-        experimental::load_streaming(queue.runtime, model.size, model.read,
-                                     options_of(queue, settings, files["external"]), open_beside)));
+    return val(
+        std::make_unique<Network>(queue, load_with(experimental::load_streaming, queue.runtime,
+                                                   files, options_of(queue, settings))));
   });
 }
 
 val check(const Queue& queue, const val& files) {
   return guarded([&] {
-    const ExternalFile model = file_of(files["model"]);
-    std::vector<std::byte> bytes;
-    if (model.size > bytes.max_size()) throw std::bad_alloc();
-    bytes.resize(static_cast<size_t>(model.size));
-    model.read(0, bytes);
+    const std::vector<std::byte> bytes = contents_of(file_of(files["model"]));
     return array_of(queue.runtime.check_bytes(bytes), [](const UnsupportedNode& node) {
       return object_of(
           {{"node", val(node.name)}, {"op", val(node.op)}, {"reason", val(node.reason)}});

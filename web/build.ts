@@ -12,6 +12,7 @@ process.chdir(fileURLToPath(new URL('..', import.meta.url)));
 
 const PLAIN = 'build/wasm/web/simd128/twinfer';
 const RELAXED = 'build/wasm/web/relaxed-simd/twinfer';
+const QUANTIZER = 'build/wasm/web/quantizer/twinfer';
 
 const COMMON_JS: BuildOptions = {
   format: 'cjs',
@@ -35,12 +36,12 @@ const UNLOCATED_GLUE: Plugin = {
   },
 };
 
-function hostedBy(host: 'browser' | 'node', entry: string): BuildOptions {
+function hostedBy(host: 'browser' | 'node', entry: string, module = PLAIN): BuildOptions {
   return {
     entryPoints: [`web/src/${entry}.ts`],
     platform: host,
     minify: host === 'browser',
-    alias: { '#glue': `./${PLAIN}.mjs`, '#host': `./web/src/${host}_host.ts` },
+    alias: { '#glue': `./${module}.mjs`, '#host': `./web/src/${host}_host.ts` },
     plugins: [UNLOCATED_GLUE],
   };
 }
@@ -57,7 +58,6 @@ function gpuEntryOver(main: string): BuildOptions {
 }
 
 async function bundleScripts() {
-  const experimental = { entryPoints: ['web/src/experimental.ts'] };
   const bundles: Record<string, BuildOptions> = {
     'browser.js': hostedBy('browser', 'index'),
     'node.js': hostedBy('node', 'index'),
@@ -67,8 +67,14 @@ async function bundleScripts() {
     'browser-gpu.js': gpuEntryOver('browser.js'),
     'node-gpu.js': gpuEntryOver('node.js'),
     'node-gpu.cjs': { ...gpuEntryOver('node.cjs'), format: 'cjs' },
-    'experimental.js': experimental,
-    'experimental.cjs': { ...experimental, format: 'cjs' },
+    'experimental.js': hostedBy('browser', 'experimental'),
+    'node-experimental.js': hostedBy('node', 'experimental'),
+    'node-experimental.cjs': { ...hostedBy('node', 'experimental'), ...COMMON_JS },
+    'quantizer-worker.js': { ...hostedBy('browser', 'quantizer/worker', QUANTIZER), ...CLASSIC },
+    'node-quantizer-worker.cjs': {
+      ...hostedBy('node', 'quantizer/worker', QUANTIZER),
+      ...COMMON_JS,
+    },
   };
   for (const [name, options] of Object.entries(bundles)) {
     await build({
@@ -87,6 +93,7 @@ function writeModules() {
     writeFileSync(`dist/${name}.wasm`, module);
     writeFileSync(`dist/${name}-threads.wasm`, sharedVariant(module));
   }
+  cpSync(`${QUANTIZER}.wasm`, 'dist/twinfer-quantizer.wasm');
 }
 
 function writeDeclarations() {

@@ -1,4 +1,4 @@
-"""Trains a small convolutional network on the UCI digits, and writes digits.onnx and digit.npy."""
+"""Trains a small convolutional network on the UCI digits, and writes it with some inputs."""
 
 from pathlib import Path
 from typing import Any
@@ -15,6 +15,7 @@ Weights = dict[str, Any]
 
 SEED = 0
 HELD_OUT = 360
+CALIBRATION_DIGITS = 100
 EPOCHS = 40
 BATCH_SIZE = 32
 
@@ -100,6 +101,7 @@ def main() -> None:
     folder = Path(__file__).parent
     (folder / "digits.onnx").write_bytes(model)
     np.save(folder / "digit.npy", held_out_images[:1])
+    np.save(folder / "calibration.npy", images[:CALIBRATION_DIGITS])
     print(f"digit.npy is a {held_out_labels[0]}")
 
 

@@ -40,6 +40,10 @@ export function workerScript(): string {
   return new URL('./worker.js', import.meta.url).href;
 }
 
+export function quantizerScript(): string {
+  return new URL('./quantizer-worker.js', import.meta.url).href;
+}
+
 function portOf(target: Pick<Worker, 'postMessage' | 'onmessage'>): Port {
   return {
     post(message, transfer) {

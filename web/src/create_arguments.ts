@@ -2,7 +2,7 @@
 import { bytesOf } from './element_types.ts';
 import { errorAt, invalidArgument, kindOf, shown } from './errors.ts';
 import type { Progress } from './load_watch.ts';
-import { flagOf, readSignal, SESSION_OPTIONS, warnOfUnknown } from './options.ts';
+import { flagOf, readOptions, readSignal, SESSION_OPTIONS, warnOfUnknown } from './options.ts';
 import { readPlacement, type Placement } from './placement.ts';
 import { warnIfFasterIsExpected } from './warnings.ts';
 import type { SessionSettings } from './wasm_module.ts';
@@ -97,26 +97,32 @@ function backendOf(providers: unknown): string {
   return backends.find((backend) => backend !== undefined) ?? 'cpu';
 }
 
-export function readCreateArguments(model: unknown, rest: unknown[]): LoadRequest {
-  const hasRange = kindOf(model).endsWith('ArrayBuffer') && typeof rest[0] === 'number';
-  const options = rest[hasRange ? 2 : 0] ?? {};
-  if (kindOf(options) !== 'Object') {
-    throw invalidArgument(`the options must be an object, not ${kindOf(options)}`);
-  }
-  const given = options as Record<string, unknown>;
-  const { onProgress } = given;
+/** What every call that opens a model takes. */
+export function readModelArguments(
+  model: unknown,
+  { externalData, signal, onProgress }: Record<string, unknown>,
+  range: number[] = [],
+): Pick<LoadRequest, 'model' | 'externalData' | 'signal' | 'onProgress'> {
   if (onProgress != null && typeof onProgress !== 'function') {
     throw invalidArgument(`onProgress must be a function, not ${kindOf(onProgress)}`);
   }
+  return {
+    model: fileOf('the model', model, range),
+    externalData: externalDataOf(externalData ?? []),
+    signal: readSignal(signal),
+    onProgress: (onProgress ?? undefined) as LoadRequest['onProgress'],
+  };
+}
+
+export function readCreateArguments(model: unknown, rest: unknown[]): LoadRequest {
+  const hasRange = kindOf(model).endsWith('ArrayBuffer') && typeof rest[0] === 'number';
+  const given = readOptions(rest[hasRange ? 2 : 0]);
   warnOfUnknown('session option', given, SESSION_OPTIONS);
   return {
-    model: fileOf('the model', model, hasRange ? (rest as number[]) : []),
-    externalData: externalDataOf(given.externalData ?? []),
+    ...readModelArguments(model, given, hasRange ? (rest as number[]) : []),
     backend: backendOf(given.executionProviders ?? []),
     settings: settingsOf(given),
     enableProfiling: Boolean(given.enableProfiling),
     placement: readPlacement(given),
-    signal: readSignal(given.signal),
-    onProgress: (onProgress ?? undefined) as LoadRequest['onProgress'],
   };
 }

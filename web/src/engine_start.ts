@@ -1,10 +1,11 @@
 // Starts an engine: compiles the right module while the worker boots, and settles for less where
 // a worker or the module with threads cannot start.
-import { compileWasm, workerScript } from '#host';
+import { workerScript } from '#host';
 
 import { localLink, WorkerLink, type Link } from './channel.ts';
+import { codeOfFailure, compile, forgetCompiled } from './compiled_modules.ts';
 import { Engine } from './engine.ts';
-import { errorAt, messageOf, type CodedError } from './errors.ts';
+import { errorAt, messageOf } from './errors.ts';
 import { relaxedSimdFuses } from './fusion_probe.ts';
 import { warnOnce } from './warnings.ts';
 
@@ -21,8 +22,6 @@ export interface StartedEngine {
   hasThreads: boolean;
 }
 
-/** They outlive their engines, so that the next one starts at once, with optimised code. */
-const compiled = new Map<string, Promise<WebAssembly.Module>>();
 let fuses: boolean | undefined;
 
 export function canFuse(): boolean {
@@ -46,12 +45,6 @@ function fileOf({ isFused, hasThreads }: EngineKind): URL {
     : new URL('./twinfer.wasm', import.meta.url);
 }
 
-function compile(file: URL): Promise<WebAssembly.Module> {
-  const compiling = compiled.get(file.href) ?? compileWasm(file);
-  compiled.set(file.href, compiling);
-  return compiling;
-}
-
 async function connect(inWorker: boolean): Promise<Link<Engine>> {
   try {
     if (inWorker) return await WorkerLink.open(workerScript());
@@ -59,13 +52,6 @@ async function connect(inWorker: boolean): Promise<Link<Engine>> {
     warnOnce(`models will run on this thread, for want of a worker: ${messageOf(error)}`);
   }
   return localLink(new Engine());
-}
-
-function codeOfFailure(error: unknown) {
-  const { code, name } = error as Partial<CodedError>;
-  if (code === 'out_of_memory' || name === 'RangeError') return 'out_of_memory';
-  const cannotRun = code === 'unsupported' || code === 'internal' || name === 'CompileError';
-  return cannotRun ? 'unsupported' : 'io';
 }
 
 async function startOn(
@@ -80,8 +66,7 @@ async function startOn(
     await link.call('start', { module, script: hasThreads ? workerScript() : undefined });
     return { link, hasThreads };
   } catch (error) {
-    // The next session tries again.
-    compiled.delete(name);
+    forgetCompiled(name);
     if (!hasThreads) throw errorAt(`cannot start ${name}`, codeOfFailure(error), error);
     return startOn(connecting, { ...kind, hasThreads: false });
   }

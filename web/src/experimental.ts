@@ -2,6 +2,8 @@
 import type { InferenceSession } from './inference_session.ts';
 import { RUN_TRACED, type TracedRun } from './trace.ts';
 
+export { memoryPlan, outline } from './quantizer/inspect.ts';
+export type { MemoryPlan, ModelOutline } from './quantizer/types.ts';
 export type { TracedRun, TracedStep } from './trace.ts';
 
 /** Does what `session.run` does, with the same bits, and reports each step. */

@@ -10,7 +10,7 @@ import { RUN_TRACED, type TracedRun } from './trace.ts';
 import type { TensorDescription } from './wasm_module.ts';
 
 /** A URL, a path in Node, or the file's contents. */
-type FileType = string | URL | Blob | ArrayBufferLike | Uint8Array;
+export type FileType = string | URL | Blob | ArrayBufferLike | Uint8Array;
 
 /** What may follow the feeds in a call of `run`. */
 export type AfterFeeds =

@@ -11,6 +11,8 @@ export interface Progress {
 }
 
 export interface WatchOptions {
+  /** How the error of an abort begins. */
+  what?: string;
   signal?: AbortSignal | undefined;
   onProgress?: ((progress: Progress) => void) | undefined;
 }
@@ -27,7 +29,7 @@ export interface LoadWatch extends Call {
  * succeeds after all, `discard` gets its result.
  */
 export function watched<Result>(
-  { signal, onProgress }: WatchOptions,
+  { what = 'the load', signal, onProgress }: WatchOptions,
   load: (watch: LoadWatch) => Promise<Result>,
   discard?: (result: Result) => unknown,
 ): Promise<Result> {
@@ -42,7 +44,7 @@ export function watched<Result>(
       end(reject, error);
     };
     const abort = () => {
-      fail(cancellation('the load', signal));
+      fail(cancellation(what, signal));
     };
     const report = (progress: Progress) => {
       try {

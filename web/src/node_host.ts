@@ -26,6 +26,10 @@ export function workerScript(): string {
   return new URL('./node-worker.cjs', import.meta.url).href;
 }
 
+export function quantizerScript(): string {
+  return new URL('./node-quantizer-worker.cjs', import.meta.url).href;
+}
+
 function portOf(target: Worker | MessagePort): Port {
   return {
     post(message, transfer) {

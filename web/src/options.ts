@@ -21,6 +21,11 @@ export function flagOf(name: string, value: unknown): boolean {
   throw invalidArgument(`${name} must be true or false, not ${kindOf(value)}`);
 }
 
+export function readOptions(options: unknown): Record<string, unknown> {
+  if (kindOf(options ?? {}) === 'Object') return (options ?? {}) as Record<string, unknown>;
+  throw invalidArgument(`the options must be an object, not ${kindOf(options)}`);
+}
+
 export function readSignal(signal: unknown): AbortSignal | undefined {
   if (signal == null) return undefined;
   if (typeof (signal as AbortSignal).aborted === 'boolean') return signal as AbortSignal;

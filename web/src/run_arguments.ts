@@ -32,7 +32,7 @@ function isTensor(value: unknown): boolean {
   return typeof value === 'object' && value !== null && Array.isArray((value as Tensor).dims);
 }
 
-function readFeeds(feeds: unknown): RunRequest['inputs'] {
+export function readFeeds(feeds: unknown): RunRequest['inputs'] {
   if (kindOf(feeds) !== 'Object' || isTensor(feeds)) {
     const given = isTensor(feeds) ? 'a tensor' : kindOf(feeds);
     throw invalidArgument(`feeds must be an object with a tensor for each input, not ${given}`);

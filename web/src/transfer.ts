@@ -9,7 +9,7 @@ export interface NamedBytes {
   bytes: Uint8Array;
 }
 
-export function copyIn(bindings: WasmBindings, inputs: NamedBytes[]): void {
+export function copyIn(bindings: Pick<WasmBindings, 'allocateInput'>, inputs: NamedBytes[]): void {
   for (const { name, onnxType, dims, bytes } of inputs) {
     checked(bindings.allocateInput(name, onnxType, dims)).set(bytes);
   }

@@ -15,7 +15,7 @@ interface Failure {
   message: string;
 }
 
-type Outcome<Result = undefined> = Result | Failure;
+export type Outcome<Result = undefined> = Result | Failure;
 
 /** A view of wasm memory, valid until the next call into the module. */
 type WasmBytes = Uint8Array;

@@ -1,0 +1,53 @@
+// Gives a job on a model a worker of its own, with the second wasm module. So a job holds up no
+// session, an abort need not wait for it, and its memory returns to the system.
+import { quantizerScript } from '#host';
+
+import { WorkerLink, type Link } from '../channel.ts';
+import { codeOfFailure, compile, forgetCompiled } from '../compiled_modules.ts';
+import { readModelArguments } from '../create_arguments.ts';
+import { errorAt } from '../errors.ts';
+import { watched, type LoadWatch } from '../load_watch.ts';
+import { fetchFiles } from '../model_fetch.ts';
+import type { ModelFiles } from '../model_files.ts';
+import { warnOfUnknown } from '../options.ts';
+import type { Workshop } from './workshop.ts';
+
+export interface Job {
+  link: Link<Workshop>;
+  files: ModelFiles;
+  watch: LoadWatch;
+}
+
+async function start(opening: Promise<Link<Workshop>>): Promise<Link<Workshop>> {
+  const file = new URL('./twinfer-quantizer.wasm', import.meta.url);
+  try {
+    const [link, module] = await Promise.all([opening, compile(file)]);
+    await link.call('start', module);
+    return link;
+  } catch (error) {
+    forgetCompiled(file.href);
+    throw errorAt(`cannot start ${file.href}`, codeOfFailure(error), error);
+  }
+}
+
+/** `name` is the calling function's, and `ownOptions` are those that it reads itself. */
+export async function runJob<Result>(
+  name: string,
+  model: unknown,
+  options: Record<string, unknown>,
+  ownOptions: string[],
+  work: (job: Job) => Promise<Result>,
+): Promise<Result> {
+  const request = readModelArguments(model, options);
+  warnOfUnknown(`${name} option`, options, ['externalData', 'signal', 'onProgress', ...ownOptions]);
+  let opening: Promise<Link<Workshop>> | undefined;
+  try {
+    return await watched({ ...request, what: `${name}()` }, async (watch) => {
+      opening = WorkerLink.open(quantizerScript());
+      const [link, files] = await Promise.all([start(opening), fetchFiles(request, true, watch)]);
+      return work({ link, files, watch });
+    });
+  } finally {
+    opening?.then((link) => link.close()).catch(() => undefined);
+  }
+}
