@@ -1,0 +1,27 @@
+import { element } from './elements.ts';
+
+export interface Bar {
+  label: string;
+  /** Fainter text beside the label. */
+  detail?: string;
+  /** From 0 to 1. */
+  length: number;
+  value: string;
+  color?: string;
+}
+
+export function barChart(bars: readonly Bar[]): HTMLElement {
+  const rows = bars.map(({ label, detail = '', length, value, color = '' }) => {
+    const bar = element('span.bar');
+    bar.style.width = `${100 * length}%`;
+    bar.style.backgroundColor = color;
+    const name = element(
+      'span.label',
+      element('span.tail', element('bdi', label)),
+      element('small', detail),
+    );
+    name.title = `${label} ${detail}`;
+    return element('li', name, element('span.track', bar), element('span.value', value));
+  });
+  return element('ol.bars', ...rows);
+}

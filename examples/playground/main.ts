@@ -1,0 +1,104 @@
+// Opens the models that the user chooses or drops, and connects the parts of the page.
+import { byId, element, figures, onFilesChosen } from './elements.ts';
+import { formatBytes, formatTime } from './formats.ts';
+import { InputEditor } from './input_editor.ts';
+import { loadModel, modelFilesOf, type Model, type ModelFiles } from './model.ts';
+import { Panel } from './panel.ts';
+import { QuantizationForm } from './quantization_form.ts';
+import { Results } from './results.ts';
+import { fromNpy, holdsTensors } from './tensor_files.ts';
+
+let model: Model | undefined;
+
+const status = new Panel('status');
+const reproducible = byId<HTMLInputElement>('reproducible');
+const results = new Results();
+const inputs = new InputEditor(() => results.update(model!, inputs.feeds));
+const quantization = new QuantizationForm((files) => {
+  open(files, keepInputs);
+  scrollTo({ top: 0, behavior: 'smooth' });
+});
+
+function keepInputs(opened: Model): void {
+  results.update(opened, inputs.feeds);
+}
+
+function describe({ file, externalData, session }: Model, loadMilliseconds: number): void {
+  byId('model-name').textContent = file.name;
+  byId('model-figures').replaceChildren(
+    figures({
+      Size: formatBytes(externalData.reduce((sum, { data }) => sum + data.size, file.size)),
+      'Loaded in': formatTime(loadMilliseconds),
+      Arithmetic: session.arithmetic,
+      Threads: String(session.threads),
+    }),
+  );
+}
+
+/** A model that fails to load leaves the present one open. */
+function open(files: ModelFiles, setInputs: (opened: Model) => void | Promise<void>): void {
+  const work = async (signal: AbortSignal) => {
+    const start = performance.now();
+    const opened = await loadModel(files, { reproducible: reproducible.checked, signal });
+    void (signal.aborted ? opened : model)?.session.release();
+    if (signal.aborted) return [];
+    model = opened;
+    describe(opened, performance.now() - start);
+    inputs.showPad(opened.digits !== undefined);
+    quantization.setModel(opened, () => inputs.feeds);
+    results.showOperators(opened);
+    document.querySelector('main')!.hidden = false;
+    await setInputs(opened);
+    return [];
+  };
+  void status.showWork(work, element('p.note', `Loading ${files.file.name}…`));
+}
+
+/** Takes a model with its external data, inputs for it, or both. */
+function useFiles(files: File[]): void {
+  const tensors = files.filter(holdsTensors);
+  const others = files.filter((file) => !holdsTensors(file));
+  if (others.length > 0) {
+    open(modelFilesOf(others), async (opened) => {
+      inputs.startWithMadeUp(opened);
+      if (tensors.length > 0) await inputs.useFiles(tensors);
+    });
+  } else if (model && tensors.length > 0) {
+    void status.showWork(() => inputs.useFiles(tensors).then(() => []));
+  }
+}
+
+async function fetchFile(name: string, url: URL): Promise<File> {
+  return new File([await (await fetch(url)).blob()], name);
+}
+
+const [digitsModel, digits, firstDigit] = await Promise.all([
+  fetchFile('digits.onnx', new URL('../digits/digits.onnx', import.meta.url)),
+  fetchFile('calibration.npy', new URL('../digits/calibration.npy', import.meta.url)),
+  fetchFile('digit.npy', new URL('../digits/digit.npy', import.meta.url)),
+]);
+
+function openDigits(): void {
+  open({ file: digitsModel, externalData: [], digits }, async () => {
+    inputs.startWithDigit(fromNpy(await firstDigit.arrayBuffer()));
+  });
+}
+
+byId('open-digits').onclick = openDigits;
+onFilesChosen(byId('model-files'), useFiles);
+onFilesChosen(byId('input-files'), useFiles);
+reproducible.onchange = () => open(model!, keepInputs);
+
+document.ondragover = (event) => {
+  event.preventDefault();
+  document.body.classList.add('dragging');
+};
+document.ondragleave = () => document.body.classList.remove('dragging');
+document.ondrop = (event) => {
+  event.preventDefault();
+  document.body.classList.remove('dragging');
+  scrollTo({ top: 0, behavior: 'smooth' });
+  useFiles([...(event.dataTransfer?.files ?? [])]);
+};
+
+openDigits();
