@@ -28,6 +28,7 @@ if $full; then
   setup_javascriptcore
   npm_environment "$PWD/tests/hosts/tools" >/dev/null
   bash tools/models/fetch.sh
+  bash tests/drop_in/fetch.sh
   export TWINFER_FULL=1
 fi
 

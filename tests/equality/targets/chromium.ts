@@ -13,7 +13,7 @@ export function chromiumTarget(folder: string): Target {
   return {
     name: 'wasm in Chromium',
     arithmetics: ['fused', 'unfused'],
-    threadCounts: [1],
+    threadCounts: [1, 3],
     skipReason: skipUnlessFull('Chromium', findChromium()),
     async run(run) {
       tab ??= openTab({

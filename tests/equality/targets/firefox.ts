@@ -23,7 +23,7 @@ export function firefoxTarget(folder: string): Target {
   return {
     name: 'wasm in Firefox',
     arithmetics: ['fused', 'unfused'],
-    threadCounts: [1],
+    threadCounts: [1, 3],
     skipReason: skipUnlessFull('Firefox', findFirefox()),
     async run(run) {
       const { page } = await (started ??= start(folder));

@@ -28,7 +28,8 @@ async function startShell(executable: string) {
     ignoreAnnotations: true,
     define: { 'import.meta.url': JSON.stringify(pathToFileURL(BROWSER_ENTRY)) },
   });
-  const child = spawn(executable, ['-m', script], { stdio: ['pipe', 'pipe', 'inherit'] });
+  const args = ['--useWasmRelaxedSIMD=false', '-m', script];
+  const child = spawn(executable, args, { stdio: ['pipe', 'pipe', 'inherit'] });
   const ended = once(child, 'close');
   const lines = createInterface(child.stdout)[Symbol.asyncIterator]();
   return {
@@ -52,13 +53,14 @@ export function javascriptCoreTarget(): Target {
   let shell: ReturnType<typeof startShell> | undefined;
   return {
     name: 'wasm in JavaScriptCore',
-    // It has no relaxed SIMD, and its shell no workers.
+    // Safari has no relaxed SIMD, and the shell no workers.
     arithmetics: ['unfused'],
     threadCounts: [1],
     skipReason: skipUnlessFull('jsc', executable),
     async run(run) {
       shell ??= startShell(String(executable));
-      return (await shell).ask(packageJob(run, run.testCase.model));
+      // The package must find by itself that it needs the plain module.
+      return (await shell).ask({ ...packageJob(run, run.testCase.model), reproducible: false });
     },
     async close() {
       await (await shell)?.close();

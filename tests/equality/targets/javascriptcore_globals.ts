@@ -17,7 +17,13 @@ class FileUrl {
 async function fetchFile(url: string | FileUrl) {
   const path = String(url).replace(/^file:\/\/(.*)/, (_all, rest: string) => decodeURI(rest));
   const bytes = readFile(path, 'binary');
-  return { ok: true, headers: new Map(), arrayBuffer: async () => bytes.buffer };
+  const chunks = [bytes].values();
+  return {
+    ok: true,
+    headers: new Map(),
+    body: { getReader: () => ({ read: async () => chunks.next() }) },
+    arrayBuffer: async () => bytes.buffer,
+  };
 }
 
 class Utf8Decoder {

@@ -36,7 +36,7 @@ export function nodeTarget(name: string, execPath: string, arithmetics: Arithmet
   return {
     name,
     arithmetics,
-    threadCounts: [1],
+    threadCounts: [1, 3],
     run(run) {
       // One at a time, so that each answer belongs to the last job sent.
       const results = lastRun.then(() => ask(running(), packageJob(run, run.testCase.model)));

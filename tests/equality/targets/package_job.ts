@@ -8,11 +8,21 @@ export interface PackageJob {
   feeds: Tensors[];
   backend: Backend;
   arithmetic: Arithmetic;
+  reproducible: boolean;
+  threads: number;
   traced: boolean;
 }
 
 export function packageJob(run: Run, model: string): PackageJob {
-  const { testCase, backend, arithmetic, traced = false } = run;
+  const { testCase, backend, arithmetic, threads, traced = false } = run;
   const feeds = testCase.samples.map((sample) => readTensors(sample, 'inputs'));
-  return { model, feeds, backend, arithmetic, traced };
+  return {
+    model,
+    feeds,
+    backend,
+    arithmetic,
+    reproducible: arithmetic === 'unfused',
+    threads,
+    traced,
+  };
 }

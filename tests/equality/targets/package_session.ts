@@ -17,12 +17,14 @@ function toPlain({ type, data, dims }: Tensor): PlainTensor {
 export async function runJob(job: PackageJob): Promise<Result[]> {
   const session = await InferenceSession.create(job.model, {
     executionProviders: [job.backend],
-    reproducible: job.arithmetic === 'unfused',
+    reproducible: job.reproducible,
+    intraOpNumThreads: job.threads,
   });
   try {
-    if (session.arithmetic !== job.arithmetic) {
-      throw new Error(`the session is ${session.arithmetic}, not ${job.arithmetic}`);
-    }
+    const [got, wanted] = [session, job].map(
+      (each) => `${each.arithmetic}, ${String(each.threads)} threads`,
+    );
+    if (got !== wanted) throw new Error(`the session has ${String(got)}, not ${String(wanted)}`);
     const results: Result[] = [];
     for (const feeds of job.feeds) {
       const { outputs, steps } = job.traced

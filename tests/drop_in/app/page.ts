@@ -1,0 +1,3 @@
+import { runJobs } from './jobs.js';
+
+Object.assign(globalThis, { runJobs: () => runJobs(location.origin, '/hub/') });
