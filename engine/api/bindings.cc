@@ -52,15 +52,20 @@ const std::string& Placeholder::name() const { return ApiAccess::unwrap(*this).n
 TensorDescription Placeholder::description() const { return describe(ApiAccess::unwrap(*this)); }
 
 Bindings::Bindings() = default;
-Bindings::Bindings(const Bindings& other)
-    : bindings_(std::make_unique<PlaceholderBindings>(inner(other))) {}
+Bindings::Bindings(const Bindings& other) try
+    : bindings_(std::make_unique<PlaceholderBindings>(inner(other))) {
+} catch (...) {
+  engine::rethrow_at({});
+}
 Bindings::Bindings(Bindings&&) noexcept = default;
 Bindings& Bindings::operator=(const Bindings& other) { return *this = Bindings(other); }
 Bindings& Bindings::operator=(Bindings&&) noexcept = default;
 Bindings::~Bindings() = default;
 
-void Bindings::set(PlaceholderKey key, const Tensor& tensor) {
+void Bindings::set(PlaceholderKey key, const Tensor& tensor) try {
   inner(*this).set(index_of(*this, key), ApiAccess::unwrap(tensor));
+} catch (...) {
+  engine::rethrow_at({});
 }
 
 void Bindings::insert(PlaceholderKey key, const Tensor& tensor) {
@@ -89,8 +94,10 @@ void Bindings::clear() {
 
 bool Bindings::contains(PlaceholderKey key) const { return inner(*this).has(index_of(*this, key)); }
 
-Tensor Bindings::get(PlaceholderKey key) const {
+Tensor Bindings::get(PlaceholderKey key) const try {
   return ApiAccess::wrap(inner(*this).on_host(index_of(*this, key)));
+} catch (...) {
+  engine::rethrow_at({});
 }
 
 std::size_t Bindings::count() const {
@@ -108,7 +115,7 @@ std::size_t Bindings::total_bytes() const {
   return bytes;
 }
 
-std::vector<Bindings::Entry> Bindings::entries() const {
+std::vector<Bindings::Entry> Bindings::entries() const try {
   std::vector<Entry> entries;
   for (size_t i = 0; i < signature_of(*this).size(); ++i) {
     if (!inner(*this).has(i)) continue;
@@ -116,21 +123,27 @@ std::vector<Bindings::Entry> Bindings::entries() const {
         {ApiAccess::wrap(inner(*this).signature(), i), ApiAccess::wrap(inner(*this).on_host(i))});
   }
   return entries;
+} catch (...) {
+  engine::rethrow_at({});
 }
 
-Tensor Bindings::allocate(PlaceholderKey key) {
+Tensor Bindings::allocate(PlaceholderKey key) try {
   set(key, ApiAccess::wrap(inner(*this).make_tensor(index_of(*this, key), std::nullopt)));
   return get(key);
+} catch (...) {
+  engine::rethrow_at({});
 }
 
-Tensor Bindings::allocate(PlaceholderKey key, std::span<const std::int64_t> shape) {
+Tensor Bindings::allocate(PlaceholderKey key, std::span<const std::int64_t> shape) try {
   const size_t index = index_of(*this, key);
   engine::checked_argument_bytes(signature_of(*this)[index].type, shape);
   inner(*this).set(index, inner(*this).make_tensor(index, shape));
   return get(key);
+} catch (...) {
+  engine::rethrow_at({});
 }
 
-std::size_t Bindings::allocate_all() {
+std::size_t Bindings::allocate_all() try {
   Bindings filled = *this;
   for (size_t i = 0; i < signature_of(*this).size(); ++i) {
     if (lacks_tensor(*this, i)) inner(filled).set(i, inner(filled).make_tensor(i, std::nullopt));
@@ -138,6 +151,8 @@ std::size_t Bindings::allocate_all() {
   const size_t added = filled.count() - count();
   *this = std::move(filled);
   return added;
+} catch (...) {
+  engine::rethrow_at({});
 }
 
 std::optional<Placeholder> Bindings::first_unallocated() const {
@@ -147,31 +162,37 @@ std::optional<Placeholder> Bindings::first_unallocated() const {
   return std::nullopt;
 }
 
-Bindings Bindings::clone() const {
+Bindings Bindings::clone() const try {
   Bindings copy = *this;
   for (size_t i = 0; i < signature_of(*this).size(); ++i) {
     if (inner(*this).has(i)) copy_entry(*this, i, copy, i);
   }
   return copy;
+} catch (...) {
+  engine::rethrow_at({});
 }
 
-Bindings Bindings::clone_onto(const Session& session) const {
+Bindings Bindings::clone_onto(const Session& session) const try {
   Bindings copy = session.create_bindings();
   for (size_t i = 0; i < signature_of(*this).size(); ++i) {
     const auto target = inner(*this).has(i) ? counterpart(*this, i, copy) : std::nullopt;
     if (target) copy_entry(*this, i, copy, *target);
   }
   return copy;
+} catch (...) {
+  engine::rethrow_at({});
 }
 
-void Bindings::copy_to(Bindings& other, PlaceholderKey key) const {
+void Bindings::copy_to(Bindings& other, PlaceholderKey key) const try {
   const size_t index = index_of(*this, key);
   const auto target = counterpart(*this, index, other);
   copy_entry(*this, index, other,
              target ? *target : index_of(other, signature_of(*this)[index].name));
+} catch (...) {
+  engine::rethrow_at({});
 }
 
-void Bindings::copy_initializers_to(Bindings& other) const {
+void Bindings::copy_initializers_to(Bindings& other) const try {
   const engine::Signature& signature = signature_of(*this);
   Bindings changed = other;
   for (size_t i = signature.inputs.size(); i < signature.first_output(); ++i) {
@@ -180,10 +201,12 @@ void Bindings::copy_initializers_to(Bindings& other) const {
         inner(*this).has(i) ? copy_of(inner(*this), i) : inner(*this).make_tensor(i, std::nullopt));
   }
   other = std::move(changed);
+} catch (...) {
+  engine::rethrow_at({});
 }
 
 std::vector<Bindings::Difference> Bindings::compare(const Bindings& expected,
-                                                    const Tolerance& tolerance) const {
+                                                    const Tolerance& tolerance) const try {
   const auto bound_counterpart = [](const Bindings& from, size_t index, const Bindings& to) {
     const auto found = counterpart(from, index, to);
     return found && inner(to).has(*found) ? found : std::nullopt;
@@ -203,20 +226,26 @@ std::vector<Bindings::Difference> Bindings::compare(const Bindings& expected,
     differences.push_back({signature_of(expected)[i].name, "it is expected, but not bound"});
   }
   return differences;
+} catch (...) {
+  engine::rethrow_at({});
 }
 
 bool Bindings::is_on_host(PlaceholderKey key) const {
   return static_cast<bool>(inner(*this).datum(index_of(*this, key)).tensor);
 }
 
-void Bindings::bring_to_host() {
+void Bindings::bring_to_host() try {
   for (size_t i = 0; i < signature_of(*this).size(); ++i) {
     if (inner(*this).has(i)) inner(*this).entry(i).datum = inner(*this).on_host(i);
   }
+} catch (...) {
+  engine::rethrow_at({});
 }
 
-void Bindings::feed_back(PlaceholderKey output, PlaceholderKey input) {
+void Bindings::feed_back(PlaceholderKey output, PlaceholderKey input) try {
   inner(*this).feed_back(index_of(*this, output), index_of(*this, input));
+} catch (...) {
+  engine::rethrow_at({});
 }
 
 }  // namespace twinfer

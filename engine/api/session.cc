@@ -109,9 +109,11 @@ MemoryUse Session::memory() const {
           context.scratch.bytes() + context.temporaries->idle_bytes(), context.live_bytes()};
 }
 
-Bindings Session::create_bindings() const {
+Bindings Session::create_bindings() const try {
   return ApiAccess::wrap(engine::PlaceholderBindings(graph_of(*this).signature(),
                                                      graph_of(*this).runtime()->allocator()));
+} catch (...) {
+  engine::rethrow_at({});
 }
 
 void Session::run(Bindings& bindings, const RunOptions& options) const try {

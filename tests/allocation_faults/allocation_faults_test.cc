@@ -150,5 +150,28 @@ TEST_F(AllocationFaults, InARunGiveAnErrorAndSpoilNothing) {
   EXPECT_GT(index, 100);
 }
 
+TEST_F(AllocationFaults, InTheMethodsOfBindingsGiveAnError) {
+  const Session session = Runtime().load_bytes(file, options);
+  Bindings bindings = bind_feeds(session, model.feeds());
+  session.run(bindings);
+  const std::array<int64_t, 2> shape{2, 3};
+  const auto use_each = [&] {
+    Bindings copy = bindings.clone();
+    copy = bindings.clone_onto(session);
+    copy.set(past, bindings.get(present));
+    copy.allocate(past, shape);
+    copy.allocate_all();
+    copy.feed_back(present, past);
+    copy.bring_to_host();
+    bindings.copy_initializers_to(copy);
+    bindings.copy_to(copy, present);
+    static_cast<void>(copy.entries());
+    static_cast<void>(copy.compare(bindings));
+  };
+  long index = 0;
+  while (fail_allocation(index, use_each) && !HasFailure()) ++index;
+  EXPECT_GT(index, 20);
+}
+
 }  // namespace
 }  // namespace twinfer::test
