@@ -71,7 +71,8 @@ SessionOptions options_of(const Queue& queue, const val& settings) {
           .planner = settings["planner"].as<std::string>() == "blob" ? MemoryPlanner::blob
                                                                      : MemoryPlanner::offset,
           .max_sequence_length = static_cast<int64_t>(settings["maxSequenceLength"].as<double>()),
-          .overridable_initializers = settings["overridableInitializers"].isTrue()};
+          .overridable_initializers = settings["overridableInitializers"].isTrue(),
+          .winograd = settings["winograd"].isTrue()};
 }
 
 val load(Queue& queue, const val& files, const val& settings) {
@@ -144,7 +145,8 @@ val describe(const Network& network) {
   return guarded([&] {
     return object_of({{"inputs", array_of(network.session.inputs(), describe_tensor)},
                       {"outputs", array_of(network.session.outputs(), describe_tensor)},
-                      {"arithmetic", text(name_of(network.session.arithmetic()))}});
+                      {"arithmetic", text(name_of(network.session.arithmetic()))},
+                      {"instructionSet", text(network.session.instruction_set())}});
   });
 }
 

@@ -1,8 +1,10 @@
 // A session in a worker passes the tests of one on the caller's thread, and these of its own.
+import { availableParallelism } from 'node:os';
 import { setImmediate as nextTask } from 'node:timers/promises';
+import { Worker } from 'node:worker_threads';
 
 import { env, InferenceSession, Tensor } from 'twinfer';
-import { afterEach, describe, expect, test } from 'vitest';
+import { afterEach, describe, expect, onTestFinished, test, vi } from 'vitest';
 
 import { FEEDS, floats, indices, lookup, rotations, SUM, SUM_AND_PRODUCT } from './models.ts';
 
@@ -49,6 +51,37 @@ test('runs that are asked for together go by priority', async () => {
     small.run(FEEDS, { priority }).then(() => order.push(priority));
   await Promise.all([0, 2, -1, 1].map(start));
   expect(order).toEqual([2, 1, 0, -1]);
+});
+
+describe('a loop of short runs', () => {
+  async function expectSum(rows: number, value: number) {
+    const a = new Tensor(new Float32Array(2 * rows).fill(value), [rows, 2]);
+    const { sum } = await small.run({ ...FEEDS, a }, ['sum']);
+    if (sum?.dims[0] !== rows || sum.data.at(-1) !== value + 100)
+      expect.fail(`run ${String(value)}`);
+  }
+
+  test.runIf(availableParallelism() > 1)('skips messages, but lets the loop turn', async () => {
+    const posted = vi.spyOn(Worker.prototype, 'postMessage');
+    onTestFinished(() => posted.mockRestore());
+    let runs = 0;
+    while (runs - posted.mock.calls.length < 10) await expectSum(1, runs++);
+    let hasTurned = false;
+    setImmediate(() => (hasTurned = true));
+    while (!hasTurned) await expectSum(1, runs++);
+  });
+
+  test('keeps its order among calls too large to skip them, and errors', async () => {
+    const bindings = await small.createBindings();
+    for (let run = 0; run < 300; run++) {
+      await expectSum(run % 7 === 0 ? 10_000 : 1, run);
+      void bindings.set('a', new Tensor(new Float32Array(20_000).fill(-1), [10_000, 2]));
+      await Promise.resolve();
+      void bindings.set('a', floats([run, run], [1, 2]));
+      expect((await bindings.get('a')).data[0]).toBe(run);
+      await expect(small.run({ 入力: FEEDS.a })).rejects.toThrow('"入力"');
+    }
+  });
 });
 
 describe('a run that is under way', async () => {

@@ -57,6 +57,22 @@ describe('memory', () => {
     expect(await session.memory()).toMatchObject({ weightBytes: 4 * 4096, arenaBytes: 0 });
   });
 
+  test("holds a convolution's weights at their own size without winograd", async () => {
+    const w = floats(Array<number>(32 * 32 * 9).fill(1), [32, 32, 3, 3]);
+    const convolution = buildModel({
+      inputs: [{ name: 'x', shape: [1, 32, 8, 8] }],
+      outputs: [{ name: 'y' }],
+      initializers: { w },
+      nodes: [{ op: 'Conv', inputs: ['x', 'w'], outputs: ['y'] }],
+    });
+    const growth = async (options: InferenceSession.SessionOptions) => {
+      const { weightBytes } = await (await InferenceSession.create(convolution, options)).memory();
+      return Math.round(weightBytes / w.data.byteLength);
+    };
+    // F(4,3) turns 3 x 3 taps into 6 x 6.
+    expect([await growth({}), await growth({ winograd: false })]).toEqual([4, 1]);
+  });
+
   test.each(['offset', 'blob'] as const)('grows with the input, by %s', async (planner) => {
     const session = await InferenceSession.create(model, { planner });
     expect((await memoryAfterRun(session, 8)).arenaBytes).toBeLessThan(4 * 64 * 64);

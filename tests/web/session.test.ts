@@ -5,7 +5,7 @@ import { pathToFileURL } from 'node:url';
 import * as ort from 'onnxruntime-web';
 import * as twinfer from 'twinfer';
 import { env, fingerprint, InferenceSession, Tensor } from 'twinfer';
-import { runTraced } from 'twinfer/experimental';
+import { instructionSetOf, runTraced } from 'twinfer/experimental';
 import { afterAll, describe, expect, test } from 'vitest';
 
 import { buildModel } from '../cases/onnx_builder.ts';
@@ -217,4 +217,9 @@ test('runTraced gives the outputs, and a step for each node', async () => {
     { ...step, node: 'adder', op: 'Add', fingerprint: fingerprint(SUM) },
     { ...step, node: 'multiplier', op: 'Mul', fingerprint: fingerprint(PRODUCT) },
   ]);
+});
+
+test('instructionSetOf names the kernels', async () => {
+  const reproducible = await InferenceSession.create(SUM_AND_PRODUCT, { reproducible: true });
+  expect(instructionSetOf(reproducible)).toBe('simd128');
 });

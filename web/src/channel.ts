@@ -1,7 +1,9 @@
 // Calls the methods of a service, on this thread or in a worker, in the order in which they are made.
-import { startWorker } from '#host';
+import { startWorker, usableCores } from '#host';
 
 import { codedError, withCode, type ErrorCode } from './errors.ts';
+import { Line } from './line.ts';
+import { createMailboxMemory } from './mailbox.ts';
 import type { Port, WorkerPort } from './port.ts';
 
 /** What passes between a caller and a method while it runs. */
@@ -42,22 +44,15 @@ type Reply =
 
 /** The first reply, which no call asks for, says that the worker's script is running. */
 const GREETING = 0;
-/** Copying less is quicker than moving it. */
-const LEAST_MOVED_BYTES = 16 * 1024;
-/** A run's `terminate` flag has no event, so calls are asked. */
-const POLL_MILLISECONDS = 8;
+type Greeting = [toWorker: SharedArrayBuffer, toParent: SharedArrayBuffer] | undefined;
+
+/** A run's `terminate` flag has no event, so calls are asked this often. */
+const WATCH_MILLISECONDS = 8;
+/** After so long, the caller waits for a posted reply, so that its event loop turns. */
+const TURN_MILLISECONDS = 8;
 
 function invoke(service: object, method: string, request: unknown, call: Call): unknown {
   return (service as Record<string, Method>)[method]?.(request as never, call);
-}
-
-function largeBuffersIn(value: unknown, found: ArrayBuffer[] = []): ArrayBuffer[] {
-  if (ArrayBuffer.isView(value)) {
-    if (value.byteLength >= LEAST_MOVED_BYTES) found.push(value.buffer as ArrayBuffer);
-  } else if (typeof value === 'object' && value !== null) {
-    for (const part of Object.values(value)) largeBuffersIn(part, found);
-  }
-  return found;
 }
 
 /** A method starts before `call` returns. */
@@ -94,16 +89,17 @@ export class WorkerLink<Service> implements Link<Service> {
   readonly isRemote = true;
   isBroken = false;
   private readonly worker: WorkerPort;
+  private readonly line: Line<Batch, Reply>;
   private readonly pending = new Map<number, Pending>();
   private readonly watched = new Map<number, () => boolean>();
   private unsent: Batch['calls'] = [];
   private lastId = GREETING;
-  private isPolling = false;
+  private isWatching = false;
   private ending: Error | undefined;
 
   private constructor(worker: WorkerPort) {
     this.worker = worker;
-    worker.listen((reply: Reply) => {
+    this.line = new Line(worker, (reply: Reply) => {
       this.receive(reply);
     });
     worker.onFailure((reason) => void this.close(reason));
@@ -112,7 +108,8 @@ export class WorkerLink<Service> implements Link<Service> {
   /** Rejects if the script cannot run. The worker keeps Node alive only while it has calls. */
   static async open<Service>(script: string): Promise<WorkerLink<Service>> {
     const link = new WorkerLink<Service>(startWorker(script));
-    await link.expect(GREETING, {});
+    const greeting = (await link.expect(GREETING, {})) as Greeting;
+    if (greeting) link.line.addMailboxes(greeting[1], greeting[0]);
     return link;
   }
 
@@ -152,19 +149,23 @@ export class WorkerLink<Service> implements Link<Service> {
       if (isCalledOff() && this.watched.delete(id)) batch.calledOff.push(id);
     }
     try {
-      if (batch.calls.length + batch.calledOff.length > 0) {
-        this.worker.post(batch, largeBuffersIn(batch.calls));
-      }
+      if (batch.calls.length + batch.calledOff.length > 0) this.exchange(batch);
     } catch (error) {
       for (const [id] of batch.calls) this.settled(id)?.reject(withCode(error));
     }
-    if (this.watched.size === 0 || this.isPolling) return;
-    this.isPolling = true;
+    if (this.watched.size === 0 || this.isWatching) return;
+    this.isWatching = true;
     setTimeout(() => {
-      this.isPolling = false;
+      this.isWatching = false;
       this.send();
-    }, POLL_MILLISECONDS);
+    }, WATCH_MILLISECONDS);
   };
+
+  /** A worker that was polling is in a loop of calls, and wide awake. */
+  private exchange(batch: Batch): void {
+    const mayHoldThread = performance.now() - this.line.lastPostAt < TURN_MILLISECONDS;
+    if (this.line.send(batch) && mayHoldThread) this.line.poll();
+  }
 
   private receive([id, kind, value]: Reply): void {
     if (kind === 'error') {
@@ -181,9 +182,7 @@ export class WorkerLink<Service> implements Link<Service> {
 /** The worker's side of a WorkerLink. */
 export function serve(parent: Port, service: object): void {
   const calledOff = new Map<number, boolean>();
-  const reply = (...message: Reply) => {
-    parent.post(message, largeBuffersIn(message));
-  };
+  const reply = (...message: Reply) => line.send(message);
   const answer = async (id: number, method: string, request: unknown) => {
     const call: Call = {
       isCalledOff: () => calledOff.get(id) === true,
@@ -198,11 +197,15 @@ export function serve(parent: Port, service: object): void {
       reply(id, 'error', [code, message]);
     }
     calledOff.delete(id);
+    if (calledOff.size === 0) line.poll();
   };
-  parent.listen((batch: Batch) => {
+  const line: Line<Reply, Batch> = new Line(parent, (batch: Batch) => {
     for (const [id] of batch.calls) calledOff.set(id, false);
     for (const id of batch.calledOff) if (calledOff.has(id)) calledOff.set(id, true);
     for (const call of batch.calls) void answer(...call);
   });
-  reply(GREETING, 'result', undefined);
+  const greeting: Greeting =
+    usableCores() > 1 ? [createMailboxMemory(), createMailboxMemory()] : undefined;
+  reply(GREETING, 'result', greeting);
+  if (greeting) line.addMailboxes(...greeting);
 }

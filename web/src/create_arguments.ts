@@ -69,7 +69,7 @@ function externalDataOf(entries: unknown): ExternalData[] {
 }
 
 function settingsOf(options: Record<string, unknown>): LoadRequest['settings'] {
-  const { reproducible = false, overridableInitializers = true } = options;
+  const { reproducible = false, overridableInitializers = true, winograd = true } = options;
   const { planner = 'offset', maxSequenceLength: length = 0 } = options;
   if (planner !== 'offset' && planner !== 'blob') {
     throw invalidArgument("planner must be 'offset' or 'blob'");
@@ -82,6 +82,7 @@ function settingsOf(options: Record<string, unknown>): LoadRequest['settings'] {
     planner,
     maxSequenceLength: length,
     overridableInitializers: flagOf('overridableInitializers', overridableInitializers),
+    winograd: flagOf('winograd', winograd),
   };
 }
 

@@ -22,6 +22,8 @@ export interface Handle {
   delete(): Promise<void>;
 }
 
+const LARGEST_SIZE_T = 2 ** 32 - 1;
+
 let lastId = 0;
 
 export function createHandle(link: Link<Engine>, afterDeletion?: () => Promise<void>): Handle {
@@ -49,7 +51,7 @@ export async function runOn(
       inputs: bytesOfInputs(inputs, link.isRemote),
       fetches: fetches && [...fetches.keys()],
       priority: controls.priority,
-      maxQueued: env.queue.maxQueued,
+      maxQueued: Math.min(env.queue.maxQueued, LARGEST_SIZE_T),
     };
     return tensorsOfOutputs(await link.call('run', request, controls), fetches);
   } catch (error) {

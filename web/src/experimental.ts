@@ -1,6 +1,6 @@
 // The entry "twinfer/experimental". It may change in any release.
 import type { InferenceSession } from './inference_session.ts';
-import { RUN_TRACED, type TracedRun } from './trace.ts';
+import { INSTRUCTION_SET, RUN_TRACED, type TracedRun } from './trace.ts';
 
 export { memoryPlan, outline } from './quantizer/inspect.ts';
 export type { MemoryPlan, ModelOutline } from './quantizer/types.ts';
@@ -13,4 +13,9 @@ export function runTraced(
   fetches?: InferenceSession.FetchesType,
 ): Promise<TracedRun> {
   return session[RUN_TRACED](feeds, fetches);
+}
+
+/** Which kernels a session runs: 'simd128', 'relaxed-simd' or 'relaxed-dot'. */
+export function instructionSetOf(session: InferenceSession): string {
+  return session[INSTRUCTION_SET];
 }

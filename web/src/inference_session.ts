@@ -6,7 +6,7 @@ import { checkModel, EngineSession } from './engine_session.ts';
 import type * as watch from './load_watch.ts';
 import type * as reports from './reports.ts';
 import type { Tensor, TensorLike } from './tensor.ts';
-import { RUN_TRACED, type TracedRun } from './trace.ts';
+import { INSTRUCTION_SET, RUN_TRACED, type TracedRun } from './trace.ts';
 import type { TensorDescription } from './wasm_module.ts';
 
 /** A URL, a path in Node, or the file's contents. */
@@ -39,6 +39,8 @@ export declare namespace InferenceSession {
     maxSequenceLength?: number;
     /** False saves a second copy of the weights, in a model that lists initializers as inputs. */
     overridableInitializers?: boolean;
+    /** False keeps 3x3 convolutions' weights at the file's size, at some speed. It changes bits. */
+    winograd?: boolean;
     /** Threads for one run, where memory can be shared. The default is the cores, up to 4. */
     intraOpNumThreads?: number;
     /** Whether to load and run in a worker. The default is true on a page's main thread. */
@@ -168,6 +170,11 @@ export class InferenceSession {
 
   [ASYNC_DISPOSE](): Promise<void> {
     return this.release();
+  }
+
+  /** @internal */
+  get [INSTRUCTION_SET](): string {
+    return this.engine.description.instructionSet;
   }
 
   /** @internal */

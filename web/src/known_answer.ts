@@ -15,6 +15,7 @@ const SETTINGS: SessionSettings = {
   planner: 'offset',
   maxSequenceLength: 0,
   overridableInitializers: false,
+  winograd: false,
 };
 
 /** Thirds and sevenths, whose products round, so that the arithmetic shows in the answer. */

@@ -7,7 +7,6 @@ import { checked, type WasmBindings, type WasmQueue } from './wasm_module.ts';
 
 // Half a frame at 60 Hz. A slice ends only between nodes.
 const SLICE_MILLISECONDS = 8;
-const LARGEST_SIZE_T = 2 ** 32 - 1;
 
 export interface Admission {
   priority: number;
@@ -48,7 +47,7 @@ export class RunQueue {
   ): Promise<void> {
     if (call.isCalledOff?.()) throw cancelled();
     if (this.maxQueued !== maxQueued) {
-      checked(this.wasm.setMaxQueued(Math.min(maxQueued, LARGEST_SIZE_T)));
+      checked(this.wasm.setMaxQueued(maxQueued));
       this.maxQueued = maxQueued;
     }
     if (this.runs.size > maxQueued) this.dropCalledOff();

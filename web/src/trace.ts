@@ -17,5 +17,6 @@ export interface TracedRun {
   steps: TracedStep[];
 }
 
-/** The key of a session's tracing method. It is registered, as each entry is bundled apart. */
+// The keys of a session's experimental members. They are registered, as each entry is bundled apart.
 export const RUN_TRACED: unique symbol = Symbol.for('twinfer.runTraced');
+export const INSTRUCTION_SET: unique symbol = Symbol.for('twinfer.instructionSet');

@@ -30,6 +30,7 @@ export interface SessionDescription {
   inputs: TensorDescription[];
   outputs: TensorDescription[];
   arithmetic: Arithmetic;
+  instructionSet: string;
 }
 
 // The engine calls the functions of these two. They never throw: a string says what went wrong.
@@ -53,6 +54,7 @@ export interface SessionSettings {
   /** Zero for none. */
   maxSequenceLength: number;
   overridableInitializers: boolean;
+  winograd: boolean;
 }
 
 export interface WasmModule {
