@@ -26,9 +26,11 @@ test('the package exports these and no more, since none can be taken back', () =
   expect(Object.keys(twinfer).sort()).toEqual([
     'InferenceSession',
     'Tensor',
+    'calibrate',
     'default',
     'env',
     'fingerprint',
+    'quantize',
   ]);
 });
 
