@@ -8,13 +8,7 @@ configure_preset native
 cmake --build build/native --target twinfer_runtime_bench twinfer_decoder_bench >/dev/null
 bash tools/models/fetch.sh
 trained=$TWINFER_CACHE/models
-seeded=$TWINFER_CACHE/seeded-$(cksum <tests/cases/seeded_corpus.py | cut -d ' ' -f 1)
-if [[ ! -e $seeded/.complete ]]; then
-  announce "Writing the seeded models"
-  venv=$(python_venv "$PWD/tests/cases/requirements.txt")
-  ORT_DISABLE_TELEMETRY=1 "$venv/bin/python" -B tests/cases/seeded_corpus.py "$trained" "$seeded"
-  touch "$seeded/.complete"
-fi
+seeded=$(bash tools/models/seeded.sh)
 
 # Sets `inputs` to NAME=FILE for each .npy file in a folder.
 list_inputs() {

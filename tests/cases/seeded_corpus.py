@@ -104,7 +104,9 @@ def _quantize(source: Path, target: Path, *, statically: bool) -> None:
     shutil.copytree(source / "bench", target / "bench", dirs_exist_ok=True)
     files = (source / "model.onnx", target / "model.onnx")
     if statically:
-        quantization.quantize_static(*files, _OneSample(source), per_channel=True)
+        # As onnxruntime advises, which folds batch normalization into the weights.
+        quantization.quant_pre_process(*files, skip_symbolic_shape=True)
+        quantization.quantize_static(files[1], files[1], _OneSample(source), per_channel=True)
     else:
         quantization.quantize_dynamic(*files)
 

@@ -67,4 +67,19 @@ void expect_everywhere(const Model& model, const std::vector<Array>& expected) {
   }
 }
 
+void expect_bits_of_reference(const Model& model) {
+  const std::vector<Array> expected = run(model, {.threads = 1, .backend = "reference"});
+  std::vector<SessionOptions> all{{.threads = 3, .reproducible = true}};
+  for (const std::string& name : shared_runtime().instruction_sets()) {
+    all.push_back({.threads = 1, .instruction_set = name});
+  }
+  for (const SessionOptions& options : all) {
+    const Session session = load(model, options);
+    const std::vector<Array> outputs = run(session, model.feeds());
+    for (size_t i = 0; i < outputs.size(); ++i) {
+      EXPECT_EQ(outputs[i], expected[i]) << "output " << i << " on " << describe(session);
+    }
+  }
+}
+
 }  // namespace twinfer::test

@@ -48,6 +48,8 @@ std::vector<SessionOptions> every_kernel_table() {
   trivial.output(trivial.op("Relu", {trivial.input({1})}));
   std::vector<SessionOptions> tables;
   for (const std::string& name : shared_runtime().instruction_sets()) {
+    // Such as "neon-dot", whose float kernels are those of "neon".
+    if (name.find('-') != std::string::npos) continue;
     const SessionOptions best{.threads = 1, .instruction_set = name};
     if (load(trivial, best).arithmetic() == Arithmetic::fused) tables.push_back(best);
     tables.push_back({.threads = 1, .reproducible = true, .instruction_set = name});

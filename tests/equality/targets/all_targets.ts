@@ -15,8 +15,8 @@ function emulatedAarch64(isa: string): Target {
   return cliTarget({ name: `aarch64 ${isa} under qemu`, cli: AARCH64_CLI, qemu, isa });
 }
 
-/** The CLI must find what an old CPU can run by itself. qemu faults on anything else. */
-function oldCpu(architecture: 'x86_64' | 'aarch64', cpu: string, chooses: string): Target {
+/** The CLI must find what a CPU can run by itself. qemu faults on anything else. */
+function emulatedCpu(architecture: 'x86_64' | 'aarch64', cpu: string, chooses: string): Target {
   const target = cliTarget({
     name: `${architecture} on qemu's ${cpu}`,
     cli: architecture === 'aarch64' ? AARCH64_CLI : NATIVE_CLI,
@@ -31,18 +31,22 @@ function oldCpu(architecture: 'x86_64' | 'aarch64', cpu: string, chooses: string
 /** Each build of the engine, whether or not this machine can run it. They can run models under `folder`. */
 export function allTargets(folder: string): Target[] {
   return [
+    native('avx512-vnni'),
     native('avx512'),
     native('avx2'),
+    native('neon-i8mm'),
+    native('neon-dot'),
     native('neon'),
     native('portable'),
     nodeTarget('wasm in Node', process.execPath, ['unfused']),
     nodeTarget('wasm in a Node with relaxed SIMD', modernNode(), ['fused', 'unfused']),
     chromiumTarget(folder),
-    emulatedAarch64('neon'),
+    emulatedAarch64('neon-dot'),
     emulatedAarch64('portable'),
-    oldCpu('x86_64', 'qemu64', 'portable'),
-    oldCpu('x86_64', 'Haswell', 'avx2'),
-    oldCpu('aarch64', 'cortex-a53', 'neon'),
+    emulatedCpu('x86_64', 'qemu64', 'portable'),
+    emulatedCpu('x86_64', 'Haswell', 'avx2'),
+    emulatedCpu('aarch64', 'cortex-a53', 'neon'),
+    emulatedCpu('aarch64', 'max', 'neon-i8mm'),
   ];
 }
 
