@@ -45,17 +45,18 @@ std::optional<Activation> activation_of(const Node& node) {
   return std::nullopt;
 }
 
-Activation fused_activation(const Attributes& attributes) {
-  const Attribute* stored = attributes.find(kFusedActivation);
+Activation fused_activation(const Attributes& attributes, std::string_view name) {
+  const Attribute* stored = attributes.find(name);
   if (!stored) return {};
   const std::vector<float>& reals = stored->reals;
   return {static_cast<Kind>(reals[0]), reals[1], reals[2], reals[3], reals[4]};
 }
 
-void set_fused_activation(Attributes& attributes, const Activation& activation) {
-  attributes.add(kFusedActivation, Attribute::Kind::reals).reals = {
-      static_cast<float>(activation.kind), activation.alpha, activation.beta, activation.scale,
-      activation.shift};
+void set_fused_activation(Attributes& attributes, const Activation& activation,
+                          std::string_view name) {
+  attributes.add(name, Attribute::Kind::reals).reals = {static_cast<float>(activation.kind),
+                                                        activation.alpha, activation.beta,
+                                                        activation.scale, activation.shift};
 }
 
 }  // namespace twinfer::engine

@@ -19,8 +19,9 @@ inline bool is_clamp_at_most(const Activation& activation) {
 inline constexpr std::string_view kFusedActivation = "twinfer.activation";
 
 /// The activation that a fused node ends with.
-Activation fused_activation(const Attributes& attributes);
-void set_fused_activation(Attributes& attributes, const Activation& activation);
+Activation fused_activation(const Attributes& attributes, std::string_view name = kFusedActivation);
+void set_fused_activation(Attributes& attributes, const Activation& activation,
+                          std::string_view name = kFusedActivation);
 
 /// The one element of a floating-point constant that has just one.
 std::optional<float> scalar_of(const Value* value);

@@ -1,5 +1,6 @@
 #include "engine/ops/fused.h"
 
+#include "engine/ops/activation.h"
 #include "engine/ops/catalog.h"
 #include "engine/ops/expansion.h"
 #include "engine/ops/matmul.h"
@@ -26,6 +27,16 @@ void conv_rule(const Inference& node) {
   const Dims input = channels_first(node.shape(affine::kInput));
   set_affine_shape(node,
                    channels_last(conv_shape(node.attributes, input, node.shape(affine::kWeights))));
+}
+
+void separable_rule(const Inference& node) {
+  const auto through = [&](const separable::Stage& stage, const Dims& shape) {
+    return node.has(stage.first_input) ? conv_shape({}, shape, node.shape(stage.first_input))
+                                       : shape;
+  };
+  const Dims expanded = through(separable::kExpansion, channels_first(node.shape(affine::kInput)));
+  const Dims filtered = conv_shape(node.attributes, expanded, node.shape(affine::kWeights));
+  node.set_shape(channels_last(through(separable::kProjection, filtered)));
 }
 
 void conv_transpose_rule(const Inference& node) {
@@ -129,6 +140,7 @@ constexpr auto kOperators = std::to_array<Operator>({
     {affine::kMatMul, 2, affine::kInputCount, like_first, matmul_rule, nullptr},
     {affine::kIntegerConv, 2, affine::kIntegerInputCount, stored_type, conv_rule, nullptr},
     {affine::kIntegerMatMul, 2, affine::kIntegerInputCount, stored_type, matmul_rule, nullptr},
+    {separable::kName, 2, separable::kInputCount, like_first, separable_rule, nullptr},
     {kChannelsLastPool, 1, 1, like_first, pool_rule, nullptr},
     {quantized::kLookup, 2, 2, table_type, same_shape, nullptr},
     {quantized::kAdd, 2, 2, stored_type, broadcast_shape, nullptr},
@@ -152,6 +164,14 @@ constexpr auto kOperators = std::to_array<Operator>({
 });
 
 }  // namespace
+
+Node separable::node_of(const Node& node, const Stage& stage) {
+  Node part{.inputs = {nullptr}};
+  for (size_t i = 0; i < kStageInputs; ++i)
+    part.inputs.push_back(node.inputs[stage.first_input + i]);
+  set_fused_activation(part.attributes, fused_activation(node.attributes, stage.activation));
+  return part;
+}
 
 std::span<const Operator> fused_operators() { return kOperators; }
 

@@ -43,6 +43,24 @@ enum Input : size_t {
 };
 }  // namespace affine
 
+/// A depthwise FusedConv, with its attributes and first inputs, and a pointwise one before it,
+/// after it, or both. The residual is that of the one after, and has the output's shape.
+namespace separable {
+inline constexpr std::string_view kName = "SeparableConv";
+/// A pointwise stage has its weights, bias and scale among the inputs, and its own activation.
+struct Stage {
+  size_t first_input;
+  std::string_view activation;
+};
+inline constexpr size_t kStageInputs = 3;
+inline constexpr Stage kExpansion{affine::kInputCount, "twinfer.expansion"};
+inline constexpr Stage kProjection{affine::kInputCount + kStageInputs, "twinfer.projection"};
+inline constexpr size_t kInputCount = affine::kInputCount + 2 * kStageInputs;
+
+/// The constants and the activation of a stage, as a FusedConv has them.
+Node node_of(const Node& node, const Stage& stage);
+}  // namespace separable
+
 /// Pooling with channels last. It has the attributes of MaxPool or AveragePool, and the flags
 /// "average" and "global". Only an average needs float32.
 inline constexpr std::string_view kChannelsLastPool = "ChannelsLastPool";
@@ -58,7 +76,7 @@ inline constexpr const char* kOutput = "twinfer.output";
 inline constexpr std::string_view kLookup = "Lookup";
 inline constexpr std::string_view kAdd = "QuantizedAdd";
 inline constexpr std::string_view kMultiply = "QuantizedMul";
-/// `input * scale + bias`, with constants for each place on the last axis.
+/// `input * scale + bias`, of bytes or floats, with constants for each place on the last axis.
 inline constexpr std::string_view kChannelAffine = "QuantizedAffine";
 inline constexpr std::string_view kAveragePool = "QuantizedAveragePool";
 /// The largest magnitude along the last axis of floats.

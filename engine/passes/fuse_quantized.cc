@@ -105,7 +105,7 @@ class Requantization {
     return input && replace(quantized::kAveragePool, {input});
   }
 
-  /// Such as a batch normalization, or a bias, that the quantizer left by itself.
+  /// Such as a batch normalization, a bias, or the scales that equalize channels.
   bool fuse_channel_affine() {
     Value* rest = source_ ? source_->output() : nullptr;
     const auto take_constant = [&](std::string_view op) -> Value* {
@@ -120,8 +120,10 @@ class Requantization {
     Value* bias = take_constant("Add");
     Value* scale = take_constant("Mul");
     if (!bias && !scale) return false;
-    Value* input = bytes_of(rest, quantized::kInput);
-    return input && input->info.shape->back().is_constant() &&
+    store_quantization(attributes_, quantized::kInput, {});
+    Value* bytes = bytes_of(rest, quantized::kInput);
+    Value* input = bytes ? bytes : rest;
+    return input->info.shape->back().is_constant() &&
            replace(quantized::kChannelAffine, {input, scale, bias});
   }
 

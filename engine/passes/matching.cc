@@ -74,10 +74,13 @@ Value* fold_producer(Rewriter& rewriter, Value* value) {
   return folded.empty() ? value : rewriter.graph().add_constant(folded[0]);
 }
 
+Attributes to_channels_first(size_t rank) {
+  return with_permutation(inverse(to_channels_last(rank))).set_integer(kFromChannelsLast, 1);
+}
+
 void redefine_as_channels_first(Rewriter& rewriter, const Node& node, Value* twin) {
   if (!node.output()->name.empty()) twin->name = node.output()->name + ":channels_last";
-  rewriter.redefine("Transpose", {twin},
-                    with_permutation(inverse(to_channels_last(rank_of(twin)))));
+  rewriter.redefine("Transpose", {twin}, to_channels_first(rank_of(twin)));
 }
 
 std::optional<Shape> constant_list(const Value* value) {

@@ -38,6 +38,9 @@ bool is_dequantized_constant(const Value* value);
 /// The constant that such a value is.
 Value* fold_producer(Rewriter& rewriter, Value* value);
 
+/// The flag of a Transpose that a pass has made to bring channels first again.
+inline constexpr const char* kFromChannelsLast = "twinfer.from_channels_last";
+Attributes to_channels_first(size_t rank);
 /// Makes the current node a transpose of `twin`, which is its output with channels last.
 void redefine_as_channels_first(Rewriter& rewriter, const Node& node, Value* twin);
 

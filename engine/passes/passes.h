@@ -40,4 +40,8 @@ void fuse_epilogues(Graph& graph);
 /// Keeps arithmetic, activations and averages in 8 bits where they lie between quantized tensors.
 void fuse_quantized(Graph& graph);
 
+/// Joins a depthwise convolution and its pointwise neighbours, where the image between them is
+/// large.
+void fuse_separable(Graph& graph);
+
 }  // namespace twinfer::engine

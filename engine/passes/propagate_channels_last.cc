@@ -17,8 +17,9 @@ Value* twin_of(const Value* value) {
   const Node* node = value->producer;
   if (!is(node, "Transpose") || !node->inputs[0]->info.shape) return nullptr;
   const size_t rank = rank_of(value);
-  const bool is_twin =
-      rank >= 3 && permutation_of(node->attributes, rank) == inverse(to_channels_last(rank));
+  // With three axes, the way there is also the way back, so only a flag can tell them apart.
+  const bool is_twin = (rank > 3 || (rank == 3 && node->attributes.has(kFromChannelsLast))) &&
+                       permutation_of(node->attributes, rank) == inverse(to_channels_last(rank));
   return is_twin ? node->inputs[0] : nullptr;
 }
 
@@ -77,7 +78,7 @@ void sink_past_dynamic_quantize(Rewriter& rewriter, const Node& node) {
   if (!twin) return;
   std::vector<Value*> outputs =
       rewriter.emit_outputs(node.outputs.size(), node.op->name, {&twin, 1}, {});
-  outputs[0] = rewriter.transpose(outputs[0], inverse(to_channels_last(rank_of(twin))));
+  outputs[0] = rewriter.emit("Transpose", {outputs[0]}, to_channels_first(rank_of(twin)));
   for (size_t i = 0; i < outputs.size(); ++i) rewriter.replace(node.outputs[i], outputs[i]);
 }
 

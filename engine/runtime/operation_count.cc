@@ -25,6 +25,17 @@ uint64_t fused_transposed_convolution(const Node& /*node*/, const Operands& oper
   return size_of(input.first(input.size() - 1)) * size_of(operands.inputs[affine::kWeights].shape);
 }
 
+/// Each stage takes all its weights once for each of its pixels.
+uint64_t separable_convolution(const Node& /*node*/, const Operands& operands) {
+  const auto stage = [&](size_t weights, ShapeView image) {
+    const ShapeView shape = operands.input(weights).shape;
+    return shape.empty() ? 0 : size_of(image.first(3)) * size_of(shape);
+  };
+  return stage(separable::kExpansion.first_input, operands.inputs[affine::kInput].shape) +
+         stage(affine::kWeights, operands.output().shape) +
+         stage(separable::kProjection.first_input, operands.output().shape);
+}
+
 uint64_t matrix_product(const Node& node, const Operands& operands) {
   const ShapeView left = operands.inputs[0].shape;
   const int64_t depth = node.attributes.flag("transA") ? left.front() : left.back();
@@ -55,6 +66,7 @@ constexpr auto kRules = std::to_array<std::pair<std::string_view, Rule>>({
     {"QLinearConv", convolution<3>},
     {affine::kConv, convolution<affine::kWeights>},
     {affine::kIntegerConv, convolution<affine::kWeights>},
+    {separable::kName, separable_convolution},
     {"ConvTranspose", transposed_convolution},
     {affine::kConvTranspose, fused_transposed_convolution},
     {"Gemm", matrix_product},

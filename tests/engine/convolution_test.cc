@@ -57,6 +57,63 @@ TEST(Conv, Pointwise) {
   });
 }
 
+/// Gives the outputs of its first two layers too if it `shows_all`, which keeps the three apart.
+Model separable_block(const Conv& depthwise, bool expands, bool projects, bool shows_all) {
+  Model m;
+  const int64_t wide = depthwise.input[1];
+  Sizes narrow = depthwise.input;
+  narrow[1] = 5;
+  const auto pointwise = [&](Name x, int64_t from, int64_t to) {
+    return m.op("Conv", {x, m.weights({to, from, 1, 1}), m.weights({to})});
+  };
+  const Name x = m.input(expands ? narrow : depthwise.input, Declared::rank);
+  const Name expanded = expands ? m.op("HardSwish", {pointwise(x, 5, wide)}) : x;
+  const Name filtered = m.op("Relu", {depthwise.add_to(m, expanded, m.weights({wide}))});
+  m.output(projects ? m.op("Tanh", {pointwise(filtered, wide, 7)}) : filtered);
+  if (shows_all && expands) m.output(expanded);
+  if (shows_all && projects) m.output(filtered);
+  return m;
+}
+
+TEST(Conv, SeparableBandsGiveTheBitsOfTheLayersApart) {
+  const std::initializer_list<Conv> convs{
+      {{1, 260, 25, 99}, {260, 1, 3, 3}, {1, 1, 1, 1}},
+      {{2, 67, 51, 190}, {67, 1, 5, 3}, {3, 1, 0, 1}, {2, 2}},
+      {{1, 130, 41, 97}, {130, 1, 2, 2}, {5, 0, 6, 1}, {1, 1}, {3, 2}},
+      {{1, 130, 61, 97}, {130, 1, 1, 3}, {}, {3, 1}},
+      {{2, 19, 5, 4}, {19, 1, 3, 3}, {1, 1, 1, 1}},
+      {{1, 19, 0, 4}, {19, 1, 1, 3}, {1, 1, 1, 1}},
+  };
+  int form = 0;
+  for (const Conv& conv : convs) {
+    SCOPED_TRACE(PrintToString(conv.input));
+    const bool expands = ++form != 3;
+    const bool projects = form != 4;
+    const Model joined = separable_block(conv, expands, projects, false);
+    const Model apart = separable_block(conv, expands, projects, true);
+    const std::string steps = steps_of(joined);
+    EXPECT_TRUE(steps.ends_with("SeparableConv Transpose")) << steps;
+    EXPECT_EQ(steps_of(apart).find("Separable"), std::string::npos);
+    const Array expected = run(apart)[0];
+    for (const int threads : {1, 2}) EXPECT_EQ(run(joined, {.threads = threads})[0], expected);
+  }
+}
+
+TEST(Conv, SeparableTakesAResidual) {
+  const auto block = [](bool shows_all) {
+    Model m;
+    const Name x = m.input({2, 4, 64, 50});
+    const Name wide = m.op("Conv", {x, m.weights({48, 4, 1, 1})});
+    const Name filtered =
+        m.op("Conv", {wide, m.weights({48, 1, 3, 3})}, {{"group", 48}, {"pads", {1, 1, 1, 1}}});
+    m.output(m.op("Add", {m.op("Conv", {filtered, m.weights({4, 48, 1, 1})}), x}));
+    if (shows_all) m.output(filtered);
+    return m;
+  };
+  EXPECT_EQ(steps_of(block(false)), "Transpose SeparableConv Transpose");
+  EXPECT_EQ(run(block(false), {.threads = 1})[0], run(block(true))[0]);
+}
+
 TEST(Conv, PaddedStridedAndDilated) {
   expect_convs({
       {{2, 17, 7, 6}, {9, 17, 3, 3}, {1, 1, 1, 1}},

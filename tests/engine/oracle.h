@@ -17,7 +17,8 @@ double expect_like_reference(const Model& model, double tolerance = 1e-5);
 /// Expects these very bits from the reference, and from every instruction set and arithmetic.
 void expect_everywhere(const Model& model, const std::vector<Array>& expected);
 
-/// Expects the reference's very bits, also from the sets that differ only in their integer products.
+/// Expects the reference's very bits, also from the sets that differ only in their integer
+/// products.
 void expect_bits_of_reference(const Model& model);
 
 }  // namespace twinfer::test

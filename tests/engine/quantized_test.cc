@@ -73,7 +73,8 @@ TEST(IntegerProduct, IsExactAtTheExtremesOfEverySignPair) {
       std::vector<double> rows(kDepth, lowest(a));
       rows.resize(2 * kDepth, lowest(a) + 255);
       std::vector<double> columns;
-      for (int64_t k = 0; k < kDepth; ++k) columns.insert(columns.end(), {lowest(b), lowest(b) + 255});
+      for (int64_t k = 0; k < kDepth; ++k)
+        columns.insert(columns.end(), {lowest(b), lowest(b) + 255});
       std::vector<double> sums;
       for (const double x : {rows.front(), rows.back()}) {
         for (const double w : {columns[0], columns[1]}) sums.push_back(kDepth * x * w);
@@ -88,7 +89,7 @@ TEST(IntegerProduct, IsExactAtTheExtremesOfEverySignPair) {
 }
 
 TEST(IntegerProduct, CoversEveryTileAndRemainder) {
-  const std::vector<Sizes> sizes{{1, 1, 1},   {2, 3, 5},    {3, 8, 17},  {4, 9, 33},
+  const std::vector<Sizes> sizes{{1, 1, 1},   {2, 3, 5},    {3, 8, 17},   {4, 9, 33},
                                  {5, 31, 49}, {7, 64, 100}, {15, 65, 12}, {67, 130, 210}};
   uint32_t seed = 0;
   for (const Sizes& size : sizes) {
@@ -102,7 +103,8 @@ TEST(IntegerProduct, CoversEveryTileAndRemainder) {
       m.output(m.op("MatMulInteger", {x, m.constant(weights), zero_point}));
       m.output(m.op("MatMulInteger",
                     {x, m.constant(weights), zero_point, m.constant(bytes(b, {size[2]}, seed))}));
-      m.output(m.op("MatMulInteger", {x, m.input(weights), zero_point, m.input(bytes(b, {}, seed))}));
+      m.output(
+          m.op("MatMulInteger", {x, m.input(weights), zero_point, m.input(bytes(b, {}, seed))}));
     }
     expect_bits_of_reference(m);
   }
@@ -112,8 +114,10 @@ TEST(IntegerProduct, BroadcastsBatchesAndTakesNoDepth) {
   Model m;
   m.output(m.op("MatMulInteger",
                 {m.input(bytes(uint8, {2, 1, 3, 5}, 1)), m.input(bytes(int8, {3, 5, 4}, 2))}));
-  m.output(m.op("MatMulInteger", {m.input(bytes(uint8, {3, 0}, 1)), m.input(bytes(int8, {0, 4}, 2))}));
-  m.output(m.op("MatMulInteger", {m.input(bytes(int8, {5}, 1)), m.constant(bytes(int8, {5, 4}, 2))}));
+  m.output(
+      m.op("MatMulInteger", {m.input(bytes(uint8, {3, 0}, 1)), m.input(bytes(int8, {0, 4}, 2))}));
+  m.output(
+      m.op("MatMulInteger", {m.input(bytes(int8, {5}, 1)), m.constant(bytes(int8, {5, 4}, 2))}));
   expect_bits_of_reference(m);
 }
 
@@ -192,7 +196,9 @@ TEST(Qdq, TakesTheResidualTheClampAndTheRoundingIntoTheProduct) {
 TEST(Qdq, WritesFloatsOrRoundsAfterAnyActivation) {
   Model m;
   const Name x = Coding{int8, 0.125F, 99}.input(m, {3, 37});
-  const auto gemm = [&] { return m.op("Gemm", {x, small_weights(m, {21, 37}, 0)}, {{"transB", 1}}); };
+  const auto gemm = [&] {
+    return m.op("Gemm", {x, small_weights(m, {21, 37}, 0)}, {{"transB", 1}});
+  };
   const Name residual = m.input(whole_numbers(float32, {3, 21}, 3, -9, 9));
   m.output(m.op("Relu", {m.op("Add", {gemm(), residual})}));
   const Name leaky = m.op("LeakyRelu", {m.op("Add", {residual, gemm()})}, {{"alpha", 0.25F}});
@@ -229,7 +235,8 @@ TEST(Qdq, ScalesAndShiftsChannelsInEightBits) {
     Model m;
     const Name x = Coding{int8, 0.125F, 99}.input(m, {31, channels});
     const Name scaled = m.op("Mul", {x, m.constant(whole_numbers(float32, {channels}, 2, -3, 3))});
-    const Name sum = m.op("Add", {m.constant(whole_numbers(float32, {channels}, 3, -9, 9)), scaled});
+    const Name sum =
+        m.op("Add", {m.constant(whole_numbers(float32, {channels}, 3, -9, 9)), scaled});
     m.output(Coding{uint8, 0.5F, 127}.quantize(m, sum));
     expect_steps_and_bits(m, "QuantizedAffine");
   }
@@ -335,8 +342,11 @@ TEST(BlockWeights, AreExactAtEachWidthAndLevel) {
     const Name zeros = m.constant(whole_numbers(float32, {columns, blocks}, 4, 0, 15));
     for (const auto& [bits, level] : {std::pair{4, 0}, {4, 4}, {8, 4}}) {
       const Name weights = m.constant(bytes(uint8, {columns, blocks, block * bits / 8}, 2));
-      const Attributes attributes{{"K", depth},          {"N", columns}, {"bits", bits},
-                                  {"block_size", block}, {"accuracy_level", level}};
+      const Attributes attributes{{"K", depth},
+                                  {"N", columns},
+                                  {"bits", bits},
+                                  {"block_size", block},
+                                  {"accuracy_level", level}};
       const Name bias = m.constant(whole_numbers(float32, {columns}, 5, -9, 9));
       m.output(m.op("com.microsoft.MatMulNBits", {x, weights, scales, {}, {}, bias}, attributes));
       m.output(m.op("com.microsoft.MatMulNBits", {x, weights, scales, zeros}, attributes));
@@ -348,8 +358,8 @@ TEST(BlockWeights, AreExactAtEachWidthAndLevel) {
 TEST(BlockWeights, DoNotOverflowAtTheExtremes) {
   Model m;
   m.output(m.op("com.microsoft.MatMulNBits",
-                {m.input(filled(float32, {5, 256}, -127)), m.constant(filled(uint8, {3, 1, 128}, 255)),
-                 m.constant(filled(float32, {3}, 1))},
+                {m.input(filled(float32, {5, 256}, -127)),
+                 m.constant(filled(uint8, {3, 1, 128}, 255)), m.constant(filled(float32, {3}, 1))},
                 {{"K", 256}, {"N", 3}, {"bits", 4}, {"block_size", 256}, {"accuracy_level", 4}}));
   EXPECT_EQ(run(m), std::vector{filled(float32, {5, 3}, 256 * -127 * (15 - 8))});
   expect_bits_of_reference(m);
@@ -361,7 +371,8 @@ TEST(BlockWeights, StayFourBitsInMemory) {
   const Name nibbles = m.op("Cast", {m.constant(whole_numbers(int8, {kSize, kSize}, 2, -8, 7))},
                             {{"to", static_cast<int>(int4)}});
   const Name scales = m.constant(whole_numbers(float32, {kSize / 64, kSize}, 3, 1, 2));
-  const Name weights = m.op("DequantizeLinear", {nibbles, scales}, {{"axis", 0}, {"block_size", 64}});
+  const Name weights =
+      m.op("DequantizeLinear", {nibbles, scales}, {{"axis", 0}, {"block_size", 64}});
   m.output(m.op("MatMul", {m.input(rows_of_exact_blocks(3, kSize)), weights}));
   expect_steps_and_bits(m, "com.microsoft.MatMulNBits");
   EXPECT_LT(load(m).memory().weight_bytes, kSize * kSize * 5 / 8);

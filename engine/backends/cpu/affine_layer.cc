@@ -62,20 +62,18 @@ void AffineLayer::run(const Operands& operands, std::byte* memory) const {
   const TensorView& input = operands.inputs[affine::kInput];
   const TensorView residual = operands.input(affine::kResidual);
   const TensorView& output = operands.output();
-  const Epilogue epilogue{bias_.as<float>(), residual.as<float>(), activation_};
+
   Scratch scratch(memory);
-  if (!must_broadcast(operands)) return compute(input, epilogue, output.as<float>(), scratch);
+  if (!must_broadcast(operands))
+    return compute(input, epilogue(residual.as<float>()), output.as<float>(), scratch);
 
   // The same operations in the same order, in separate passes.
   const Shape shape = product_shape(input.shape);
   auto* product = scratch.take<float>(element_count(shape));
-  compute(input, {epilogue.bias}, product, scratch);
+  compute(input, {epilogue().bias}, product, scratch);
   broadcast_binary(cpu_, cpu_.kernels().add,
                    {output.type, shape, reinterpret_cast<std::byte*>(product)}, residual, output);
-  if (epilogue.needs_second_pass() || epilogue.finish(0).clamps) {
-    cpu_.kernels().activate(activation_, output.as<float>(), output.as<float>(), 1, output.size(),
-                            0);
-  }
+  epilogue().all_but_bias(cpu_.kernels(), output.as<float>(), output.size());
 }
 
 }  // namespace twinfer::engine

@@ -15,6 +15,10 @@ class AffineLayer : public Layer {
   [[nodiscard]] size_t scratch_bytes(const Operands& operands) const final;
   void run(const Operands& operands, std::byte* memory) const final;
 
+  [[nodiscard]] Epilogue epilogue(const float* residual = nullptr) const {
+    return {bias_.as<float>(), residual, activation_};
+  }
+
  protected:
   AffineLayer(const Node& node, const Cpu& cpu, size_t channels);
 

@@ -81,21 +81,25 @@ class ChannelAffineLayer final : public Layer {
     const size_t size = operands.output().size();
     cpu_.for_work(size * kOperationsPerElement)
         .for_ranges(size / channels_, [&](size_t begin, size_t end) {
-          compute(operands.inputs[0].as<uint8_t>(), operands.output().as<uint8_t>(),
-                  begin * channels_, end * channels_);
+          compute(operands.inputs[0], operands.output().as<uint8_t>(), begin * channels_,
+                  end * channels_);
         });
   }
 
  private:
   /// A few whole rows at a time, or a part of a long one.
-  void compute(const uint8_t* in, uint8_t* out, size_t at, size_t end) const {
+  void compute(const TensorView& in, uint8_t* out, size_t at, size_t end) const {
     constexpr size_t kAtOnce = 2048;
     alignas(64) std::array<float, kAtOnce + kMostLanes> floats{};
     while (at < end) {
       const size_t column = at % channels_;
       const size_t columns = std::min(kAtOnce, channels_ - column);
       const size_t rows = columns < channels_ ? 1 : std::min(kAtOnce, end - at) / channels_;
-      cpu_.quantized().dequantize(in + at, input_, floats.data(), rows * columns);
+      if (is_byte(in.type)) {
+        cpu_.quantized().dequantize(in.as<uint8_t>() + at, input_, floats.data(), rows * columns);
+      } else {
+        std::copy_n(in.as<float>() + at, rows * columns, floats.data());
+      }
       cpu_.quantized().sums_to_bytes({floats.data(), true, rows, columns, columns, nullptr,
                                       scales_.as<float>() + column, biases_.as<float>() + column},
                                      {}, rounding_, out + at, channels_);

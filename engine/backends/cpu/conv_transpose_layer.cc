@@ -108,7 +108,7 @@ class ConvTransposeLayer final : public AffineLayer {
                                     channels());
         add_patches(job, static_cast<int64_t>(row), static_cast<int64_t>(left),
                     static_cast<int64_t>(left + count), out + offset);
-        finish(epilogue, offset, count * channels(), out);
+        epilogue.from(offset).all_but_bias(cpu().kernels(), out + offset, count * channels());
       });
     }
   }
@@ -149,16 +149,6 @@ class ConvTransposeLayer final : public AffineLayer {
           cpu().kernels().add({to, 1}, {from, 1}, to, filters);
         }
       }
-    }
-  }
-
-  void finish(const Epilogue& epilogue, size_t offset, size_t count, float* out) const {
-    const KernelTable& kernels = cpu().kernels();
-    const Finish last = epilogue.finish(offset);
-    out += offset;
-    if (last.residual) kernels.add({out, 1}, {last.residual, 1}, out, count);
-    if (last.clamps || epilogue.needs_second_pass()) {
-      kernels.activate(epilogue.activation, out, out, 1, count, 0);
     }
   }
 

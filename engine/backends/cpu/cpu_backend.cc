@@ -7,13 +7,14 @@ namespace twinfer::engine {
 namespace {
 
 /// A node goes to the first that takes it.
-constexpr std::array kFactories{make_pool, make_integer_conv, make_integer_matmul, make_quantize,
-                                make_byte_elementwise};
-constexpr std::array kFloatFactories{make_dense,         make_matmul,         make_attention,
-                                     make_recurrent,     make_depthwise_conv, make_winograd_conv,
-                                     make_indirect_conv, make_conv_transpose, make_block_matmul,
-                                     make_softmax,       make_normalization,  make_activation,
-                                     make_arithmetic,    make_transpose};
+constexpr std::array kFactories{make_transpose,      make_pool,     make_integer_conv,
+                                make_integer_matmul, make_quantize, make_byte_elementwise};
+constexpr std::array kFloatFactories{
+    make_dense,          make_matmul,         make_attention,
+    make_recurrent,      make_depthwise_conv, make_winograd_conv,
+    make_indirect_conv,  make_separable_conv, make_block_conv_transpose,
+    make_conv_transpose, make_block_matmul,   make_softmax,
+    make_normalization,  make_activation,     make_arithmetic};
 
 class CpuContext final : public BackendContext {
  public:
@@ -25,6 +26,7 @@ class CpuContext final : public BackendContext {
     propagate_channels_last(graph);
     fuse_epilogues(graph);
     fuse_quantized(graph);
+    fuse_separable(graph);
   }
 
   Offer configure(const Node& node) override {

@@ -1,8 +1,7 @@
-// Activations, arithmetic and transposes that no other layer has absorbed.
+// Activations and arithmetic that no other layer has absorbed.
 #include "engine/backends/cpu/layers.h"
 #include "engine/core/strided_walk.h"
 #include "engine/ops/activation.h"
-#include "engine/ops/transpose.h"
 
 namespace twinfer::engine {
 namespace {
@@ -39,31 +38,6 @@ class ArithmeticLayer final : public Layer {
  private:
   Cpu cpu_;
   KernelTable::Binary kernel_;
-};
-
-class TransposeLayer final : public Layer {
- public:
-  TransposeLayer(const Cpu& cpu, const Permutation& order) : cpu_(cpu), order_(order) {}
-
-  /// Each row of the walk, with the output's last axis, is one matrix.
-  void run(const Operands& operands, std::byte* /*scratch*/) const override {
-    const ShapeView shape = operands.output().shape;
-    const Strides from = permuted(dense_strides(operands.inputs[0].shape), order_);
-    const StridedWalk walk(shape.first(shape.size() - 1), {from, dense_strides(shape)});
-    const auto copy = [&](const StridedWalk::Offsets& at) {
-      cpu_.kernels().copy_matrix(
-          operands.inputs[0].as<float>() + at[0], static_cast<size_t>(walk.steps()[0]),
-          static_cast<size_t>(from.back()), walk.row_length(), static_cast<size_t>(shape.back()),
-          operands.output().as<float>() + at[1], static_cast<size_t>(walk.steps()[1]));
-    };
-    cpu_.for_work(operands.output().size() * kOperationsPerElement)
-        .for_ranges(walk.rows(),
-                    [&](size_t begin, size_t end) { walk.for_rows(begin, end, copy); });
-  }
-
- private:
-  Cpu cpu_;
-  Permutation order_;
 };
 
 }  // namespace
@@ -109,13 +83,6 @@ std::unique_ptr<Layer> make_arithmetic(const Node& node, const Cpu& cpu) {
                                      : is(&node, "Div") ? kernels.divide
                                                         : nullptr;
   return kernel ? std::make_unique<ArithmeticLayer>(cpu, kernel) : nullptr;
-}
-
-std::unique_ptr<Layer> make_transpose(const Node& node, const Cpu& cpu) {
-  if (!is(&node, "Transpose")) return nullptr;
-  const std::optional<Dims>& shape = node.inputs[0]->info.shape;
-  if (!shape || shape->empty()) return nullptr;
-  return std::make_unique<TransposeLayer>(cpu, permutation_of(node.attributes, shape->size()));
 }
 
 }  // namespace twinfer::engine

@@ -14,6 +14,11 @@ struct Epilogue {
 
   [[nodiscard]] bool needs_second_pass() const { return !is_clamp_at_most(activation); }
 
+  /// For the part of the output that starts at this offset.
+  [[nodiscard]] Epilogue from(size_t offset) const {
+    return {bias, residual ? residual + offset : nullptr, activation};
+  }
+
   /// For a kernel whose output starts at this offset.
   [[nodiscard]] Finish finish(size_t offset) const {
     return {residual ? residual + offset : nullptr,
@@ -24,6 +29,13 @@ struct Epilogue {
   void second_pass(const KernelTable& kernels, float* block, size_t rows, size_t columns,
                    size_t stride) const {
     if (needs_second_pass()) kernels.activate(activation, block, block, rows, columns, stride);
+  }
+
+  /// For sums that already have their bias, and are in memory.
+  void all_but_bias(const KernelTable& kernels, float* out, size_t count) const {
+    if (residual) kernels.add({out, 1}, {residual, 1}, out, count);
+    if (finish(0).clamps || needs_second_pass())
+      kernels.activate(activation, out, out, 1, count, 0);
   }
 };
 

@@ -14,4 +14,17 @@ ImageWindow::ImageWindow(const Window& window, ShapeView input)
   y = window.placed(0, input[1]);
 }
 
+std::pair<size_t, size_t> ImageWindow::rows_read(size_t begin, size_t end) const {
+  const auto inside = [&](int64_t row) {
+    return static_cast<size_t>(std::clamp<int64_t>(row, 0, static_cast<int64_t>(height)));
+  };
+  return {inside(y.origin(static_cast<int64_t>(begin))),
+          inside(y.origin(static_cast<int64_t>(end - 1)) + y.extent())};
+}
+
+size_t ImageWindow::rows_in_reach(size_t out_rows) const {
+  const int64_t reach = static_cast<int64_t>(out_rows - 1) * y.stride + y.extent();
+  return std::max<size_t>(static_cast<size_t>(std::min(reach, static_cast<int64_t>(height))), 1);
+}
+
 }  // namespace twinfer::engine

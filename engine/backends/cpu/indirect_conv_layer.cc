@@ -4,7 +4,6 @@
 #include "engine/backends/cpu/conv_rows.h"
 #include "engine/backends/cpu/gemm.h"
 #include "engine/backends/cpu/layers.h"
-#include "engine/ops/transpose.h"
 
 namespace twinfer::engine {
 namespace {
@@ -16,13 +15,13 @@ class IndirectConvLayer final : public ConvLayer {
         group_filters_(spec.filters / spec.groups),
         group_floats_(packed_size(cpu.kernels(), spec.taps * spec.group_channels, group_filters_)) {
     const auto fill = [&](const Tensor& weights, float* to) {
-      const Tensor by_tap(cpu.context().allocator, weights.type(), weights.shape());
-      transpose(weights.view(), to_channels_last(weights.shape().size()), by_tap.bytes().data());
+      const Tensor ordered = by_tap(cpu, weights);
       const size_t depth = spec.taps * spec.group_channels;
       for (size_t group = 0; group < spec.groups; ++group) {
-        pack(cpu.kernels(),
-             {by_tap.as<float>() + group * group_filters_ * depth, depth, group_filters_, 1, depth},
-             to + group * group_floats_);
+        pack(
+            cpu.kernels(),
+            {ordered.as<float>() + group * group_filters_ * depth, depth, group_filters_, 1, depth},
+            to + group * group_floats_);
       }
     };
     pack_weights(node, 0, spec.groups * group_floats_, fill);

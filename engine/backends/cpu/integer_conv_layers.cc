@@ -1,11 +1,10 @@
 // Convolution of 8-bit tensors.
-#include <cstring>
 
 #include "engine/backends/cpu/conv_rows.h"
+#include "engine/backends/cpu/depthwise_conv_layer.h"
 #include "engine/backends/cpu/integer_layer.h"
 #include "engine/backends/cpu/layers.h"
 #include "engine/backends/cpu/per_channel.h"
-#include "engine/ops/transpose.h"
 
 namespace twinfer::engine {
 namespace {
@@ -14,12 +13,10 @@ class IntegerConvLayer final : public IntegerLayer {
  public:
   IntegerConvLayer(const Node& node, const Cpu& cpu, const ConvSpec& spec)
       : IntegerLayer(node, cpu, spec.filters), spec_(spec) {
-    const Tensor weights = node.inputs[affine::kWeights]->read();
-    const Tensor by_tap(cpu.context().allocator, weights.type(), weights.shape());
-    transpose(weights.view(), to_channels_last(weights.shape().size()), by_tap.bytes().data());
+    const Tensor weights = by_tap(cpu, node.inputs[affine::kWeights]->read());
     const size_t depth = spec.taps * spec.group_channels;
     pack_weights(
-        node, {by_tap.as<uint8_t>(), weights.type(), depth, spec.filters / spec.groups, 1, depth},
+        node, {weights.as<uint8_t>(), weights.type(), depth, spec.filters / spec.groups, 1, depth},
         spec.groups);
   }
 
@@ -81,12 +78,12 @@ class IntegerDepthwiseLayer final : public IntegerLayer {
         converted(allocator, node.inputs[affine::kWeights]->read().view(), ElementType::float32);
     const Tensor zero_points = per_channel(node.input(affine::kWeightZeroPoint), 0,
                                            ElementType::float32, channels(), allocator);
-    // Held twice over, so that the kernel's rows can start at any place in the ring.
+
     const Tensor weights(allocator, ElementType::float32,
-                         Shape{static_cast<int64_t>(2 * spec.taps * channels())});
+                         Shape{static_cast<int64_t>(spec.taps * channels())});
     auto* to = weights.as<float>();
-    for (size_t tap = 0; tap < 2 * spec.taps; ++tap) {
-      const float* from = given.as<float>() + tap % spec.taps;
+    for (size_t tap = 0; tap < spec.taps; ++tap) {
+      const float* from = given.as<float>() + tap;
       for (size_t i = 0; i < channels(); ++i) {
         *to++ = from[i * spec.taps] - zero_points.as<float>()[i];
       }
@@ -100,15 +97,15 @@ class IntegerDepthwiseLayer final : public IntegerLayer {
   struct Job {
     Job(const IntegerDepthwiseLayer& layer, ShapeView input, Scratch& scratch)
         : image(layer.spec_.window, input),
-          kernel_rows(static_cast<size_t>(image.y.kernel)),
+          ring_rows(image.rows_in_reach(1)),
           // The sums follow the ring.
-          floats((uint64_t{kernel_rows} * image.row_stride() +
+          floats((uint64_t{ring_rows} * image.row_stride() +
                   uint64_t{image.out_width} * image.channels + 2 * kMostLanes) /
                  kMostLanes * kMostLanes),
           rings(scratch.take<float>(layer.cpu().threads() * floats)) {}
 
     ImageWindow image;
-    size_t kernel_rows;
+    size_t ring_rows;
     uint64_t floats;
     float* rings;
   };
@@ -136,44 +133,21 @@ class IntegerDepthwiseLayer final : public IntegerLayer {
                     size_t end, float* ring, TakeSums take) const {
     const ImageWindow& image = job.image;
     const size_t stride = image.row_stride();
-    const size_t slots = job.kernel_rows;
-    const auto kernel_width = static_cast<size_t>(image.x.kernel);
-    const auto step = static_cast<size_t>(image.y.stride);
-    float* const sums = ring + slots * stride;
+    float* const sums = ring + job.ring_rows * stride;
     std::fill_n(sums + image.out_width * channels(), kMostLanes, 0.F);
 
-    for (size_t row = begin; row < end; ++row) {
+    for (size_t row = begin, next = 0; row < end; ++row) {
       const size_t y = row % image.out_height;
-      const bool goes_on = row > begin && y > 0 && image.y.dilation == 1 && step < slots;
-      const size_t first_slot = y * step % slots;
-      for (size_t ky = goes_on ? slots - step : 0; ky < slots; ++ky) {
-        // A row before the first wraps round to beyond the last.
-        const size_t source = static_cast<size_t>(image.y.origin(static_cast<int64_t>(y))) +
-                              ky * static_cast<size_t>(image.y.dilation);
-        float* slot = ring + (first_slot + ky) % slots * stride;
-        if (source >= image.height) {
-          std::memset(slot, 0, stride * sizeof(float));
-          continue;
-        }
-        cpu().quantized().dequantize(
-            input.as<uint8_t>() + (row / image.out_height * image.height + source) * stride, coding,
-            slot, stride);
+      const auto* pixels = input.as<uint8_t>() + row / image.out_height * image.height * stride;
+      const auto [top, bottom] = image.rows_read(y, y + 1);
+      for (next = y == 0 ? top : std::max(next, top); next < bottom; ++next) {
+        cpu().quantized().dequantize(pixels + next * stride, coding,
+                                     ring + next % job.ring_rows * stride, stride);
       }
-      cpu().kernels().depthwise({
-          .input = ring,
-          .input_row_stride = stride,
-          .input_width = image.width,
-          .kernel_rows = slots,
-          .kernel_width = kernel_width,
-          .stride = static_cast<size_t>(image.x.stride),
-          .dilation = static_cast<size_t>(image.x.dilation),
-          .pad_before = static_cast<size_t>(image.x.pad_before),
-          .channels = channels(),
-          .weights = weights_.as<float>() + (slots - first_slot) * kernel_width * channels(),
-          .bias = bias_.as<float>(),
-          .out = sums,
-          .out_width = image.out_width,
-      });
+      DepthwiseRow arguments = depthwise_row(image, y, {ring, job.ring_rows}, weights_.as<float>());
+      arguments.bias = bias_.as<float>();
+      arguments.out = sums;
+      cpu().kernels().depthwise(arguments);
       take({sums, true, channels(), row * image.out_width, image.out_width, 0, channels()});
     }
   }

@@ -47,8 +47,10 @@ struct GemmTiles {
 /// One output row of a depthwise convolution. Kernel rows that fall in the padding are left out,
 /// and columns that do are multiplied as zeros.
 struct DepthwiseRow {
-  const float* input;  // Column 0 of the first row that is read.
+  const float* input;
+  size_t first_row;  // The offset of the first row that is read.
   size_t input_row_stride;
+  size_t input_length;  // Past this, the rows start again at `input`.
   size_t input_width;
   size_t kernel_rows;
   size_t kernel_width;
@@ -92,6 +94,8 @@ struct WinogradOutput {
 
 /// F(m x m, 3 x 3), which turns a patch of (m + 2)^2 pixels into a tile of m^2.
 struct WinogradKernels {
+  /// From 9 rows of `columns` weights, a whole number of vectors. No multiply-add in it fuses.
+  void (*transform_weights)(const float* taps, size_t columns, float* out, size_t position_stride);
   /// `pixels` has a pointer for each of the patch's. There are at least kMostLanes channels.
   void (*transform_input)(const float* const* pixels, size_t channels, float* out,
                           size_t position_stride);

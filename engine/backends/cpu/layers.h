@@ -14,6 +14,8 @@ std::unique_ptr<Layer> make_recurrent(const Node& node, const Cpu& cpu);
 std::unique_ptr<Layer> make_depthwise_conv(const Node& node, const Cpu& cpu);
 std::unique_ptr<Layer> make_winograd_conv(const Node& node, const Cpu& cpu);
 std::unique_ptr<Layer> make_indirect_conv(const Node& node, const Cpu& cpu);
+std::unique_ptr<Layer> make_separable_conv(const Node& node, const Cpu& cpu);
+std::unique_ptr<Layer> make_block_conv_transpose(const Node& node, const Cpu& cpu);
 std::unique_ptr<Layer> make_conv_transpose(const Node& node, const Cpu& cpu);
 std::unique_ptr<Layer> make_block_matmul(const Node& node, const Cpu& cpu);
 
@@ -22,14 +24,17 @@ std::unique_ptr<Layer> make_normalization(const Node& node, const Cpu& cpu);
 
 std::unique_ptr<Layer> make_activation(const Node& node, const Cpu& cpu);
 std::unique_ptr<Layer> make_arithmetic(const Node& node, const Cpu& cpu);
-std::unique_ptr<Layer> make_transpose(const Node& node, const Cpu& cpu);
 
 // For any node.
+std::unique_ptr<Layer> make_transpose(const Node& node, const Cpu& cpu);
 std::unique_ptr<Layer> make_pool(const Node& node, const Cpu& cpu);
 std::unique_ptr<Layer> make_integer_conv(const Node& node, const Cpu& cpu);
 std::unique_ptr<Layer> make_integer_matmul(const Node& node, const Cpu& cpu);
 std::unique_ptr<Layer> make_quantize(const Node& node, const Cpu& cpu);
 std::unique_ptr<Layer> make_byte_elementwise(const Node& node, const Cpu& cpu);
+
+/// Of float32 or bytes, with at least one element.
+void transpose(const Cpu& cpu, const TensorView& input, const Permutation& order, std::byte* to);
 
 /// Where neighbouring elements of an output come from, in two inputs that broadcast to it.
 struct BinaryRun {

@@ -95,6 +95,8 @@ struct QuantizedKernels {
   Binary multiply;
   void (*look_up)(const uint8_t* in, const uint8_t* table, uint8_t* out, size_t count);
 
+  void (*copy_matrix)(const uint8_t* from, size_t row_stride, size_t column_stride, size_t rows,
+                      size_t columns, uint8_t* to, size_t to_row_stride);
   void (*max_pool)(const PoolWindowOf<uint8_t>&, uint8_t flip);
   void (*average_pool)(const PoolWindowOf<uint8_t>&, const ByteCoding&, const ByteRounding&);
 

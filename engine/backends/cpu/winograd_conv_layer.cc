@@ -5,7 +5,7 @@
 #include "engine/backends/cpu/conv_layer.h"
 #include "engine/backends/cpu/gemm.h"
 #include "engine/backends/cpu/layers.h"
-#include "engine/backends/cpu/winograd_points.h"
+#include "engine/backends/cpu/panels.h"
 
 namespace twinfer::engine {
 namespace {
@@ -21,22 +21,6 @@ constexpr size_t kBlockFloats = size_t{96} << 10;
 constexpr size_t kFewestBlockTiles = 48;
 constexpr size_t kLargestPatch = 6;
 
-/// The matrix G, which takes 3 taps along one axis to the patch's positions.
-std::array<std::array<double, 3>, kLargestPatch> weight_transform(size_t tile) {
-  const std::array<double, 5> points =
-      tile == 2 ? std::array<double, 5>{0, 1, -1}
-                : std::array<double, 5>{0, kWinogradInner, -kWinogradInner, kWinogradOuter,
-                                        -kWinogradOuter};
-  std::array<std::array<double, 3>, kLargestPatch> matrix{};
-  for (size_t i = 0; i <= tile; ++i) {
-    double divisor = 1;
-    for (size_t j = 0; j <= tile; ++j) divisor *= i == j ? 1 : points[i] - points[j];
-    matrix[i] = {1 / divisor, points[i] / divisor, points[i] * points[i] / divisor};
-  }
-  matrix[tile + 1] = {0, 0, 1};
-  return matrix;
-}
-
 class WinogradConvLayer final : public ConvLayer {
  public:
   WinogradConvLayer(const Node& node, const Cpu& cpu, const ConvSpec& spec, size_t tile)
@@ -45,8 +29,9 @@ class WinogradConvLayer final : public ConvLayer {
         tile_(tile),
         patch_(tile + 2),
         depth_(spec.group_channels),
-        columns_(round_up(spec.filters, cpu.kernels().lanes)) {
-    pack_weights(node, 0, uint64_t{patch_} * patch_ * depth_ * columns_,
+        columns_(round_up(spec.filters, cpu.kernels().lanes)),
+        weight_stride_(depth_ * columns_ + kMostLanes) {
+    pack_weights(node, 0, uint64_t{patch_} * patch_ * weight_stride_,
                  [&](const Tensor& from, float* to) { transform_weights(from.as<float>(), to); });
   }
 
@@ -109,26 +94,23 @@ class WinogradConvLayer final : public ConvLayer {
   }
 
   void transform_weights(const float* weights, float* to) const {
-    const auto g = weight_transform(tile_);
-    const size_t pairs = channels() * depth_;
-    const Tensor buffer(cpu().context().allocator, ElementType::float32,
-                        Shape{static_cast<int64_t>(patch_), static_cast<int64_t>(pairs)});
-    auto* transformed = buffer.as<float>();
-    for (size_t y = 0; y < patch_; ++y) {
-      for (size_t pair = 0; pair < pairs; ++pair) {
-        const float* w = weights + pair * 9;
-        std::array<double, 3> row{};
-        for (size_t x = 0; x < 3; ++x)
-          row[x] = g[y][0] * w[x] + g[y][1] * w[3 + x] + g[y][2] * w[6 + x];
-        for (size_t x = 0; x < patch_; ++x) {
-          transformed[x * pairs + pair] =
-              static_cast<float>(g[x][0] * row[0] + g[x][1] * row[1] + g[x][2] * row[2]);
-        }
+    const KernelTable& kernels = cpu().kernels();
+    const size_t rows = 9 * depth_;
+    const Panels panels(kernels.lanes, kernels.tile_vectors, channels());
+    const Tensor packed(cpu().context().allocator, ElementType::float32,
+                        Shape{static_cast<int64_t>(rows), static_cast<int64_t>(panels.width(0))});
+    for (size_t panel = 0; panel < panels.count(); ++panel) {
+      const size_t first = panels.first_column(panel);
+      const size_t width = panels.width(panel);
+      pack(kernels, {weights + first * rows, rows, std::min(width, channels() - first), 1, rows},
+           packed.as<float>());
+      for (size_t channel = 0; channel < depth_; ++channel) {
+        transforms_.transform_weights(packed.as<float>() + channel * 9 * width, width,
+                                      to + first * depth_ + channel * width, weight_stride_);
       }
-      for (size_t x = 0; x < patch_; ++x) {
-        pack(cpu().kernels(), {transformed + x * pairs, depth_, channels(), 1, depth_},
-             to + (y * patch_ + x) * depth_ * columns_);
-      }
+    }
+    for (size_t position = 1; position <= positions(); ++position) {
+      std::fill_n(to + position * weight_stride_ - kMostLanes, kMostLanes, 0.F);
     }
   }
 
@@ -152,7 +134,7 @@ class WinogradConvLayer final : public ConvLayer {
       });
       within.for_each(positions(), [&](size_t position, size_t thread) {
         multiply(cpu().alone(),
-                 {count, 1, depth_, weights() + position * depth_ * columns_, columns_,
+                 {count, 1, depth_, weights() + position * weight_stride_, columns_,
                   products + position * job.product_stride, columns_},
                  patches + position * job.patch_stride, depth_, job.gemm.of_thread(owner + thread));
       });
@@ -196,7 +178,8 @@ class WinogradConvLayer final : public ConvLayer {
   size_t tile_;
   size_t patch_;
   size_t depth_;
-  size_t columns_;  // The filters, up to a whole vector.
+  size_t columns_;        // The filters, up to a whole vector.
+  size_t weight_stride_;  // With an odd cache line, as for the patches.
 };
 
 }  // namespace

@@ -6,13 +6,20 @@
 namespace twinfer::engine::kernels {
 
 template <class V>
+size_t next_row(const DepthwiseRow& row, size_t offset) {
+  offset += row.input_row_stride;
+  return offset < row.input_length ? offset : offset - row.input_length;
+}
+
+template <class V>
 void depthwise_any(const DepthwiseRow& row) {
   for (size_t x = 0; x < row.out_width; ++x) {
     for_each_vector<V>(row.channels, [&](const auto& part) {
       Float<V> sum = part.load(row.bias);
       const float* weights = row.weights;
-      for (size_t ky = 0; ky < row.kernel_rows; ++ky) {
-        const float* input = row.input + ky * row.input_row_stride;
+      for (size_t ky = 0, at = row.first_row; ky < row.kernel_rows;
+           ++ky, at = next_row<V>(row, at)) {
+        const float* input = row.input + at;
         for (size_t kx = 0; kx < row.kernel_width; ++kx, weights += row.channels) {
           // A column before the first wraps round to beyond the last.
           const size_t column = x * row.stride + kx * row.dilation - row.pad_before;
@@ -40,8 +47,8 @@ void depthwise_pixels(const DepthwiseRow& arguments, size_t x) {
     Float<V> sums[kPixels];
     for (Float<V>& sum : sums) sum = part.load(row.bias);
     const float* weights = row.weights + part.at;
-    size_t start = first_column * channels + part.at;
-    for (size_t ky = 0; ky < row.kernel_rows; ++ky, start += row.input_row_stride) {
+    for (size_t ky = 0, at = row.first_row; ky < row.kernel_rows; ++ky, at = next_row<V>(row, at)) {
+      const size_t start = at + first_column * channels + part.at;
       Float<V> w[kWidth];
       for (size_t kx = 0; kx < kWidth; ++kx, weights += channels) w[kx] = V::load(weights);
 #pragma GCC unroll 32

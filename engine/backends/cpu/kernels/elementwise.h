@@ -1,4 +1,4 @@
-// Activations, arithmetic and copies.
+// Activations and arithmetic.
 #pragma once
 
 #include "engine/backends/cpu/kernels/vector_math.h"
@@ -65,29 +65,6 @@ template <class V, char kOperator>
                     : kOperator == '*' ? x * y
                                        : x / y);
   });
-}
-
-template <class V>
-[[gnu::flatten]] void copy_matrix(const float* from, size_t row_stride, size_t column_stride,
-                                  size_t rows, size_t columns, float* to, size_t to_row_stride) {
-  if (column_stride == 1) {
-    for (size_t row = 0; row < rows; ++row) {
-      for_each_vector<V>(columns, [&](const auto& part) {
-        part.store(to + row * to_row_stride, part.load(from + row * row_stride));
-      });
-    }
-    return;
-  }
-  // A band of rows at a time, so that both sides use whole cache lines.
-  constexpr size_t kBand = 16;
-  for (size_t top = 0; top < rows; top += kBand) {
-    const size_t bottom = top + kBand < rows ? top + kBand : rows;
-    for (size_t column = 0; column < columns; ++column) {
-      for (size_t row = top; row < bottom; ++row) {
-        to[row * to_row_stride + column] = from[row * row_stride + column * column_stride];
-      }
-    }
-  }
 }
 
 }  // namespace twinfer::engine::kernels

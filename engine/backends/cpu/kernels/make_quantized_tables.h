@@ -3,6 +3,7 @@
 
 #include "engine/backends/cpu/kernels/block_weights.h"
 #include "engine/backends/cpu/kernels/byte_pool.h"
+#include "engine/backends/cpu/kernels/copy.h"
 #include "engine/backends/cpu/kernels/integer_gemm.h"
 #include "engine/backends/cpu/kernels/quantize.h"
 #include "engine/backends/cpu/kernels/rescale.h"
@@ -22,6 +23,7 @@ consteval QuantizedKernels make_quantized_kernels() {
       .add = combine_bytes<V, false>,
       .multiply = combine_bytes<V, true>,
       .look_up = look_up<V>,
+      .copy_matrix = copy_elements<V, uint8_t>,
       .max_pool = max_pool_bytes<V>,
       .average_pool = average_pool_bytes<V>,
       .widen_weights = widen_weights<V>,

@@ -1,6 +1,7 @@
 // Instantiates every kernel for one target.
 #pragma once
 
+#include "engine/backends/cpu/kernels/copy.h"
 #include "engine/backends/cpu/kernels/depthwise.h"
 #include "engine/backends/cpu/kernels/elementwise.h"
 #include "engine/backends/cpu/kernels/gemm.h"
@@ -31,8 +32,8 @@ consteval KernelTable make_table() {
       .depthwise = depthwise<V>,
       .max_pool = pool<V, false>,
       .average_pool = pool<V, true>,
-      .winograd_2x2 = {winograd_input<V, 2>, winograd_output<V, 2>},
-      .winograd_4x4 = {winograd_input<V, 4>, winograd_output<V, 4>},
+      .winograd_2x2 = {winograd_weights<V, 2>, winograd_input<V, 2>, winograd_output<V, 2>},
+      .winograd_4x4 = {winograd_weights<V, 4>, winograd_input<V, 4>, winograd_output<V, 4>},
       .activate = activate<V>,
       .add = binary<V, '+'>,
       .subtract = binary<V, '-'>,

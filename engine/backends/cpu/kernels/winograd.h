@@ -54,6 +54,50 @@ template <class V, size_t kTile>
   }
 }
 
+/// Along one axis: 3 taps to the positions. Each is the taps' polynomial at a point, over the
+/// product of that point's distances from the others.
+template <class V, size_t kTile>
+[[gnu::always_inline]] inline void taps_to_positions(const Float<V>* w, Float<V>* out) {
+  const auto at_both_signs = [&](float point, float divisor, Float<V>* pair) {
+    const Float<V> even = w[0] + point * point * w[2];
+    pair[0] = (even + point * w[1]) / divisor;
+    pair[1] = (even - point * w[1]) / divisor;
+  };
+  if constexpr (kTile == 2) {
+    out[0] = -w[0];
+    at_both_signs(1, 2, out + 1);
+  } else {
+    constexpr float kInner = kWinogradInner * kWinogradInner;
+    constexpr float kOuter = kWinogradOuter * kWinogradOuter;
+    out[0] = w[0] / (kInner * kOuter);
+    at_both_signs(kWinogradInner, 2 * kInner * (kInner - kOuter), out + 1);
+    at_both_signs(kWinogradOuter, 2 * kOuter * (kOuter - kInner), out + 3);
+  }
+  out[kTile + 1] = w[2];
+}
+
+template <class V, size_t kTile>
+void winograd_weights(const float* taps, size_t columns, float* out, size_t position_stride) {
+  constexpr size_t kPatch = kTile + 2;
+  for (size_t at = 0; at < columns; at += V::kLanes) {
+    Float<V> halfway[kPatch][3];  // [row of positions][column of taps]
+    Float<V> from[3];
+    Float<V> to[kPatch];
+#pragma GCC unroll 1
+    for (size_t x = 0; x < 3; ++x) {
+      for (size_t y = 0; y < 3; ++y) from[y] = V::load(taps + (y * 3 + x) * columns + at);
+      taps_to_positions<V, kTile>(from, to);
+      for (size_t y = 0; y < kPatch; ++y) halfway[y][x] = to[y];
+    }
+#pragma GCC unroll 1
+    for (size_t y = 0; y < kPatch; ++y) {
+      taps_to_positions<V, kTile>(halfway[y], to);
+      for (size_t x = 0; x < kPatch; ++x)
+        V::store(out + (y * kPatch + x) * position_stride + at, to[x]);
+    }
+  }
+}
+
 template <class V, size_t kTile>
 void winograd_input(const float* const* pixels, size_t channels, float* out,
                     size_t position_stride) {

@@ -1,5 +1,4 @@
-// Matrix products: with constant weights that are packed once, or of two computed tensors.
-#include "engine/backends/cpu/affine_layer.h"
+// The matrix product of two computed tensors.
 #include "engine/backends/cpu/gemm.h"
 #include "engine/backends/cpu/layers.h"
 #include "engine/core/strided_walk.h"
@@ -7,41 +6,6 @@
 
 namespace twinfer::engine {
 namespace {
-
-class DenseLayer final : public AffineLayer {
- public:
-  DenseLayer(const Node& node, const Cpu& cpu, const Shape& shape, bool transposed)
-      : AffineLayer(node, cpu, static_cast<size_t>(shape[transposed ? 0 : 1])),
-        depth_(static_cast<size_t>(shape[transposed ? 1 : 0])) {
-    pack_weights(node, transposed ? 0 : 1, packed_size(cpu.kernels(), depth_, channels()),
-                 [&](const Tensor& from, float* to) {
-                   pack(cpu.kernels(),
-                        {from.as<float>(), depth_, channels(), transposed ? 1 : channels(),
-                         transposed ? depth_ : 1},
-                        to);
-                 });
-  }
-
- private:
-  [[nodiscard]] Shape product_shape(ShapeView input) const override {
-    Shape shape = input;
-    shape.back() = static_cast<int64_t>(channels());
-    return shape;
-  }
-
-  void reserve(ShapeView /*input*/, Scratch& scratch) const override {
-    [[maybe_unused]] const GemmScratch taken(cpu(), 1, scratch);
-  }
-
-  void compute(const TensorView& input, const Epilogue& epilogue, float* out,
-               Scratch& scratch) const override {
-    const Gemm gemm{
-        input.size() / depth_, 1, depth_, weights(), channels(), out, channels(), epilogue};
-    multiply(cpu(), gemm, input.as<float>(), depth_, GemmScratch(cpu(), 1, scratch));
-  }
-
-  size_t depth_;
-};
 
 class MatMulLayer final : public Layer {
  public:
@@ -95,12 +59,6 @@ class MatMulLayer final : public Layer {
 };
 
 }  // namespace
-
-std::unique_ptr<Layer> make_dense(const Node& node, const Cpu& cpu) {
-  if (!is(&node, affine::kMatMul)) return nullptr;
-  return std::make_unique<DenseLayer>(node, cpu, settled_shape(node.inputs[affine::kWeights]->info),
-                                      node.attributes.flag("transB"));
-}
 
 std::unique_ptr<Layer> make_matmul(const Node& node, const Cpu& cpu) {
   return is(&node, "MatMul") ? std::make_unique<MatMulLayer>(cpu) : nullptr;
