@@ -141,6 +141,7 @@ constexpr auto kOperators = std::to_array<Operator>({
     {affine::kIntegerConv, 2, affine::kIntegerInputCount, stored_type, conv_rule, nullptr},
     {affine::kIntegerMatMul, 2, affine::kIntegerInputCount, stored_type, matmul_rule, nullptr},
     {separable::kName, 2, separable::kInputCount, like_first, separable_rule, nullptr},
+    {kRmsNorm, 2, 2, like_first, same_shape, nullptr},
     {kChannelsLastPool, 1, 1, like_first, pool_rule, nullptr},
     {quantized::kLookup, 2, 2, table_type, same_shape, nullptr},
     {quantized::kAdd, 2, 2, stored_type, broadcast_shape, nullptr},

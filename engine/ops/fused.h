@@ -61,6 +61,9 @@ inline constexpr size_t kInputCount = affine::kInputCount + 2 * kStageInputs;
 Node node_of(const Node& node, const Stage& stage);
 }  // namespace separable
 
+/// `input / sqrt(mean(input^2) + epsilon) * scale`, along the last axis.
+inline constexpr std::string_view kRmsNorm = "RmsNorm";
+
 /// Pooling with channels last. It has the attributes of MaxPool or AveragePool, and the flags
 /// "average" and "global". Only an average needs float32.
 inline constexpr std::string_view kChannelsLastPool = "ChannelsLastPool";

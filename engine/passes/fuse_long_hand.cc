@@ -18,6 +18,36 @@ struct Gated {
   Attributes attributes;
 };
 
+/// The other factor, if `value` is a product with `x`.
+Value* cofactor(const Value* value, const Value* x) {
+  const Node* product = value ? value->producer : nullptr;
+  if (!is(product, "Mul")) return nullptr;
+  return product->inputs[0] == x   ? product->inputs[1]
+         : product->inputs[1] == x ? product->inputs[0]
+                                   : nullptr;
+}
+
+bool is_cube(const Value* value, const Value* x) {
+  const Node* power = value->producer;
+  if (!is(power, "Pow")) return cofactor(cofactor(value, x), x) == x;
+  return power->inputs[0] == x && scalar_of(power->inputs[1]) == 3 &&
+         rank_of(power->inputs[1]) <= rank_of(x);
+}
+
+/// True of `sqrt(2 / pi) * (x + 0.044715 * x^3)`.
+bool is_gelu_polynomial(const Value* value, const Value* x) {
+  const auto scaled = match_scalar(value->producer, "Mul");
+  const Node* sum =
+      scaled && is_about(scaled->scalar, 0.79788456F) ? scaled->value->producer : nullptr;
+  for (size_t side = 0; side < 2 && is(sum, "Add"); ++side) {
+    const auto term = match_scalar(sum->inputs[1 - side]->producer, "Mul");
+    if (sum->inputs[side] == x && term && is_about(term->scalar, 0.044715F) &&
+        is_cube(term->value, x))
+      return true;
+  }
+  return false;
+}
+
 std::optional<Gated> match_gate(const Value* gate, const Value* x) {
   const Node* node = gate->uses == 1 ? gate->producer : nullptr;
   if (!node || !node->input(0)) return std::nullopt;
@@ -25,6 +55,10 @@ std::optional<Gated> match_gate(const Value* gate, const Value* x) {
     const Node* erf = sole_producer(sum->value, "Erf");
     const auto scaled = erf ? match_scalar(erf->inputs[0]->producer, "Mul") : std::nullopt;
     if (scaled && scaled->value == x && is_about(scaled->scalar, 0.70710678F)) return {{"Gelu", 2}};
+    if (const Node* tanh = sole_producer(sum->value, "Tanh");
+        tanh && is_gelu_polynomial(tanh->inputs[0], x)) {
+      return {{"Gelu", 2, Attributes().set_text("approximate", "tanh")}};
+    }
   }
 
   const Activation function = activation_of(*node).value_or(Activation());
@@ -74,35 +108,18 @@ bool cancel_gate_factors(Rewriter& rewriter, const Node& node) {
   return true;
 }
 
-/// The x of `mean(x)` along the last axis.
-Value* match_mean(const Value* value) {
-  const Node* mean = value->producer;
-  return is(mean, "ReduceMean") && reduces_last_axis(*mean) ? mean->inputs[0] : nullptr;
-}
-
 /// The x of `x - mean(x)`.
 Value* match_centered(const Value* value) {
   const Node* sub = value->producer;
   return is(sub, "Sub") && match_mean(sub->inputs[1]) == sub->inputs[0] ? sub->inputs[0] : nullptr;
 }
 
-/// The x of `mean((x - mean(x))^2)`.
-Value* match_variance(const Value* value) {
-  const Value* squares = match_mean(value);
-  const Node* square = squares ? squares->producer : nullptr;
-  const bool is_square = is(square, "Pow")
-                             ? scalar_of(square->inputs[1]) == 2 && rank_of(square->inputs[1]) <= 1
-                             : is(square, "Mul") && square->inputs[0] == square->inputs[1];
-  return is_square ? match_centered(square->inputs[0]) : nullptr;
-}
-
 bool fuse_standardization(Rewriter& rewriter, const Node& node) {
-  const Node* root = is(&node, "Div") ? node.inputs[1]->producer : nullptr;
-  const auto sum = is(root, "Sqrt") ? match_scalar(root->inputs[0]->producer, "Add") : std::nullopt;
-  Value* x = sum ? match_centered(node.inputs[0]) : nullptr;
-  if (!x || match_variance(sum->value) != x) return false;
+  const auto root = is(&node, "Div") ? match_root_mean_square(node.inputs[1]) : std::nullopt;
+  Value* x = root ? match_centered(node.inputs[0]) : nullptr;
+  if (!x || match_centered(root->value) != x) return false;
   rewriter.redefine("LayerNormalization", {x, rewriter.scalar(1)},
-                    Attributes().set_real("epsilon", sum->scalar));
+                    Attributes().set_real("epsilon", root->scalar));
   return true;
 }
 

@@ -59,6 +59,23 @@ bool reduces_last_axis(const Node& node) {
   return (axes == Shape{-1} || axes == Shape{last}) && node.attributes.flag("keepdims", true);
 }
 
+Value* match_mean(const Value* value) {
+  const Node* mean = value->producer;
+  return is(mean, "ReduceMean") && reduces_last_axis(*mean) ? mean->inputs[0] : nullptr;
+}
+
+std::optional<WithScalar> match_root_mean_square(const Value* value) {
+  const Node* root = value->producer;
+  const auto sum = is(root, "Sqrt") ? match_scalar(root->inputs[0]->producer, "Add") : std::nullopt;
+  const Value* squares = sum ? match_mean(sum->value) : nullptr;
+  const Node* square = squares ? squares->producer : nullptr;
+  const bool is_square = is(square, "Pow")
+                             ? scalar_of(square->inputs[1]) == 2 && rank_of(square->inputs[1]) <= 1
+                             : is(square, "Mul") && square->inputs[0] == square->inputs[1];
+  if (!is_square) return std::nullopt;
+  return WithScalar{square->inputs[0], sum->scalar};
+}
+
 bool is_weighted_product(const Node& node) {
   return is(&node, "Conv") || is(&node, "Gemm") || is(&node, "MatMul");
 }

@@ -31,6 +31,11 @@ bool is_per_row(const Value* value, const Value* tensor);
 /// True of a reduction of floats that leaves their last axis with one element, and no other.
 bool reduces_last_axis(const Node& node);
 
+/// The x of `mean(x)` along the last axis.
+Value* match_mean(const Value* value);
+/// The x and epsilon of `sqrt(mean(x^2) + epsilon)`.
+std::optional<WithScalar> match_root_mean_square(const Value* value);
+
 /// True of Conv, Gemm and MatMul.
 bool is_weighted_product(const Node& node);
 /// True of the output of a DequantizeLinear of constants, which `simplify` has left for a product.

@@ -22,6 +22,9 @@ void fuse_long_hand(Graph& graph);
 /// Recognises attention.
 void fuse_attention(Graph& graph);
 
+/// Recognises RMS normalization.
+void fuse_rms_norm(Graph& graph);
+
 /// Turns products of 8-bit tensors, however they are written, into the integer operators of
 /// ops/fused.h. It folds the quantized weights that `simplify` left and no kernel takes.
 void lower_quantized(Graph& graph);

@@ -31,6 +31,10 @@ Value* as_channels_last(Rewriter& rewriter, Value* value, size_t rank) {
     value = rewriter.emit("Unsqueeze", {value, axes});
   }
   if (Value* twin = twin_of(value)) return twin;
+  if (const Node* dequantize = value->producer; as_dequantize(dequantize)) {
+    Value* bytes = rewriter.transpose(dequantize->inputs[0], to_channels_last(rank));
+    return rewriter.emit("DequantizeLinear", {bytes, dequantize->inputs[1], dequantize->input(2)});
+  }
   return rewriter.emit("Transpose", {value}, with_permutation(to_channels_last(rank)));
 }
 
@@ -130,6 +134,20 @@ void merge_transposes(Rewriter& rewriter, const Node& node) {
   }
 }
 
+/// A tensor that several nodes want with channels last is transposed once.
+void share_transposes(Graph& graph) {
+  std::vector<const Node*> firsts(graph.values.size());  // By the id of their input.
+  Rewriter::apply(graph, [&](Rewriter& rewriter, const Node& node) {
+    if (!is(&node, "Transpose")) return;
+    const Node*& first = firsts[node.inputs[0]->id];
+    if (first &&
+        std::ranges::equal(first->attributes.integers("perm"), node.attributes.integers("perm"))) {
+      return rewriter.replace(node.output(), first->output());
+    }
+    first = &node;
+  });
+}
+
 }  // namespace
 
 void propagate_channels_last(Graph& graph) {
@@ -150,6 +168,7 @@ void propagate_channels_last(Graph& graph) {
     if (is(&node, "GlobalMaxPool")) return pool(rewriter, node, false, true);
     if (is(&node, "GlobalAveragePool")) return pool(rewriter, node, true, true);
   });
+  share_transposes(graph);
 }
 
 }  // namespace twinfer::engine

@@ -82,7 +82,7 @@ TEST(Conv, SeparableBandsGiveTheBitsOfTheLayersApart) {
       {{1, 130, 41, 97}, {130, 1, 2, 2}, {5, 0, 6, 1}, {1, 1}, {3, 2}},
       {{1, 130, 61, 97}, {130, 1, 1, 3}, {}, {3, 1}},
       {{2, 19, 5, 4}, {19, 1, 3, 3}, {1, 1, 1, 1}},
-      {{1, 19, 0, 4}, {19, 1, 1, 3}, {1, 1, 1, 1}},
+      {{1, 19, 1, 4}, {19, 1, 1, 3}, {2, 1, 2, 1}},
   };
   int form = 0;
   for (const Conv& conv : convs) {
@@ -285,6 +285,8 @@ TEST(ConvTranspose, OddSizesAndWindows) {
       {{1, 19, 3, 4}, {19, 1, 4, 4}, 19, {{"strides", {2, 2}}, {"auto_pad", "SAME_UPPER"}}},
       {{2, 515, 7}, {515, 3, 5}, 1, {{"strides", Sizes{3}}, {"pads", {2, 1}}}},
       {{0, 3, 2, 2}, {3, 5, 2, 2}, 1, {}},
+      {{2, 19, 13, 17}, {19, 1, 3, 2}, 1, {{"strides", {3, 2}}}},
+      {{2, 5, 150}, {5, 70, 4}, 1, {{"strides", Sizes{4}}, {"auto_pad", "SAME_UPPER"}}},
       {{1, 33, 15, 13}, {33, 19, 3, 3}, 1, {{"strides", {2, 2}}}},  // Enough for threads.
   };
   for (auto [input, weights, groups, attributes] : kCases) {

@@ -115,10 +115,52 @@ TEST(Passes, FuseLayerNormalization) {
            "LayerNormalization Mul"},
           {"an inner output", GRAPH(standardize(m, x, {.shows_centered = true})),
            "ReduceMean Sub LayerNormalization"},
-          {"mean of another axis", GRAPH(standardize(m, x, {.mean_axis = 0})), kLongHand},
+          {"mean of another axis", GRAPH(standardize(m, x, {.mean_axis = 0})),
+           "ReduceMean Sub RmsNorm"},
           {"variance of another axis", GRAPH(standardize(m, x, {.variance_axis = 0})), kLongHand},
           {"another power", GRAPH(standardize(m, x, {.power = 4})), kLongHand},
           {"axes dropped", GRAPH(standardize(m, x, {.keepdims = 0})), kLongHand},
+      });
+}
+
+Name root_mean_square(Model& m, Name x, int64_t axis = -1) {
+  const Name mean = m.op("ReduceMean", {with(m, x, "Pow", 2), m.integers({axis})});
+  return m.op("Sqrt", {with(m, mean, "Add", 0.25F)});
+}
+
+TEST(Passes, FuseRmsNormalization) {
+  expect_steps(
+      {19, 19},
+      {
+          {"divided", GRAPH(times(m, m.weights({19}), m.op("Div", {x, root_mean_square(m, x)}))),
+           "RmsNorm"},
+          {"by the inverse", GRAPH(times(m, x, m.op("Div", {m.scalar(1), root_mean_square(m, x)}))),
+           "RmsNorm"},
+          {"a scale for each row",
+           GRAPH(times(m, m.op("Div", {x, root_mean_square(m, x)}), m.weights({19, 1}))),
+           "RmsNorm Mul"},
+          {"another axis", GRAPH(m.op("Div", {x, root_mean_square(m, x, 0)})),
+           "Pow ReduceMean Add Sqrt Div"},
+          {"another tensor", GRAPH(m.op("Div", {m.input({19, 19}), root_mean_square(m, x)})),
+           "Pow ReduceMean Add Sqrt Div"},
+      });
+}
+
+Name tanh_gelu(Model& m, Name x, Name cube, float factor = 0.044715F) {
+  const Name inner = with(m, m.op("Add", {x, with(m, cube, "Mul", factor)}), "Mul", 0.7978846F);
+  const Name gate = with(m, m.op("Tanh", {inner}), "Add", 1);
+  return times(m, with(m, x, "Mul", 0.5F), gate);
+}
+
+TEST(Passes, FuseTheTanhFormOfGelu) {
+  expect_steps(
+      {3, 19},
+      {
+          {"by Pow", GRAPH(tanh_gelu(m, x, with(m, x, "Pow", 3))), "Gelu"},
+          {"by products", GRAPH(tanh_gelu(m, x, times(m, times(m, x, x), x))), "Gelu"},
+          {"a square", GRAPH(tanh_gelu(m, x, times(m, x, x))), "Mul Mul Add Mul Tanh Add Mul Mul"},
+          {"another factor", GRAPH(tanh_gelu(m, x, with(m, x, "Pow", 3), 0.05F)),
+           "Pow Mul Add Mul Tanh Add Mul Mul"},
       });
 }
 

@@ -188,7 +188,7 @@ TEST(Qdq, TakesTheResidualTheClampAndTheRoundingIntoTheProduct) {
                              {{"pads", {1, 1, 1, 1}}, {"group", group}});
       const Name clipped = m.op("Clip", {m.op("Add", {conv, x}), m.scalar(-3), m.scalar(20)});
       m.output(Coding{type, 0.25F, 31}.quantize(m, clipped));
-      expect_steps_and_bits(m, "Transpose Transpose IntegerConv Transpose");
+      expect_steps_and_bits(m, "Transpose IntegerConv Transpose");
     }
   }
 }

@@ -13,6 +13,9 @@ using attention::kQuery;
 using attention::kValue;
 
 constexpr size_t kQueriesPerBlock = 48;
+constexpr size_t kTasksPerThread = 4;
+/// Fewer queries take less time than packing the keys again.
+constexpr size_t kFewestSplitQueries = 16;
 constexpr float kNoMask = -0.F;
 
 /// A tensor as a batch of matrices, read in place. Axes of size 1 have a stride of 0, to broadcast.
@@ -67,15 +70,27 @@ class AttentionLayer final : public Layer {
     const StridedWalk inputs(job.output.batch, {in[kQuery].batch_strides, in[kKey].batch_strides,
                                                 in[kValue].batch_strides, in[kMask].batch_strides});
     const StridedWalk outputs(job.output.batch, {job.output.batch_strides});
-    // With few heads, threads share out the queries too, and each packs the keys for itself.
-    const size_t heads = element_count(job.output.batch);
-    const size_t queries = ceil_div(job.output.rows, ceil_div(job.team.threads(), heads));
+    // Heads that share their keys and values go together, and pack them once. With few such groups,
+    // threads share out the queries too, and each packs for itself.
+    const Shape& batch = job.output.batch;
+    const bool shares_keys = !batch.empty() && in[kKey].batch_strides.back() == 0 &&
+                             in[kValue].batch_strides.back() == 0;
+    const size_t group = shares_keys ? static_cast<size_t>(batch.back()) : 1;
+    const size_t groups = element_count(batch) / group;
+    const size_t threads = job.team.threads();
+    const bool splits_queries = groups % threads != 0 && groups < kTasksPerThread * threads &&
+                                job.output.rows >= kFewestSplitQueries;
+    const size_t queries = ceil_div(job.output.rows, splits_queries ? threads : 1);
     const size_t parts = ceil_div(job.output.rows, queries);
-    job.team.for_each(heads * parts, [&](size_t task, size_t thread) {
+    job.team.for_each(groups * parts, [&](size_t task, size_t thread) {
       const size_t first = task % parts * queries;
-      attend(job, inputs.offsets_of_element(task / parts),
-             job.output.data + outputs.offsets_of_element(task / parts)[0], first,
-             std::min(first + queries, job.output.rows), thread);
+      const size_t first_head = task / parts * group;
+      pack_keys_and_values(job, inputs.offsets_of_element(first_head), thread);
+      for (size_t head = first_head; head < first_head + group; ++head) {
+        attend(job, inputs.offsets_of_element(head),
+               job.output.data + outputs.offsets_of_element(head)[0], first,
+               std::min(first + queries, job.output.rows), thread);
+      }
     });
   }
 
@@ -108,18 +123,27 @@ class AttentionLayer final : public Layer {
     float* floats;
   };
 
+  void pack_keys_and_values(const Job& job, const StridedWalk::Offsets& at, size_t thread) const {
+    const Matrices& key = job.inputs[kKey];
+    const Matrices& value = job.inputs[kValue];
+    float* packed = job.floats + thread * job.thread_floats;
+    pack(cpu_.kernels(),
+         {key.data + at[kKey], job.depth, job.keys, key.row_stride, key.column_stride}, packed);
+    pack(cpu_.kernels(),
+         {value.data + at[kValue], job.keys, job.output.columns, value.row_stride,
+          value.column_stride},
+         packed + job.key_floats);
+  }
+
   void attend(const Job& job, const StridedWalk::Offsets& at, float* out, size_t first_query,
               size_t end_query, size_t thread) const {
     const KernelTable& kernels = cpu_.kernels();
-    const auto& [query, key, value, mask] = job.inputs;
+    const Matrices& query = job.inputs[kQuery];
+    const Matrices& mask = job.inputs[kMask];
     float* packed_keys = job.floats + thread * job.thread_floats;
     float* packed_values = packed_keys + job.key_floats;
     float* scores = packed_values + job.value_floats;
     const size_t width = job.output.columns;
-    pack(kernels, {key.data + at[kKey], job.depth, job.keys, key.row_stride, key.column_stride},
-         packed_keys);
-    pack(kernels, {value.data + at[kValue], job.keys, width, value.row_stride, value.column_stride},
-         packed_values);
 
     const Cpu alone = cpu_.alone();
     const GemmScratch scratch = job.gemm.of_thread(thread);

@@ -21,6 +21,7 @@ class CpuContext final : public BackendContext {
   explicit CpuContext(const Cpu& cpu) : cpu_(cpu) {}
 
   void optimize(Graph& graph) override {
+    fuse_rms_norm(graph);
     lower_quantized(graph);
     lower_weighted(graph);
     propagate_channels_last(graph);

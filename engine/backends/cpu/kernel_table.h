@@ -134,9 +134,9 @@ struct KernelTable {
   Binary divide;
   /// Of `in * scale + mask`.
   void (*softmax)(const float* in, float scale, Broadcast mask, float* out, size_t count);
-  /// To a mean of 0 and a variance of 1, then `* scale + bias`.
-  void (*normalize)(const float* in, float epsilon, Broadcast scale, Broadcast bias, float* out,
-                    size_t count);
+  /// To a mean of 0 if it `centers`, and a mean square of 1; then `* scale + bias`.
+  void (*normalize)(const float* in, bool centers, float epsilon, Broadcast scale, Broadcast bias,
+                    float* out, size_t count);
 
   void (*copy_matrix)(const float* from, size_t row_stride, size_t column_stride, size_t rows,
                       size_t columns, float* to, size_t to_row_stride);

@@ -1,5 +1,6 @@
 // Softmax and normalization over the last axes.
 #include "engine/backends/cpu/layers.h"
+#include "engine/ops/fused.h"
 #include "engine/ops/normalization.h"
 #include "engine/ops/softmax.h"
 
@@ -32,6 +33,7 @@ class NormalizationLayer final : public Layer {
       : cpu_(cpu),
         axis_(axis),
         epsilon_(epsilon_of(node.attributes)),
+        centers_(!is(&node, kRmsNorm)),
         is_per_row_(is(&node, "InstanceNormalization")) {}
 
   [[nodiscard]] bool runs_in_place() const override { return true; }
@@ -45,7 +47,7 @@ class NormalizationLayer final : public Layer {
         if (is_per_row_ || sizes[i] == 1) return {parameters[i].as<float>() + row % sizes[i], 0};
         return {parameters[i].as<float>(), 1};
       };
-      cpu_.kernels().normalize(operands.inputs[0].as<float>() + row * length, epsilon_,
+      cpu_.kernels().normalize(operands.inputs[0].as<float>() + row * length, centers_, epsilon_,
                                parameter(0), parameter(1),
                                operands.output().as<float>() + row * length, length);
     });
@@ -55,6 +57,7 @@ class NormalizationLayer final : public Layer {
   Cpu cpu_;
   size_t axis_;
   float epsilon_;
+  bool centers_;
   bool is_per_row_;  // Whether each row has one scale and bias, rather than each column.
 };
 
@@ -87,6 +90,8 @@ std::unique_ptr<Layer> make_softmax(const Node& node, const Cpu& cpu) {
 std::unique_ptr<Layer> make_normalization(const Node& node, const Cpu& cpu) {
   if (is(&node, "InstanceNormalization")) return std::make_unique<NormalizationLayer>(node, cpu, 2);
   const std::optional<Dims>& shape = node.output()->info.shape;
+  if (is(&node, kRmsNorm))
+    return std::make_unique<NormalizationLayer>(node, cpu, shape->size() - 1);
   if (!is(&node, "LayerNormalization") || !shape || node.outputs.size() > 1) return nullptr;
   const size_t axis = resolve_axis(node.attributes.integer("axis", -1), shape->size());
   const auto row = std::span(*shape).subspan(axis);

@@ -56,10 +56,11 @@ template <class V>
 }
 
 template <class V>
-[[gnu::flatten]] void normalize(const float* in, float epsilon, Broadcast scale, Broadcast bias,
-                                float* out, size_t count) {
+[[gnu::flatten]] void normalize(const float* in, bool centers, float epsilon, Broadcast scale,
+                                Broadcast bias, float* out, size_t count) {
   const auto size = static_cast<float>(count);
-  const float mean = sum_of<V>(count, [&](const auto& part) { return part.load(in); }) / size;
+  const float mean =
+      centers ? sum_of<V>(count, [&](const auto& part) { return part.load(in); }) / size : 0;
   const float squares = sum_of<V>(count, [&](const auto& part) {
     const Float<V> centered = part.load(in, V::splat(mean)) - mean;
     return centered * centered;
