@@ -299,7 +299,7 @@ TEST(Passes, KeepChannelsLastBetweenConvolutions) {
       {
           {"a residual block",
            GRAPH(relu(m, m.op("Add", {x, batch_norm(m, conv(m, relu(m, conv(m, x))))}))),
-           "Transpose FusedConv Transpose FusedConv Transpose"},
+           "Transpose FusedConv FusedConv Transpose"},
           {"pooling", GRAPH(conv(m, m.op("MaxPool", {conv(m, x)}, {{"kernel_shape", {2, 2}}}))),
            "Transpose FusedConv ChannelsLastPool FusedConv Transpose"},
           {"squeeze and excite", GRAPH(squeeze_and_excite(m, conv(m, x))),
@@ -320,7 +320,7 @@ TEST(Passes, KeepChannelsLastBetweenConvolutions) {
           {"another mean", GRAPH(spatial_mean(m, conv(m, x), {1, 2}, 1)),
            "Transpose FusedConv Transpose ReduceMean"},
           {"an inner output", GRAPH(conv(m, m.output(conv(m, x)))),
-           "Transpose FusedConv Transpose FusedConv Transpose"},
+           "Transpose FusedConv FusedConv Transpose"},
           {"computed weights", GRAPH(m.op("Conv", {x, m.input({5, 5, 3, 3})})), "Conv"},
       });
 }
