@@ -88,6 +88,24 @@ TEST(IntegerProduct, IsExactAtTheExtremesOfEverySignPair) {
   }
 }
 
+// Such weights may get a kernel that adds two products in 16 bits.
+TEST(IntegerProduct, IsExactAtEveryHeightForWeightsWithoutTheLowest) {
+  constexpr int64_t kDepth = 35;
+  for (int64_t rows = 1; rows <= 21; ++rows) {
+    SCOPED_TRACE(rows);
+    Model m;
+    const auto seed = static_cast<uint32_t>(rows);
+    m.output(m.op("MatMulInteger",
+                  {m.input(bytes(int8, {rows, kDepth}, seed)),
+                   m.constant(whole_numbers(int8, {kDepth, rows + 3}, seed + 1, -127, 127))}));
+    for (const double w : {-127, 127}) {
+      m.output(m.op("MatMulInteger", {m.input(filled(int8, {rows, kDepth}, -128)),
+                                      m.constant(filled(int8, {kDepth, 5}, w))}));
+    }
+    expect_bits_of_reference(m);
+  }
+}
+
 TEST(IntegerProduct, CoversEveryTileAndRemainder) {
   const std::vector<Sizes> sizes{{1, 1, 1},   {2, 3, 5},    {3, 8, 17},   {4, 9, 33},
                                  {5, 31, 49}, {7, 64, 100}, {15, 65, 12}, {67, 130, 210}};
