@@ -26,13 +26,24 @@ const COMMON_JS: BuildOptions = {
 /** A script that any tool can parse. A worker is told every URL that it needs. */
 const CLASSIC: BuildOptions = { format: 'iife', define: { 'import.meta.url': '""' } };
 
-/** The glue would look for its own module, and bundlers would follow it. The package never lets it. */
-const UNLOCATED_GLUE: Plugin = {
-  name: 'unlocated glue',
+const GLUE_EDITS = {
+  // The glue would look for its own module, and bundlers would follow it. The package never lets it.
+  'import.meta.url': '""',
+  // webpack 5.114's minifier turns this into `pop()(pop())`, which swaps the two.
+  'var ptr=destructors.pop();var del=destructors.pop();': 'var[del,ptr]=destructors.splice(-2);',
+};
+
+const EDITED_GLUE: Plugin = {
+  name: 'edited glue',
   setup(bundler) {
-    bundler.onLoad({ filter: /twinfer\.mjs$/ }, ({ path }) => ({
-      contents: readFileSync(path, 'utf8').replaceAll('import.meta.url', '""'),
-    }));
+    bundler.onLoad({ filter: /twinfer\.mjs$/ }, ({ path }) => {
+      let contents = readFileSync(path, 'utf8');
+      for (const [from, to] of Object.entries(GLUE_EDITS)) {
+        if (!contents.includes(from)) throw new Error(`${path} no longer has "${from}"`);
+        contents = contents.replaceAll(from, to);
+      }
+      return { contents };
+    });
   },
 };
 
@@ -42,7 +53,7 @@ function hostedBy(host: 'browser' | 'node', entry: string, module = PLAIN): Buil
     platform: host,
     minify: host === 'browser',
     alias: { '#glue': `./${module}.mjs`, '#host': `./web/src/${host}_host.ts` },
-    plugins: [UNLOCATED_GLUE],
+    plugins: [EDITED_GLUE],
   };
 }
 
