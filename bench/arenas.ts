@@ -1,82 +1,108 @@
 // The places where a race is held, and who runs in each.
-import { fileURLToPath } from 'node:url';
-
-import { openTab } from '../tests/web/chromium.ts';
 import { enterCli } from './cli_contestant.ts';
-import type { Contestant } from './contestant.ts';
-import { enterOnnxruntime, enterTwinfer } from './library_contestants.ts';
-import { modelsFolder, type Model } from './models.ts';
-import type { Options, Target } from './options.ts';
-import type * as Page from './page.ts';
+import { requireThreads, type Contestant, type Engine, type Settings } from './contestant.ts';
+import type { Model } from './models.ts';
+import { openChromium } from './stage/chromium_host.ts';
+import { openNode, processStatus } from './stage/node_host.ts';
+import type { Entry } from './stage/script.ts';
+import type { Host, Stage } from './stage/stage.ts';
+
+export const TARGETS = ['chromium', 'node', 'native'] as const;
+export type Target = (typeof TARGETS)[number];
 
 export interface Arena {
   title: string;
-  twinfer(model: Model): Promise<Contestant>;
-  onnxruntime(model: Model): Promise<Contestant>;
-  close?(): Promise<void>;
+  peer: string;
+  enter(engine: Engine, model: Model, settings: Settings): Promise<Contestant>;
 }
 
-export function openBenchTab() {
-  return openTab<typeof Page>({
-    script: new URL('./page.ts', import.meta.url),
-    folders: {
-      '/models': modelsFolder(),
-      '/onnxruntime': fileURLToPath(
-        new URL('../node_modules/onnxruntime-web/dist', import.meta.url),
-      ),
+/** 200 ticks of a page's clock. */
+const LEAST_WASM_TIMING_MS = 1;
+
+export async function closing<Thing extends { close(): Promise<void> }, Result>(
+  opening: Promise<Thing>,
+  use: (thing: Thing) => Promise<Result>,
+): Promise<Result> {
+  const thing = await opening;
+  try {
+    return await use(thing);
+  } finally {
+    await thing.close();
+  }
+}
+
+/** Natively, it holds the peer alone. */
+export function openHost(target: Target, models: Model[]): Promise<Host> {
+  if (target === 'chromium') return openChromium(models.map(({ file }) => file));
+  return openNode(target === 'node' ? 'onnxruntime-web' : 'onnxruntime-node');
+}
+
+export function entryOf(host: Host, engine: Engine, model: Model, settings: Settings): Entry {
+  const { threads, reproducible, winograd, worker } = settings;
+  const library = host.libraries[engine];
+  const executionProviders = [library === 'onnxruntime-node' ? 'cpu' : 'wasm'];
+  const options =
+    engine === 'twinfer'
+      ? { reproducible, worker, ...(!winograd && { winograd }) }
+      : { executionProviders, graphOptimizationLevel: 'all', logSeverityLevel: 3 };
+  return {
+    library,
+    model: host.locate(model.file),
+    inputs: model.inputs,
+    options: { ...options, intraOpNumThreads: threads },
+  };
+}
+
+function contestantOn(stage: Stage, id: number, variant: string, leastTimingMs: number) {
+  return {
+    variant,
+    outputs: () => stage.call('outputs', id),
+    bestIn: (milliseconds) => stage.call('bestIn', id, milliseconds, leastTimingMs),
+    memory: () => stage.call('memory', id),
+    release: () => stage.call('release', id),
+  } satisfies Contestant;
+}
+
+function wasmArena(host: Host, stage: Stage): Arena {
+  return {
+    title: host.title,
+    peer: 'onnxruntime-web',
+    async enter(engine, model, settings) {
+      const entered = await stage.call('enter', entryOf(host, engine, model, settings));
+      requireThreads(engine, settings.threads, entered.threads);
+      return contestantOn(stage, entered.id, entered.variant, LEAST_WASM_TIMING_MS);
     },
-    // An isolated page's clock ticks every 5 µs, and any other's every 100 µs.
-    headers: {
-      'Cross-Origin-Opener-Policy': 'same-origin',
-      'Cross-Origin-Embedder-Policy': 'require-corp',
+  };
+}
+
+function nativeArena(host: Host, stage: Stage): Arena {
+  return {
+    title: 'Native',
+    peer: 'onnxruntime-node',
+    async enter(engine, model, settings) {
+      if (engine === 'twinfer') return enterCli(model, settings);
+      // onnxruntime does not tell its threads, but Linux does. Its import may start others.
+      const threadsNow = () =>
+        process.platform === 'linux' ? processStatus(stage, 'Threads') : undefined;
+      const before = threadsNow();
+      const { id, variant } = await stage.call('enter', entryOf(host, engine, model, settings));
+      const after = threadsNow();
+      if (before !== undefined && after !== undefined) {
+        requireThreads(engine, settings.threads, Math.min(1 + after - before, settings.threads));
+      }
+      // The CLI times single runs, so the peer does too.
+      return contestantOn(stage, id, variant, 0);
     },
-  });
-}
-
-export function urlOf(model: Model): string {
-  return `/models/${model.name}/model.onnx`;
-}
-
-async function chromium(options: Options): Promise<Arena> {
-  const tab = await openBenchTab();
-  const enter = async (engine: Page.Engine, model: Model): Promise<Contestant> => ({
-    variant: await tab.call('enter', engine, urlOf(model), model.inputs, options.reproducible),
-    outputs: () => tab.call('outputs', engine),
-    bestOf: (runs) => tab.call('bestOf', engine, runs),
-    release: () => tab.call('release', engine),
-  });
-  return {
-    title: `Chromium ${tab.version}, 1 thread, against onnxruntime-web`,
-    twinfer: (model) => enter('twinfer', model),
-    onnxruntime: (model) => enter('onnxruntime', model),
-    close: tab.close,
   };
 }
 
-async function node(options: Options): Promise<Arena> {
-  const twinfer = await import('twinfer');
-  const ort = await import('onnxruntime-web');
-  return {
-    title: `Node ${process.versions.node}, 1 thread, against onnxruntime-web`,
-    twinfer: ({ file, inputs }) => enterTwinfer(twinfer, file, inputs, options.reproducible),
-    onnxruntime: ({ file, inputs }) =>
-      enterOnnxruntime(ort, file, inputs, { provider: 'wasm', threads: 1 }),
-  };
+export function withArena<Result>(
+  target: Target,
+  models: Model[],
+  use: (arena: Arena) => Promise<Result>,
+): Promise<Result> {
+  const arenaOf = target === 'native' ? nativeArena : wasmArena;
+  return closing(openHost(target, models), (host) =>
+    closing(host.openStage(), (stage) => use(arenaOf(host, stage))),
+  );
 }
-
-async function native(options: Options): Promise<Arena> {
-  const ort = await import('onnxruntime-node');
-  const { threads } = options;
-  return {
-    title: `Native, ${threads === 1 ? '1 thread' : `${threads} threads`}, against onnxruntime-node`,
-    twinfer: (model) => enterCli(model, options),
-    onnxruntime: ({ file, inputs }) =>
-      enterOnnxruntime(ort, file, inputs, { provider: 'cpu', threads }),
-  };
-}
-
-export const ARENAS: Record<Target, (options: Options) => Promise<Arena>> = {
-  chromium,
-  node,
-  native,
-};

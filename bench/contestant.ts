@@ -1,13 +1,34 @@
-import type { PlainTensor } from '../tests/cases/npy.ts';
+import type { InferenceSession } from 'twinfer';
 
-export type Tensors = Record<string, PlainTensor>;
+import type { Tensors } from '../tests/cases/case_folder.ts';
+
+export type Engine = 'twinfer' | 'onnxruntime';
+
+/** All but `threads` are for twinfer alone. */
+export interface Settings {
+  threads: number;
+  reproducible: boolean;
+  winograd: boolean;
+  /** In wasm. */
+  worker: boolean;
+  /** Natively. */
+  isa: string | undefined;
+}
+
+export type Memory = Omit<InferenceSession.MemoryUse, 'peakLiveBytes'>;
 
 /** One engine, with one model loaded and its inputs at hand. */
 export interface Contestant {
   /** What tells this engine's variants apart, such as "avx2, fused". */
   variant: string;
   outputs(): Promise<Tensors>;
-  /** The least time, in milliseconds, that one of so many runs takes. */
-  bestOf(runs: number): Promise<number>;
+  /** Runs at least once, for about so many milliseconds, and gives the least time of a run. */
+  bestIn(milliseconds: number): Promise<number>;
+  /** twinfer's account of what it holds after a run. */
+  memory(): Promise<Memory>;
   release(): Promise<void>;
+}
+
+export function requireThreads(engine: Engine, wanted: number, got: number): void {
+  if (got !== wanted) throw new Error(`${engine} was asked for ${wanted} threads, and has ${got}`);
 }

@@ -1,70 +1,92 @@
 import { execFileSync } from 'node:child_process';
-import { cpus } from 'node:os';
+import { writeFileSync } from 'node:fs';
+import { availableParallelism, cpus } from 'node:os';
+import path from 'node:path';
 
-import { ARENAS, openBenchTab, urlOf, type Arena } from './arenas.ts';
-import { readModel, type Model } from './models.ts';
-import { parseOptions, USAGE, type Options } from './options.ts';
-import { race, type Result } from './race.ts';
-import { raceTable, stepTables } from './tables.ts';
+import { callSetup } from '../tests/web/setup_script.ts';
+import { describeSettings } from './measurements/job.ts';
+import { corpusModel } from './models.ts';
+import { parseOptions, USAGE, usersPath, type Options } from './options.ts';
+import { ownModel } from './own_model.ts';
+import { drawChart } from './report/chart.ts';
+import { markdownOf, overview } from './report/markdown.ts';
+import { isRace, mergeResults, readResults, saveResults, type Results } from './report/results.ts';
+import { tasksOf, type Task } from './tasks.ts';
 
-function setUp({ models, targets, build }: Options) {
-  const bash = (...args: string[]) => execFileSync('bash', args, { stdio: ['inherit', 2, 2] });
-  const presets = new Set(targets.map((target) => (target === 'native' ? 'native' : 'wasm')));
-  if (build) bash('tools/build.sh', ...presets);
-  if (targets.includes('chromium')) bash('-c', 'source tools/setup.sh && setup_chromium');
-  bash('tools/models/fetch.sh', ...models);
-}
+const CHART = 'docs/performance.svg';
 
-async function printRaces(arena: Arena, models: Model[], options: Options) {
-  const results = new Map<string, Result>();
-  let variants = '';
-  for (const model of models) {
-    console.error(`==> Racing on ${model.name}`);
-    const twinfer = await arena.twinfer(model);
-    const onnxruntime = await arena.onnxruntime(model);
-    results.set(model.name, await race(twinfer, onnxruntime, options));
-    variants = `${onnxruntime.variant} (twinfer: ${twinfer.variant})`;
-    await twinfer.release();
-    await onnxruntime.release();
+function setUp(tasks: Task[], { build, models }: Options) {
+  const presets = new Set(tasks.map(({ target }) => (target === 'native' ? 'native' : 'wasm')));
+  // The CLI chooses the shapes of a file's inputs.
+  if (models.some((model) => path.isAbsolute(model))) presets.add('native');
+  if (build) execFileSync('bash', ['tools/build.sh', ...presets], { stdio: ['inherit', 2, 2] });
+  if (tasks.some(({ target }) => target === 'chromium')) callSetup('setup_chromium');
+  if (tasks.some(({ name, target }) => name === 'memory' && target === 'native')) {
+    callSetup('require_packages', '/usr/bin/time=time');
   }
-  console.log(`\n${arena.title} ${variants}\n${raceTable(results)}\n`);
 }
 
-async function printSteps(models: Model[], { rounds, reproducible }: Options) {
-  const tab = await openBenchTab();
-  try {
-    for (const model of models) {
-      const steps = await tab.call('bestSteps', urlOf(model), model.inputs, {
-        runs: rounds,
-        reproducible,
-      });
-      console.log(`\n${model.name} in Chromium ${tab.version}, best of ${rounds} runs`);
-      console.log(stepTables(steps));
+/** A task that fails is reported, and the others still run. */
+async function measure(options: Options): Promise<Results> {
+  const tasks = tasksOf(options);
+  setUp(tasks, options);
+  const readModel = async (name: string) =>
+    path.isAbsolute(name) ? ownModel(name, options.shapes) : corpusModel(name);
+  const models = () => Promise.all(options.models.map(readModel));
+  const machine = `${cpus()[0]?.model ?? process.arch}, ${availableParallelism()} CPUs`;
+  const file = options.save ?? `build/bench/${new Date().toISOString().replace(/\D/g, '')}.json`;
+  const results: Results = { machine, sections: [] };
+  console.log(`On ${machine}.\n`);
+  for (const { name, take, target, settings } of tasks) {
+    console.error(`==> ${name}: ${target}, ${describeSettings(settings)}`);
+    try {
+      const sections = await take({ target, settings, schedule: options.schedule, models });
+      for (const section of sections) console.log(markdownOf(section));
+      results.sections.push(...sections);
+      saveResults(file, results);
+    } catch (error) {
+      fail(error);
     }
-  } finally {
-    await tab.close();
   }
+  if (results.sections.length > 0) console.error(`==> Saved ${file}`);
+  return results;
+}
+
+function report(files: string[]): Results {
+  if (files.length === 0) throw new Error('report needs the JSON files that were saved');
+  const results = mergeResults(files.map((file) => readResults(usersPath(file))));
+  console.log(`On ${results.machine}.\n`);
+  for (const section of results.sections) console.log(markdownOf(section));
+  return results;
+}
+
+function summarize({ machine, sections }: Results, chartFile: string | undefined) {
+  const races = sections.filter(isRace);
+  for (const threads of new Set(races.map((race) => race.threads))) {
+    const alike = races.filter((race) => race.threads === threads);
+    if (alike.length > 1) console.log(markdownOf(overview(alike)));
+  }
+  const plain = races.filter(({ isPlain }) => isPlain);
+  if (chartFile === undefined || plain.length === 0) return;
+  writeFileSync(chartFile, drawChart(plain, machine));
+  console.error(`==> Drew ${chartFile}`);
+}
+
+function fail(error: unknown) {
+  console.error(`error: ${(error as Error).message}`);
+  process.exitCode = 1;
 }
 
 async function main(options: Options) {
   if (options.help) return console.log(USAGE);
-  setUp(options);
-  const models = options.models.map(readModel);
-  console.log(cpus()[0]?.model);
-  if (options.steps) return printSteps(models, options);
-  for (const target of options.targets) {
-    const arena = await ARENAS[target](options);
-    try {
-      await printRaces(arena, models, options);
-    } finally {
-      await arena.close?.();
-    }
-  }
+  const [first, ...files] = options.words;
+  const results = first === 'report' ? report(files) : await measure(options);
+  const isWhole = first === 'report' || options.words.includes('all');
+  summarize(results, options.chart ?? (isWhole ? CHART : undefined));
 }
 
 try {
   await main(parseOptions(process.argv.slice(2)));
 } catch (error) {
-  console.error(`error: ${(error as Error).message}`);
-  process.exitCode = 1;
+  fail(error);
 }

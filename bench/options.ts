@@ -1,30 +1,46 @@
+import { availableParallelism } from 'node:os';
+import path from 'node:path';
 import { parseArgs } from 'node:util';
 
-const MODELS = ['minilm', 'resnet18', 'ppocr-rec'] as const;
-const TARGETS = ['chromium', 'native', 'node'] as const;
+import { TARGETS } from './arenas.ts';
+import { CORPUS } from './models.ts';
 
-export type Target = (typeof TARGETS)[number];
+export const USAGE = `Usage: npm run bench -- [MEASUREMENT]... [OPTION]...
+       npm run bench -- report FILE...
+Prints Markdown tables, and saves them as JSON. docs/performance.md has the method.
 
-export const USAGE = `Usage: npm run bench -- [OPTION]...
-Races twinfer against onnxruntime, and prints onnxruntime's best time over twinfer's.
+  race       a run's time, against onnxruntime (the default)
+  int8       int8 against twinfer's own float run without Winograd
+  costs      what reproducible arithmetic and the worker cost
+  startup    from import to first result in wasm, against onnxruntime-web
+  memory     a process's peak memory, with and without Winograd
+  tokens     a 4-bit decoder's tokens a second in wasm, against onnxruntime-web
+  scaling    ten times the batch or the pixels, and attention's memory
+  peak       the rate of products that stay in cache
+  steps      the time of each of twinfer's steps in wasm
+  all        all but steps; races on 1 and 2 threads and on AVX2, and draws the chart
+  report     merges saved files, prints their tables and draws the chart
 
-  --model NAME     ${MODELS.join(', ')}; may be repeated (default: all)
-  --target NAME    ${TARGETS.join(', ')}; may be repeated (default: chromium and native)
-  --rounds N       turns that each contestant takes, or runs for --steps (default: 10)
-  --runs N         timed runs in a turn (default: 3)
-  --threads N      threads of both native contestants; wasm has one (default: 1)
-  --reproducible   time twinfer's unfused arithmetic
-  --steps          instead of racing, print each step's best time in Chromium
+  --model NAME     an .onnx file, or one of these; may be repeated (default: all of these)
+                   ${Object.keys(CORPUS).join(' ')}
+  --shape SIZES    for a file's made-up inputs, as in \`twinfer bench\`; may be repeated
+  --target NAME    ${TARGETS.join(', ')}; may be repeated (default: those that suit)
+  --threads N      for both engines, or "all"; may be repeated (default: 1)
+  --isa NAME       twinfer's native instruction set (default: the best)
+  --reproducible   use twinfer's unfused arithmetic
+  --no-winograd    keep twinfer from using Winograd's convolution
+  --worker         run twinfer in its worker, and not on the caller's thread
+  --seconds X      how long the rounds on one model go on (default: 2)
+  --rounds N       take just so many rounds
+  --save FILE      where the JSON goes (default: a new file in build/bench)
+  --chart FILE     where the chart goes (default for all and report: docs/performance.svg)
   --no-build       use build/ and dist/ as they are
   --help           print this`;
 
-function choose<Name extends string>(option: string, given: string[], names: readonly Name[]) {
-  return given.map((word) => {
-    const name = names.find((candidate) => candidate === word);
-    if (name === undefined)
-      throw new Error(`--${option} ${word}: choose among ${names.join(', ')}`);
-    return name;
-  });
+export function choose<Name extends string>(what: string, word: string, names: readonly Name[]) {
+  const name = names.find((candidate) => candidate === word);
+  if (name === undefined) throw new Error(`${what} ${word}: choose among ${names.join(', ')}`);
+  return name;
 }
 
 function count(option: string, word: string): number {
@@ -32,29 +48,60 @@ function count(option: string, word: string): number {
   return Number(word);
 }
 
+function positive(option: string, word: string): number {
+  if (Number(word) > 0 && Number(word) < Infinity) return Number(word);
+  throw new Error(`--${option} ${word}: give a positive number`);
+}
+
+/** npm runs a script in the package's folder, and says where the user was. */
+export function usersPath(file: string): string {
+  return path.resolve(process.env.INIT_CWD ?? '', file);
+}
+
 export function parseOptions(args: string[]) {
-  const { values } = parseArgs({
+  const { values, positionals } = parseArgs({
     args,
+    allowPositionals: true,
     options: {
-      model: { type: 'string', multiple: true, default: [...MODELS] },
-      target: { type: 'string', multiple: true, default: ['chromium', 'native'] },
-      rounds: { type: 'string', default: '10' },
-      runs: { type: 'string', default: '3' },
-      threads: { type: 'string', default: '1' },
+      model: { type: 'string', multiple: true, default: Object.keys(CORPUS) },
+      shape: { type: 'string', multiple: true, default: [] },
+      target: { type: 'string', multiple: true },
+      threads: { type: 'string', multiple: true },
+      isa: { type: 'string' },
       reproducible: { type: 'boolean', default: false },
-      steps: { type: 'boolean', default: false },
+      'no-winograd': { type: 'boolean', default: false },
+      worker: { type: 'boolean', default: false },
+      seconds: { type: 'string', default: '2' },
+      rounds: { type: 'string' },
+      save: { type: 'string' },
+      chart: { type: 'string' },
       'no-build': { type: 'boolean', default: false },
       help: { type: 'boolean', default: false },
     },
   });
+  const threads = values.threads?.map((word) =>
+    word === 'all' ? availableParallelism() : count('threads', word),
+  );
   return {
-    models: choose('model', values.model, MODELS),
-    targets: choose('target', values.steps ? ['chromium'] : values.target, TARGETS),
-    rounds: count('rounds', values.rounds),
-    runs: count('runs', values.runs),
-    threads: count('threads', values.threads),
-    reproducible: values.reproducible,
-    steps: values.steps,
+    words: positionals,
+    models: values.model.map((word) =>
+      /\.onnx$/i.test(word) ? usersPath(word) : choose('--model', word, Object.keys(CORPUS)),
+    ),
+    shapes: values.shape,
+    targets: values.target?.map((word) => choose('--target', word, TARGETS)),
+    threadCounts: threads && [...new Set(threads)],
+    settings: {
+      isa: values.isa,
+      reproducible: values.reproducible,
+      winograd: !values['no-winograd'],
+      worker: values.worker,
+    },
+    schedule: {
+      seconds: positive('seconds', values.seconds),
+      rounds: values.rounds === undefined ? undefined : count('rounds', values.rounds),
+    },
+    save: values.save && usersPath(values.save),
+    chart: values.chart && usersPath(values.chart),
     build: !values['no-build'],
     help: values.help,
   };

@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# Builds twinfer, fetches the models and races onnxruntime. --help lists the options.
+# Builds twinfer, fetches the models and measures. --help lists the measurements and options.
 set -euo pipefail
 source "$(dirname "$0")/setup.sh"
 cd "$TWINFER_ROOT"

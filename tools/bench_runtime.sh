@@ -24,7 +24,7 @@ measure() {
   build/native/twinfer_runtime_bench "$1" "$2/model.onnx" "${inputs[@]}"
 }
 
-for folder in "$seeded"/*/ "$trained"/{resnet18,resnet50,minilm,ppocr-det,ppocr-rec,silero-v5}; do
+for folder in "$seeded"/*/ "$trained"/{resnet18,resnet50,minilm,minilm-int8,ppocr-det,ppocr-rec,silero-v5}; do
   measure memory "$folder"
 done
 echo

@@ -100,15 +100,12 @@ class _OneSample:
         return next(self._samples, None)
 
 
-def _quantize(source: Path, target: Path, *, statically: bool) -> None:
+def _quantize(source: Path, target: Path) -> None:
     shutil.copytree(source / "bench", target / "bench", dirs_exist_ok=True)
     files = (source / "model.onnx", target / "model.onnx")
-    if statically:
-        # As onnxruntime advises, which folds batch normalization into the weights.
-        quantization.quant_pre_process(*files, skip_symbolic_shape=True)
-        quantization.quantize_static(files[1], files[1], _OneSample(source), per_channel=True)
-    else:
-        quantization.quantize_dynamic(*files)
+    # As onnxruntime advises, which folds batch normalization into the weights.
+    quantization.quant_pre_process(*files, skip_symbolic_shape=True)
+    quantization.quantize_static(files[1], files[1], _OneSample(source), per_channel=True)
 
 
 def main() -> None:
@@ -129,9 +126,8 @@ def main() -> None:
         (folder / case.name / "model.onnx").write_bytes(case.model.SerializeToString())
         for name, array in case.samples["only"].inputs.items():
             np.save(folder / case.name / "bench" / f"{name}.npy", array)
-    _quantize(folder / "mobilenet-v2", folder / "mobilenet-v2-int8", statically=True)
-    _quantize(trained / "resnet50", folder / "resnet50-int8", statically=True)
-    _quantize(trained / "minilm", folder / "minilm-int8", statically=False)
+    _quantize(folder / "mobilenet-v2", folder / "mobilenet-v2-int8")
+    _quantize(trained / "resnet50", folder / "resnet50-int8")
 
 
 if __name__ == "__main__":

@@ -85,6 +85,21 @@ export async function serveTab(options: TabOptions): Promise<Server> {
   return serve({ '/dist': DIST, ...options.folders }, documents, options.headers);
 }
 
+/** Loads a served script in a new page, which shares no cache with any other. */
+export async function loadScript<Script>(browser: Browser, server: Server): Promise<Tab<Script>> {
+  const page = await browser.newPage();
+  await page.goto(`${server.origin}/index.html`);
+  // As text, because Vitest would rewrite an import() in a function.
+  const script = await page.evaluateHandle<Record<string, Callable>>("import('/script.js')");
+  const call = (name: string, ...args: unknown[]) =>
+    script.evaluate((exports, call) => exports[call.name]?.(...(call.args as never[])), {
+      name,
+      args,
+    });
+  const close = () => page.close();
+  return { page, version: browser.version(), call: call as Tab<Script>['call'], close };
+}
+
 /** Starts a loopback server and a headless Chromium, and loads the script in a page. */
 export async function openTab<Script>(options: TabOptions): Promise<Tab<Script>> {
   const browser = await launchChromium();
@@ -94,16 +109,7 @@ export async function openTab<Script>(options: TabOptions): Promise<Tab<Script>>
     await server.close();
   };
   try {
-    const page = await browser.newPage();
-    await page.goto(`${server.origin}/index.html`);
-    // As text, because Vitest would rewrite an import() in a function.
-    const script = await page.evaluateHandle<Record<string, Callable>>("import('/script.js')");
-    const call = (name: string, ...args: unknown[]) =>
-      script.evaluate((exports, call) => exports[call.name]?.(...(call.args as never[])), {
-        name,
-        args,
-      });
-    return { page, version: browser.version(), call: call as Tab<Script>['call'], close };
+    return { ...(await loadScript<Script>(browser, server)), close };
   } catch (error) {
     await close();
     throw error;

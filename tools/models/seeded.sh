@@ -6,7 +6,7 @@ cd "$TWINFER_ROOT"
 
 seeded=$TWINFER_CACHE/seeded-$(cksum <tests/cases/seeded_corpus.py | cut -d ' ' -f 1)
 if [[ ! -e $seeded/.complete ]]; then
-  bash tools/models/fetch.sh minilm resnet50
+  bash tools/models/fetch.sh resnet50
   announce "Writing the seeded models"
   venv=$(python_venv "$PWD/tests/cases/requirements.txt")
   ORT_DISABLE_TELEMETRY=1 "$venv/bin/python" -B tests/cases/seeded_corpus.py \

@@ -1,0 +1,81 @@
+// Turns a command line into the measurements to take: each on a target, with its settings.
+import { TARGETS, type Target } from './arenas.ts';
+import type { Settings } from './contestant.ts';
+import { costs } from './measurements/costs.ts';
+import { int8 } from './measurements/int8.ts';
+import type { Job } from './measurements/job.ts';
+import { memory } from './measurements/memory.ts';
+import { peak } from './measurements/peak.ts';
+import { race } from './measurements/race.ts';
+import { scaling } from './measurements/scaling.ts';
+import { startup } from './measurements/startup.ts';
+import { steps } from './measurements/steps.ts';
+import { tokens } from './measurements/tokens.ts';
+import { choose, type Options } from './options.ts';
+import type { Section } from './report/results.ts';
+
+interface Measurement {
+  take: (job: Job) => Promise<Section[]>;
+  possible: readonly Target[];
+  /** Without --target. The default is all that are possible. */
+  usual?: readonly Target[];
+}
+
+const WASM = ['chromium', 'node'] as const;
+const PROCESSES = ['node', 'native'] as const;
+
+const MEASUREMENTS = {
+  race: { take: race, possible: TARGETS },
+  int8: { take: int8, possible: TARGETS, usual: WASM },
+  costs: { take: costs, possible: TARGETS, usual: ['chromium', 'native'] },
+  startup: { take: startup, possible: WASM, usual: ['chromium'] },
+  memory: { take: memory, possible: PROCESSES },
+  tokens: { take: tokens, possible: WASM, usual: ['chromium'] },
+  scaling: { take: scaling, possible: TARGETS, usual: PROCESSES },
+  peak: { take: peak, possible: TARGETS },
+  steps: { take: steps, possible: WASM, usual: ['chromium'] },
+} satisfies Record<string, Measurement>;
+
+type Name = keyof typeof MEASUREMENTS;
+const NAMES = Object.keys(MEASUREMENTS) as Name[];
+
+export interface Task {
+  name: Name;
+  take: Measurement['take'];
+  target: Target;
+  settings: Settings;
+}
+
+function tasksFor(name: Name, options: Options, usualThreads = [1]): Task[] {
+  const { take, possible, usual = possible }: Measurement = MEASUREMENTS[name];
+  const targets = options.targets?.filter((target) => possible.includes(target)) ?? usual;
+  const { isa, worker } = options.settings;
+  return (options.threadCounts ?? usualThreads).flatMap((threads) =>
+    targets.map((target) => {
+      const where = target === 'native' ? { isa, worker: false } : { isa: undefined, worker };
+      return { name, take, target, settings: { ...options.settings, ...where, threads } };
+    }),
+  );
+}
+
+function everything(options: Options): Task[] {
+  const races = tasksFor('race', options, [1, 2]);
+  const native = races.find(({ target }) => target === 'native');
+  const hasAvx2Race = native && options.settings.isa === undefined && process.arch === 'x64';
+  const others = NAMES.filter((name) => name !== 'race' && name !== 'steps');
+  return [
+    ...races,
+    ...(hasAvx2Race ? [{ ...native, settings: { ...native.settings, isa: 'avx2' } }] : []),
+    ...others.flatMap((name) => tasksFor(name, options)),
+  ];
+}
+
+export function tasksOf(options: Options): Task[] {
+  return (options.words.length > 0 ? options.words : ['race']).flatMap((word) => {
+    const name = choose('measurement', word, [...NAMES, 'all']);
+    if (name === 'all') return everything(options);
+    const tasks = tasksFor(name, options);
+    if (tasks.length > 0) return tasks;
+    throw new Error(`${name} needs --target ${MEASUREMENTS[name].possible.join(' or ')}`);
+  });
+}
