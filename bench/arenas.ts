@@ -43,7 +43,7 @@ export function entryOf(host: Host, engine: Engine, model: Model, settings: Sett
   const executionProviders = [library === 'onnxruntime-node' ? 'cpu' : 'wasm'];
   const options =
     engine === 'twinfer'
-      ? { reproducible, worker, ...(!winograd && { winograd }) }
+      ? { reproducible, winograd, worker }
       : { executionProviders, graphOptimizationLevel: 'all', logSeverityLevel: 3 };
   return {
     library,
@@ -68,9 +68,10 @@ function wasmArena(host: Host, stage: Stage): Arena {
     title: host.title,
     peer: 'onnxruntime-web',
     async enter(engine, model, settings) {
-      const entered = await stage.call('enter', entryOf(host, engine, model, settings));
-      requireThreads(engine, settings.threads, entered.threads);
-      return contestantOn(stage, entered.id, entered.variant, LEAST_WASM_TIMING_MS);
+      const { id, threads } = await stage.call('enter', entryOf(host, engine, model, settings));
+      requireThreads(engine, settings.threads, threads);
+      const variant = await stage.call(engine === 'twinfer' ? 'kernels' : 'version', id);
+      return contestantOn(stage, id, variant, LEAST_WASM_TIMING_MS);
     },
   };
 }
@@ -85,13 +86,13 @@ function nativeArena(host: Host, stage: Stage): Arena {
       const threadsNow = () =>
         process.platform === 'linux' ? processStatus(stage, 'Threads') : undefined;
       const before = threadsNow();
-      const { id, variant } = await stage.call('enter', entryOf(host, engine, model, settings));
+      const { id } = await stage.call('enter', entryOf(host, engine, model, settings));
       const after = threadsNow();
       if (before !== undefined && after !== undefined) {
         requireThreads(engine, settings.threads, Math.min(1 + after - before, settings.threads));
       }
       // The CLI times single runs, so the peer does too.
-      return contestantOn(stage, id, variant, 0);
+      return contestantOn(stage, id, await stage.call('version', id), 0);
     },
   };
 }

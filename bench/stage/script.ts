@@ -48,10 +48,18 @@ export async function enter({ library: specifier, model, inputs, options }: Entr
   const session = await library.InferenceSession.create(model, options);
   const id = entries++;
   entrants.set(id, { library, session, feeds: feedsOf(library, inputs) });
-  const isTwinfer = Object.hasOwn(session, 'arithmetic');
-  return isTwinfer
-    ? { id, threads: session.threads, variant: session.arithmetic }
-    : { id, threads: library.env.wasm.numThreads, variant: library.env.versions.common };
+  const threads = Object.hasOwn(session, 'arithmetic')
+    ? session.threads
+    : library.env.wasm.numThreads;
+  return { id, threads: threads ?? NaN };
+}
+
+export const version = (id: number) => entrant(id).library.env.versions.common;
+
+export async function kernels(id: number) {
+  const { instructionSetOf } = await import('twinfer/experimental');
+  const { session } = entrant(id);
+  return `${instructionSetOf(session)}, ${session.arithmetic}`;
 }
 
 export async function release(id: number) {
