@@ -12,6 +12,9 @@ namespace {
 constexpr double kMargin = 1.25;
 constexpr double kSpareOfMedian = 0.25;
 
+/// A row's largest element is seldom any channel's extreme, but about this far from its mean.
+constexpr double kUsualDeviations = 3;
+
 constexpr double kLargestGain = 1024;
 
 double magnitude(Range range) { return std::max(-range.low, range.high); }
@@ -28,8 +31,7 @@ std::vector<Range> reaches_of(const ScaledValue& value) {
   std::vector<double> lows;
   std::vector<double> highs;
   for (const ChannelStatistics& channel : value.channels) {
-    // A row's largest element is seldom any channel's extreme.
-    const double usual = std::fabs(channel.mean) + 3.0 * channel.deviation;
+    const double usual = std::fabs(channel.mean) + kUsualDeviations * channel.deviation;
     const Range seen = value.range ? Range{std::min(channel.min, 0.F), std::max(channel.max, 0.F)}
                                    : Range{-usual, usual};
     reaches.push_back(seen);

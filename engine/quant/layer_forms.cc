@@ -108,7 +108,6 @@ class Emitter {
     return std::ranges::any_of(weights_.bias, [](float bias) { return bias != 0; });
   }
 
-  /// Correcting the bias is not worth a node where there was none.
   Value* add_bias(Value* product) {
     if (!layer_.bias()) return product;
     return builder_.emit(output_ + "_biased", "Add",

@@ -10,6 +10,11 @@ namespace {
 /// In steps of the accumulator. Half of int32 is left for the products, and some for rounding.
 constexpr double kLargestBias = 0x1p29;
 
+/// A convolution gets a bias for nothing, but a product that has none would need another node.
+bool takes_bias_correction(const Layer& layer) {
+  return layer.bias() || layer.kind == Layer::Kind::convolution;
+}
+
 /// For each weight of a row, in each group in turn, what is known of the number that it multiplies.
 struct InputMoments {
   InputMoments(const Layer& layer, const LayerPlan& plan) {
@@ -17,17 +22,19 @@ struct InputMoments {
       const float gain = plan.input_gains.empty() ? 1 : plan.input_gains[channel];
       const ChannelStatistics statistics =
           plan.channels.empty() ? ChannelStatistics{.deviation = 1} : plan.channels[channel];
-      const float deviation = statistics.deviation * gain;
+      const double mean = double{statistics.mean} * gain;
+      const double deviation = double{statistics.deviation} * gain;
+      const bool is_centered = takes_bias_correction(layer);
+      const double energy = deviation * deviation + (is_centered ? 0 : mean * mean);
       shrinks.insert(shrinks.end(), layer.taps, 1 / gain);
-      means.insert(means.end(), layer.taps, statistics.mean * gain);
-      variances.insert(variances.end(), layer.taps,
-                       std::min(deviation * deviation, std::numeric_limits<float>::max()));
+      means.insert(means.end(), layer.taps, is_centered ? mean : 0);
+      energies.insert(energies.end(), layer.taps, energy);
     }
   }
 
   std::vector<float> shrinks;  // One over its gain.
-  std::vector<float> means;
-  std::vector<float> variances;
+  std::vector<double> means;  // As far as the bias can make up for them.
+  std::vector<double> energies;  // The mean square of the rest.
 };
 
 float int8_scale(std::span<const float> weights, float bias, const LayerPlan& layer,
@@ -77,7 +84,7 @@ QuantizedWeights quantize_weights(const Layer& layer, const LayerPlan& layer_pla
     double energy = 0;
     for (size_t i = 0; i < layer.depth; ++i) {
       const double weight = weights[i] *= gain * moments.shrinks[first + i];
-      signal += weight * weight * moments.variances[first + i];
+      signal += weight * weight * moments.energies[first + i];
       energy += weight * weight;
     }
 
@@ -86,7 +93,7 @@ QuantizedWeights quantize_weights(const Layer& layer, const LayerPlan& layer_pla
         uint8_t* nibbles = result.integers.as<uint8_t>() + result.scales.size() * (block / 2);
         result.scales.push_back(
             round_to_4_bits(weights.subspan(start, std::min(block, layer.depth - start)),
-                            &moments.variances[start], nibbles));
+                            &moments.energies[start], nibbles));
       }
     } else {
       result.scales.push_back(int8_scale(weights, bias, layer_plan, plan.schema));
@@ -99,7 +106,7 @@ QuantizedWeights quantize_weights(const Layer& layer, const LayerPlan& layer_pla
     for (size_t i = 0; i < layer.depth; ++i) {
       const double error = weights[i];
       drift += error * moments.means[first + i];
-      noise += error * error * moments.variances[first + i];
+      noise += error * error * moments.energies[first + i];
     }
     bias = static_cast<float>(bias - drift);
     result.estimate.signal += signal / gain / gain;

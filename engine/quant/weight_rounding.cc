@@ -49,7 +49,7 @@ void round_to_int8(std::span<float> weights, size_t taps, float scale, int8_t* i
   for (float& error : weights) error *= scale;
 }
 
-float round_to_4_bits(std::span<float> weights, const float* importances, uint8_t* nibbles) {
+float round_to_4_bits(std::span<float> weights, const double* importances, uint8_t* nibbles) {
   float extreme = 0;
   for (const float weight : weights) {
     if (std::fabs(weight) > std::fabs(extreme)) extreme = weight;

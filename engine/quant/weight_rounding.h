@@ -12,6 +12,6 @@ void round_to_int8(std::span<float> weights, size_t taps, float scale, int8_t* i
 
 /// One block, to `(nibble - 8) * scale`, two to a byte with the first in the low bits. Gives the
 /// scale, of either sign, with the least squared error when each counts by its importance.
-float round_to_4_bits(std::span<float> weights, const float* importances, uint8_t* nibbles);
+float round_to_4_bits(std::span<float> weights, const double* importances, uint8_t* nibbles);
 
 }  // namespace twinfer::engine::quant
