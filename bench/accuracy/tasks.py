@@ -137,7 +137,9 @@ def _digits(_cache: Path) -> Task:
         {"image": (image[None, None] / 16).astype(np.float32)} for image in digits.images
     ]
     model = Path(__file__).parents[2] / "examples/digits/digits.onnx"
-    return Task(model, inputs[:SAMPLES], inputs[-held_out:], _top1_agreement, digits.target[-held_out:])
+    return Task(
+        model, inputs[:SAMPLES], inputs[-held_out:], _top1_agreement, digits.target[-held_out:]
+    )
 
 
 TASKS: dict[str, Callable[[Path], Task]] = {

@@ -44,6 +44,10 @@ void choose_attributes_or_inputs(GraphBuilder& builder, Node& node, int opset) {
       return;
     }
     drop_attribute(node, names[input - 1]);
+    // As an attribute its count is a number, but as an input it is a list of one.
+    if (is(&node, "TopK")) {
+      node.inputs[input] = builder.constant("count", node.inputs[input]->read().reshaped(Shape{1}));
+    }
     // As an attribute a bound or a filling is float32, but as an input it has the data's type.
     if (is_float_constant(node.input(input)) && !is(&node, "Upsample")) {
       node.inputs[input] =

@@ -32,8 +32,8 @@ struct InputMoments {
     }
   }
 
-  std::vector<float> shrinks;  // One over its gain.
-  std::vector<double> means;  // As far as the bias can make up for them.
+  std::vector<float> shrinks;    // One over its gain.
+  std::vector<double> means;     // As far as the bias can make up for them.
   std::vector<double> energies;  // The mean square of the rest.
 };
 

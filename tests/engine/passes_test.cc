@@ -320,7 +320,7 @@ TEST(Passes, KeepChannelsLastBetweenConvolutions) {
           {"another mean", GRAPH(spatial_mean(m, conv(m, x), {1, 2}, 1)),
            "Transpose FusedConv Transpose ReduceMean"},
           {"an inner output", GRAPH(conv(m, m.output(conv(m, x)))),
-           "Transpose FusedConv FusedConv Transpose"},
+           "Transpose FusedConv Transpose FusedConv Transpose"},
           {"computed weights", GRAPH(m.op("Conv", {x, m.input({5, 5, 3, 3})})), "Conv"},
       });
 }

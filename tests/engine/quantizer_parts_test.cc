@@ -53,7 +53,8 @@ TEST(Statistics, CountsEachNumberInItsBin) {
 TEST(Statistics, WideningLosesNothing) {
   Recorder recorder(ChannelAxis::none);
   Floats all;
-  for (const auto [low, high] : {std::array{0.F, 0.F}, {1e-3F, 2e-3F}, {-0.5F, 0.1F}, {3.F, 70.F}}) {
+  for (const auto [low, high] :
+       {std::array{0.F, 0.F}, {1e-3F, 2e-3F}, {-0.5F, 0.1F}, {3.F, 70.F}}) {
     const Floats numbers = random_floats(500, 1, low, high);
     record(recorder, numbers);
     all.insert(all.end(), numbers.begin(), numbers.end());
@@ -137,7 +138,8 @@ TEST(RangeChoice, LeastSquaredErrorIsNearTheBestOfAll) {
 TEST(RangeChoice, DivergenceClipsAStrayButNotAnEvenSpread) {
   Floats numbers = heavy_tailed();
   numbers.push_back(50);
-  const Range clipped = choose_range(histogram_of(numbers), Method::kl_divergence, Schema::symmetric);
+  const Range clipped =
+      choose_range(histogram_of(numbers), Method::kl_divergence, Schema::symmetric);
   EXPECT_GT(clipped.high, 6);
   EXPECT_LT(clipped.high, 25);
   const Histogram even = histogram_of(random_floats(100000, 3));

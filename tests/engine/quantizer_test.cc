@@ -29,7 +29,8 @@ Sample sample_of(const std::vector<Feed>& feeds, const std::string& name = {}) {
   return sample;
 }
 
-Quantizer calibrated(const Model& model, uint32_t samples = 16, const SessionOptions& options = {}) {
+Quantizer calibrated(const Model& model, uint32_t samples = 16,
+                     const SessionOptions& options = {}) {
   Quantizer quantizer = Quantizer::from_bytes(shared_runtime(), model.bytes(), options);
   for (uint32_t seed = 0; seed < samples; ++seed)
     quantizer.add_sample(sample_of(feeds_of(model, seed)));
@@ -58,7 +59,8 @@ double snr_of(const QuantizedModel& quantized, const Model& model, uint32_t firs
 
 onnx::GraphProto graph_of(const QuantizedModel& quantized) {
   onnx::ModelProto proto;
-  EXPECT_TRUE(proto.ParseFromArray(quantized.bytes.data(), static_cast<int>(quantized.bytes.size())));
+  EXPECT_TRUE(
+      proto.ParseFromArray(quantized.bytes.data(), static_cast<int>(quantized.bytes.size())));
   return proto.graph();
 }
 
@@ -134,8 +136,8 @@ TEST(Quantizer, PowerOfTwoHasNoOtherScale) {
   size_t scales = 0;
   for (const onnx::TensorProto& tensor : graph.initializer()) {
     if (tensor.data_type() != onnx::TensorProto::FLOAT) continue;
-    const Array array{ElementType::float32, {tensor.dims().begin(), tensor.dims().end()},
-                      tensor.raw_data()};
+    const Array array{
+        ElementType::float32, {tensor.dims().begin(), tensor.dims().end()}, tensor.raw_data()};
     for (const double scale : array.numbers()) {
       int exponent = 0;
       EXPECT_EQ(std::frexp(scale, &exponent), 0.5) << tensor.name();
@@ -157,7 +159,8 @@ TEST(Quantizer, BytesDependOnNoTargetAndOnNothingOutsideTheProfile) {
   }
 
   std::string as_saved = "\xef\xbb\xbf";
-  for (const char character : text) as_saved += character == '\n' ? " \r\n" : std::string{character};
+  for (const char character : text)
+    as_saved += character == '\n' ? " \r\n" : std::string{character};
   const Profile profile = Profile::parse(as_saved);
   EXPECT_EQ(profile.text(), text);
   EXPECT_EQ(profile.sample_count(), 16U);
@@ -259,7 +262,8 @@ TEST(Quantizer, KeepsChosenNodesInFloat) {
   const Network network;
   const Quantizer quantizer = calibrated(network.model);
   // A node that was folded stands for its layer.
-  auto forms = forms_of(quantizer.quantize({.float_operators = {"Gemm"}, .float_nodes = {network.norm}}));
+  auto forms =
+      forms_of(quantizer.quantize({.float_operators = {"Gemm"}, .float_nodes = {network.norm}}));
   EXPECT_EQ(forms[network.first], "float");
   EXPECT_EQ(forms[network.second], "static int8");
   EXPECT_EQ(forms[network.dense], "float");
@@ -392,7 +396,8 @@ TEST(Quantizer, RefusesADamagedProfile) {
     return std::string(text).replace(text.find(from), from.size(), to);
   };
   EXPECT_ERROR(Profile::parse(""), "not a profile");
-  EXPECT_ERROR(Profile::parse(with("profile 1", "profile 2")), "unsupported: the profile has format 2");
+  EXPECT_ERROR(Profile::parse(with("profile 1", "profile 2")),
+               "unsupported: the profile has format 2");
   EXPECT_ERROR(Profile::parse(with("model ", "model 0")), "line 2: a model's hash");
   EXPECT_ERROR(Profile::parse(with("range ", "range nan ")), "line 6: expected a finite number");
   EXPECT_ERROR(Profile::parse(with("zeros ", "zeros 9")), "the bins and zeros add up to");

@@ -15,7 +15,9 @@ export const USER_ENVIRONMENT: NodeJS.ProcessEnv = {
   ...Object.fromEntries(
     Object.entries(process.env).filter(
       ([name]) =>
-        !/^(NODE_ENV$|NODE_PATH$|VITEST|npm_package_|npm_config_(local_prefix|ignore_scripts)$)/.test(name),
+        !/^(NODE_ENV$|NODE_PATH$|VITEST|npm_package_|npm_config_(local_prefix|ignore_scripts)$)/.test(
+          name,
+        ),
     ),
   ),
   NO_COLOR: '1',

@@ -45,9 +45,13 @@ test('results pass onnx.checker, and give the float outputs in onnxruntime', ({ 
 test('a stored profile of format 1 still serves its model', ({ cli }) => {
   const digits = `${ROOT}/examples/digits`;
   const profile = `${ROOT}/tests/quantization/digits_format_1.profile`;
-  cli.output(`twinfer quantize "${digits}/digits.onnx" --profile "${profile}" --quiet -o int8.onnx`);
+  cli.output(
+    `twinfer quantize "${digits}/digits.onnx" --profile "${profile}" --quiet -o int8.onnx`,
+  );
   cli.output(`twinfer run int8.onnx --input image="${digits}/digit.npy" --output-dir int8`);
-  cli.output(`twinfer run "${digits}/digits.onnx" --input image="${digits}/digit.npy" --output-dir float`);
+  cli.output(
+    `twinfer run "${digits}/digits.onnx" --input image="${digits}/digit.npy" --output-dir float`,
+  );
   const read = (folder: string) =>
     Array.from(cli.readTensor(`${folder}/probabilities.npy`).data as Float32Array);
   expect(read('int8')).toEqual(read('float').map((x): unknown => expect.closeTo(x, 2)));

@@ -28,7 +28,9 @@ def _source(name: str, opset: int, shape: tuple[int, ...], text: str) -> Source:
     random = np.random.default_rng(0)
     for weight in sorted(set(re.findall(r"\bw[a-z]*(?:_\d+)+", text))):
         sizes = [int(size) for size in weight.split("_")[1:]]
-        values = random.uniform(0.5, 1, sizes) if "positive" in weight else random.normal(0, 0.3, sizes)
+        values = (
+            random.uniform(0.5, 1, sizes) if "positive" in weight else random.normal(0, 0.3, sizes)
+        )
         model.graph.initializer.append(numpy_helper.from_array(values.astype(np.float32), weight))
     onnx.checker.check_model(model, full_check=True)
     return Source(name, model, shape)
