@@ -72,6 +72,9 @@ SessionOptions options_of(const Queue& queue, const val& settings) {
                                                                      : MemoryPlanner::offset,
           .max_sequence_length = static_cast<int64_t>(settings["maxSequenceLength"].as<double>()),
           .overridable_initializers = settings["overridableInitializers"].isTrue(),
+          .memory_limit =
+              static_cast<size_t>(std::min<double>(settings["memoryLimit"].as<double>(), SIZE_MAX)),
+          .time_limit_ms = static_cast<int64_t>(settings["timeLimit"].as<double>()),
           .winograd = settings["winograd"].isTrue()};
 }
 
@@ -83,10 +86,11 @@ val load(Queue& queue, const val& files, const val& settings) {
   });
 }
 
-val check(const Queue& queue, const val& files) {
+val check(const Queue& queue, const val& files, const val& settings) {
   return guarded([&] {
     const std::vector<std::byte> bytes = contents_of(file_of(files["model"]));
-    return array_of(queue.runtime.check_bytes(bytes), [](const UnsupportedNode& node) {
+    const SessionOptions options = options_of(queue, settings);
+    return array_of(queue.runtime.check_bytes(bytes, options), [](const UnsupportedNode& node) {
       return object_of(
           {{"node", val(node.name)}, {"op", val(node.op)}, {"reason", val(node.reason)}});
     });

@@ -1,4 +1,6 @@
 #include "engine/api/model_source.h"
+#include "engine/core/time_limit.h"
+#include "engine/memory/memory_limit.h"
 
 #include <cstring>
 
@@ -63,10 +65,15 @@ void with_model(const twinfer::Runtime& runtime, const ModelSource& source,
     if (source.on_external) source.on_external(without_dot(location), file.size);
     return file;
   };
+  const Deadline deadline(owner.platform(), options.time_limit_ms);
   owner.platform().with_ieee_mode([&] {
-    StoredModel model =
-        read_model(source.bytes, weights, allocator ? allocator : owner.allocator());
+    const TimedScope timed(&deadline);
+    StoredModel model = read_model(
+        source.bytes, weights,
+        allocator ? allocator : with_memory_limit(owner.allocator(), options.memory_limit));
     use(model);
+    // A pass that tries to fold goes on after a failure, even this one.
+    deadline.check();
   });
 } catch (...) {
   rethrow_at(source.path ? compose({"file ", Quoted{*source.path}}) : "");
@@ -106,7 +113,7 @@ Session load_session(const twinfer::Runtime& runtime, const ModelSource& source,
       std::make_shared<InlineGraph>(owner, config_of(options, owner->platform()), options.backend);
   with_model(
       runtime, source, options, [&](StoredModel& model) { graph->load(std::move(model)); },
-      graph->loading_allocator());
+      graph->allocator());
   return ApiAccess::wrap(SessionState{graph});
 } catch (...) {
   rethrow_at({});

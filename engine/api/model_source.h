@@ -18,8 +18,8 @@ struct ModelSource {
 ModelSource source_of(const twinfer::Runtime& runtime, const std::string& path);
 ModelSource source_of(std::span<const std::byte> model);
 
-/// Reads a model, and hands it to `use`, in IEEE mode, while its weights can still be read. Its
-/// tensors come from `allocator`, or else from the runtime's.
+/// Reads a model, and hands it to `use`, in IEEE mode and within the options' limits, while its
+/// weights can still be read. An `allocator` stands in for the memory limit.
 void with_model(const twinfer::Runtime& runtime, const ModelSource& source,
                 const SessionOptions& options, FunctionRef<void(StoredModel&)> use,
                 const std::shared_ptr<Allocator>& allocator = nullptr);

@@ -31,7 +31,9 @@ Quantizer open(const Runtime& runtime, engine::ModelSource source, const Session
   const auto& owner = ApiAccess::unwrap(runtime);
   const engine::GraphConfig config = engine::config_of({.threads = options.threads,
                                                         .reproducible = true,
-                                                        .instruction_set = options.instruction_set},
+                                                        .instruction_set = options.instruction_set,
+                                                        .memory_limit = options.memory_limit,
+                                                        .time_limit_ms = options.time_limit_ms},
                                                        owner->platform());
   std::map<std::string, uint64_t> external_sizes;
   source.on_external = [&](std::string_view location, uint64_t size) {

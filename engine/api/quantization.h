@@ -72,8 +72,8 @@ struct QuantizeOptions {
 class Quantizer {
  public:
   /// Reads the whole model, so that nothing given here is needed afterwards. Of the options, only
-  /// `threads`, `instruction_set` and those that give weights matter, and the first two change no
-  /// result. Throws if the model is quantized already.
+  /// `threads`, `instruction_set`, the limits and those that give weights matter, and the first
+  /// two change no result. Throws if the model is quantized already.
   [[nodiscard]] static Quantizer from_file(const Runtime& runtime, const std::string& path,
                                            const SessionOptions& options = {});
   [[nodiscard]] static Quantizer from_bytes(const Runtime& runtime,

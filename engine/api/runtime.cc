@@ -10,9 +10,12 @@ using engine::fail;
 using engine::ModelSource;
 using engine::source_of;
 
-std::vector<UnsupportedNode> check(const Runtime& runtime, const ModelSource& source) {
+std::vector<UnsupportedNode> check(const Runtime& runtime, const ModelSource& source,
+                                   const SessionOptions& options) {
   std::vector<UnsupportedNode> nodes;
-  with_model(runtime, source, {}, [&](engine::StoredModel& model) {
+  const SessionOptions limits{.memory_limit = options.memory_limit,
+                              .time_limit_ms = options.time_limit_ms};
+  with_model(runtime, source, limits, [&](engine::StoredModel& model) {
     for (const auto& [name, op, reason] : engine::find_unsupported(std::move(model)))
       nodes.push_back({name, op, reason});
   });
@@ -21,14 +24,9 @@ std::vector<UnsupportedNode> check(const Runtime& runtime, const ModelSource& so
 
 std::vector<std::byte> prepare(const Runtime& runtime, const ModelSource& source,
                                const SessionOptions& options) {
-  const engine::Runtime& owner = *ApiAccess::unwrap(runtime);
-  const auto allocator = std::make_shared<engine::TimedAllocator>(
-      engine::with_memory_limit(owner.allocator(), options.memory_limit),
-      engine::Deadline(owner.platform(), options.time_limit_ms));
   std::vector<std::byte> file;
-  with_model(
-      runtime, source, options,
-      [&](engine::StoredModel& model) { file = engine::prepare(std::move(model)); }, allocator);
+  with_model(runtime, source, options,
+             [&](engine::StoredModel& model) { file = engine::prepare(std::move(model)); });
   return file;
 }
 
@@ -91,12 +89,14 @@ Session experimental::load_streaming(const Runtime& runtime, std::uint64_t size,
   return engine::load_session(runtime, {{size, read}, nullptr, open_external}, options);
 }
 
-std::vector<UnsupportedNode> Runtime::check_file(const std::string& path) const {
-  return check(*this, source_of(*this, path));
+std::vector<UnsupportedNode> Runtime::check_file(const std::string& path,
+                                                 const SessionOptions& options) const {
+  return check(*this, source_of(*this, path), options);
 }
 
-std::vector<UnsupportedNode> Runtime::check_bytes(std::span<const std::byte> model) const {
-  return check(*this, source_of(model));
+std::vector<UnsupportedNode> Runtime::check_bytes(std::span<const std::byte> model,
+                                                  const SessionOptions& options) const {
+  return check(*this, source_of(model), options);
 }
 
 std::vector<std::byte> Runtime::prepare_file(const std::string& path,

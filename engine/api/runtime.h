@@ -72,7 +72,7 @@ struct SessionOptions {
   /// The most bytes of tensors that the session may have alive: weights, working memory, and the
   /// outputs that it has made. The graph's own structure does not count.
   std::size_t memory_limit = 0;
-  /// For loading, and for each run from its start. One node's work is never cut short.
+  /// For loading, and for each run from its start. It stops even a node that is under way.
   std::int64_t time_limit_ms = 0;
 
   /// Off, 3x3 convolutions keep their weights at the file's size, and run slower. It changes the
@@ -119,8 +119,11 @@ class Runtime {
                                    const SessionOptions& options = {}) const;
 
   /// Lists all that keeps a model from running, and needs no weights. Throws if it is not a model.
-  [[nodiscard]] std::vector<UnsupportedNode> check_file(const std::string& path) const;
-  [[nodiscard]] std::vector<UnsupportedNode> check_bytes(std::span<const std::byte> model) const;
+  /// Of the options, only the limits matter.
+  [[nodiscard]] std::vector<UnsupportedNode> check_file(const std::string& path,
+                                                        const SessionOptions& options = {}) const;
+  [[nodiscard]] std::vector<UnsupportedNode> check_bytes(std::span<const std::byte> model,
+                                                         const SessionOptions& options = {}) const;
 
   /// The model after its backend-neutral passes, as one ONNX file that any target loads without
   /// them. Its initializers cannot be overridden. Only the options that give weights or limits

@@ -5,10 +5,13 @@
 
 #include "engine/core/message.h"
 #include "engine/core/shape.h"
+#include "engine/core/time_limit.h"
 
 namespace twinfer::engine {
 
 Buffer Allocator::allocate(size_t bytes) {
+  // Each costly step of loading reads or folds a constant, and so comes here.
+  spend(bytes);
   std::shared_ptr<Allocator> self = shared_from_this();
   void* memory = bytes < PTRDIFF_MAX
                      ? std::aligned_alloc(kAlignment, round_up(bytes > 0 ? bytes : 1, kAlignment))

@@ -17,7 +17,7 @@ class Allocator : public std::enable_shared_from_this<Allocator> {
 
   virtual ~Allocator() = default;
 
-  /// Throws ErrorCode::out_of_memory. Never null, even for no bytes.
+  /// Throws if memory or time has run out. Never null, even for no bytes.
   virtual Buffer allocate(size_t bytes);
 
   [[nodiscard]] size_t live_bytes() const { return live_bytes_; }

@@ -5,6 +5,7 @@
 #include <utility>
 
 #include "engine/core/scalar_math.h"
+#include "engine/core/time_limit.h"
 
 namespace twinfer::engine {
 namespace {
@@ -71,6 +72,7 @@ void FourierTransform::run_padded() const {
   for (size_t done = 1, stride = padded_, radix = 2; stride > 1; done *= radix) {
     while (stride % radix != 0) ++radix;
     stride /= radix;
+    spend(padded_ * radix);
     for (size_t k = 0; k < done * radix; ++k) {
       const Complex* parts = from + k % done * radix * stride;
       for (size_t r = 0; r < stride; ++r) {

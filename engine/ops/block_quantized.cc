@@ -3,6 +3,7 @@
 
 #include <bit>
 
+#include "engine/core/time_limit.h"
 #include "engine/ops/catalog.h"
 #include "engine/ops/gather.h"
 #include "engine/ops/indexing.h"
@@ -109,6 +110,7 @@ void run(const Invocation& call) {
   auto* weights = dequantized.as<double>();
   const size_t rows = call.output().size() / matrix.columns;
   for (size_t column = 0; column < matrix.columns; ++column) {
+    spend(data.size());
     const std::byte* fields = matrix.fields(call.inputs[kWeights], column);
     for (size_t block = 0, k = 0; block < matrix.blocks; ++block) {
       const double scale = matrix.scale(call.inputs[kScales], column, block);

@@ -1,5 +1,6 @@
 // CausalConvWithState.
 #include "engine/core/scalar_math.h"
+#include "engine/core/time_limit.h"
 #include "engine/ops/catalog.h"
 #include "engine/ops/rules.h"
 
@@ -51,6 +52,7 @@ void causal_conv(const Invocation& call) {
     const double bias = call.input(kBias) ? element_at<double>(call.inputs[kBias], channel) : 0;
     // No later output reads the element that this one overwrites.
     for (size_t at = 0; at < length; ++at) {
+      spend(taps);
       double sum = bias;
       for (size_t tap = 0; tap < taps; ++tap) sum += line[at + tap] * kernel[tap];
       line[at] = swishes ? sum / (1 + math::exp(-sum)) : sum;

@@ -1,4 +1,5 @@
 // Conv.
+#include "engine/core/time_limit.h"
 #include "engine/ops/catalog.h"
 #include "engine/ops/rules.h"
 #include "engine/ops/window.h"
@@ -47,6 +48,7 @@ void conv(const Invocation& call) {
   Window(call.attributes, kernel_space).slide(input_space, output_space, [&](auto taps, double) {
     for (size_t plane = 0; plane < planes; ++plane) {
       const size_t filter = plane % filters;
+      spend(group_channels * taps.size());
       const double* x = input.as<double>() + plane / group_filters * group_channels * input_size;
       const double* w = weights.as<double>() + filter * group_channels * kernel_size;
       double sum = bias ? bias.as<double>()[filter] : 0;

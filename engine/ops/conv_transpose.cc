@@ -1,4 +1,5 @@
 // ConvTranspose. Each input element adds a scaled copy of the kernel to the output.
+#include "engine/core/time_limit.h"
 #include "engine/ops/catalog.h"
 #include "engine/ops/rules.h"
 #include "engine/ops/window.h"
@@ -54,6 +55,7 @@ void conv_transpose(const Invocation& call) {
   const Window window = TransposedWindow(call.attributes, kernel_space).over_output(input_space);
   window.slide(output_space, input_space, [&](auto taps, double) {
     for (size_t plane = 0, planes = input.size() / input_size; plane < planes; ++plane) {
+      spend(group_filters * taps.size());
       const double* w = weights.as<double>() + plane % channels * group_filters * kernel_size;
       double* out = result.as<double>() + plane / group_channels * group_filters * output_size;
       for (size_t filter = 0; filter < group_filters; ++filter) {

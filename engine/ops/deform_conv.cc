@@ -1,4 +1,5 @@
 // DeformConv: a convolution whose taps are each moved, and scaled, at every output position.
+#include "engine/core/time_limit.h"
 #include "engine/ops/catalog.h"
 #include "engine/ops/interpolation.h"
 #include "engine/ops/rules.h"
@@ -100,6 +101,7 @@ void deform_conv(const Invocation& call) {
   PatchReader reader(call);
   for (size_t image = 0; image < split.outer; ++image) {
     for (size_t position = 0; position < split.inner; ++position) {
+      spend(weights.size());
       if (depth > 0) reader.read(image, position, patch.as<double>());
       for (size_t filter = 0; filter < split.length; ++filter) {
         const double* x = patch.as<double>() + filter / group_filters * depth;

@@ -1,6 +1,7 @@
 // Det.
 #include <cmath>
 
+#include "engine/core/time_limit.h"
 #include "engine/ops/catalog.h"
 #include "engine/ops/rules.h"
 
@@ -20,6 +21,7 @@ double determinant_of(double* matrix, size_t size) {
   const auto row = [&](size_t index) { return matrix + index * size; };
   double product = 1;
   for (size_t k = 0; k < size; ++k) {
+    spend(size * size);
     size_t pivot = k;
     for (size_t i = k + 1; i < size; ++i) {
       if (std::fabs(row(i)[k]) > std::fabs(row(pivot)[k]) || std::isnan(row(i)[k])) pivot = i;

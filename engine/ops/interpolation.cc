@@ -1,4 +1,5 @@
 #include "engine/ops/interpolation.h"
+#include "engine/core/time_limit.h"
 
 #include <algorithm>
 #include <cmath>
@@ -53,6 +54,7 @@ void Stencil::add_axis(double position, int64_t size, const Filter& filter, Bord
   std::swap(taps_, outer_taps_);
   taps_.clear();
   for (int64_t index = first; index <= last; ++index) {
+    spend(outer_taps_.size());
     const int64_t element = element_for(index, size, border);
     const double weight = filter.weight(static_cast<double>(index) - position);
     if (element < 0 || weight == 0) continue;
@@ -70,6 +72,7 @@ void Stencil::normalize() {
 }
 
 double Stencil::read(const double* box) const {
+  spend(taps_.size());
   double sum = 0;
   for (const Tap& tap : taps_) sum += box[tap.index] * tap.weight;
   return sum;

@@ -2,6 +2,7 @@
 #include <cmath>
 
 #include "engine/core/scalar_math.h"
+#include "engine/core/time_limit.h"
 #include "engine/ops/catalog.h"
 #include "engine/ops/heads.h"
 #include "engine/ops/rules.h"
@@ -114,6 +115,7 @@ void linear_attention(const Invocation& call) {
       }
       state.learn(features(kKey), features(kValue), features(kBeta));
       for (size_t member = 0; member < group; ++member) {
+        spend(depth * width);
         const double* query = features(kQuery) + member * depth;
         for (size_t column = 0; column < width; ++column) {
           *out++ = scale * state.recall(query, column);

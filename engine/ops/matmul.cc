@@ -4,6 +4,7 @@
 #include <cmath>
 
 #include "engine/core/strided_walk.h"
+#include "engine/core/time_limit.h"
 #include "engine/ops/catalog.h"
 #include "engine/ops/rules.h"
 
@@ -59,6 +60,7 @@ Tensor multiply(Allocator& allocator, const TensorView& a, const TensorView& b, 
     const Wide* x = left.as<Wide>() + static_cast<size_t>(at[0]) * size.rows * size.depth;
     const Wide* w = right.as<Wide>() + static_cast<size_t>(at[1]) * size.depth * size.columns;
     for (size_t row = 0; row < size.rows; ++row, out += size.columns) {
+      spend(size.depth * size.columns);
       std::fill_n(out, size.columns, 0);
       for (size_t k = 0; k < size.depth; ++k, ++x) {
         for (size_t n = 0; n < size.columns; ++n) out[n] += *x * w[k * size.columns + n];

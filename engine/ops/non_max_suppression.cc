@@ -1,4 +1,5 @@
 // NonMaxSuppression. It works in float32, in which its threshold is given.
+#include "engine/core/time_limit.h"
 #include "engine/ops/catalog.h"
 #include "engine/ops/rules.h"
 
@@ -83,6 +84,7 @@ class Selector {
     std::ranges::make_heap(waiting, is_worse);
     std::vector<Box> kept;
     for (; !waiting.empty() && std::ssize(kept) < most_; waiting.pop_back()) {
+      spend(kept.size());
       std::ranges::pop_heap(waiting, is_worse);
       const Box box(boxes + 4 * waiting.back(), is_centered_);
       const auto hides = [&](const Box& better) { return better.overlap(box) > most_overlap_; };

@@ -5,6 +5,7 @@
 
 #include "engine/core/scalar_math.h"
 #include "engine/core/strided_walk.h"
+#include "engine/core/time_limit.h"
 #include "engine/ops/catalog.h"
 #include "engine/ops/lines.h"
 #include "engine/ops/rules.h"
@@ -287,6 +288,7 @@ void local_response_norm(const Invocation& call) {
     for (size_t channel = 0; channel < lines.length; ++channel) {
       double sum = 0;
       const size_t end = std::min(channel + after + 1, lines.length);
+      spend(before + after);
       for (size_t i = channel - std::min(channel, before); i < end; ++i) {
         sum += x[i * lines.step] * x[i * lines.step];
       }

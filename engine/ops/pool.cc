@@ -4,6 +4,7 @@
 
 #include "engine/core/scalar_math.h"
 #include "engine/core/strided_walk.h"
+#include "engine/core/time_limit.h"
 #include "engine/ops/catalog.h"
 #include "engine/ops/rules.h"
 #include "engine/ops/window.h"
@@ -93,6 +94,7 @@ void pool(const Invocation& call, const Window& window, Pooling pooling) {
     for (size_t plane = 0; plane < result.size() / output_size; ++plane) {
       const double* x = input.as<double>() + plane * input_size;
       const size_t out = plane * output_size + position;
+      spend(taps.size());
       if (pooling == Pooling::maximum) {
         const Window::Tap* best = largest(x, taps);
         result.as<double>()[out] = best ? x[best->input] : -std::numeric_limits<double>::infinity();

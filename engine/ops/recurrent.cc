@@ -5,6 +5,7 @@
 #include <limits>
 
 #include "engine/core/scalar_math.h"
+#include "engine/core/time_limit.h"
 #include "engine/ops/catalog.h"
 #include "engine/ops/rules.h"
 
@@ -266,6 +267,7 @@ class Stepper {
   }
 
   void advance() {
+    spend(size_ * (size_ + layout_.features));
     if (spec_.cell == Cell::gru && !spec_.resets_product) {
       for (size_t unit = 0; unit < size_; ++unit) reset_[unit] = gate(1, unit) * hidden_[unit];
     }

@@ -4,6 +4,7 @@
 #include <cmath>
 #include <cstring>
 
+#include "engine/core/time_limit.h"
 #include "engine/ops/catalog.h"
 #include "engine/ops/interpolation.h"
 #include "engine/ops/rules.h"
@@ -301,6 +302,7 @@ void interpolate_along(const ResizedAxis& axis, const Options& options, const Te
       const double* slices = from.as<double>() + outer * split.length * split.inner;
       std::ranges::fill(run, 0.0);
       for (double* out = run.data(); const Stencil& stencil : block) {
+        spend(stencil.taps().size() * split.inner);
         for (const auto [index, weight] : stencil.taps()) {
           const double* x = slices + index * split.inner;
           for (size_t i = 0; i < split.inner; ++i) out[i] += x[i] * weight;

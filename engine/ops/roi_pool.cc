@@ -2,6 +2,7 @@
 #include <cmath>
 #include <limits>
 
+#include "engine/core/time_limit.h"
 #include "engine/ops/catalog.h"
 #include "engine/ops/interpolation.h"
 #include "engine/ops/rules.h"
@@ -123,6 +124,7 @@ void roi_align(const Invocation& call) {
     const size_t samples = y.samples * x.samples;
     for (size_t bin = 0; bin < split.inner; ++bin) {
       for (size_t sample = 0; sample < samples; ++sample) {
+        spend(split.length);
         stencil.clear();
         y.add_to(stencil, bin / width, sample / x.samples, images.shape()[2]);
         x.add_to(stencil, bin % width, sample % x.samples, images.shape()[3]);
@@ -184,6 +186,7 @@ void max_roi_pool(const Invocation& call) {
                                images.shape()[3]);
       double most = rows.first < rows.last && columns.first < columns.last ? -kInfinity : 0;
       for (size_t y = rows.first; y < rows.last; ++y) {
+        spend(columns.last);
         for (size_t x = columns.first; x < columns.last; ++x) {
           most = std::max(most, pixels[y * image_width + x]);
         }

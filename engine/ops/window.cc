@@ -1,6 +1,7 @@
 #include "engine/ops/window.h"
 
 #include "engine/core/message.h"
+#include "engine/core/time_limit.h"
 
 namespace twinfer::engine {
 namespace {
@@ -100,6 +101,7 @@ void Window::slide(ShapeView input, ShapeView output,
         }
       }
     }
+    spend(taps.size());
     visit(taps, padded_count);
   }
 }

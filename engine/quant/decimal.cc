@@ -39,7 +39,7 @@ std::string to_decimal(float number) {
   while (times_power_of_ten(number, -exponent) >= 10) ++exponent;
   while (times_power_of_ten(number, -exponent) < 1) --exponent;
   for (int last = exponent;; --last) {
-    const auto rounded = static_cast<uint64_t>(times_power_of_ten(number, -last) + 0.5);
+    const auto rounded = static_cast<uint64_t>(std::floor(times_power_of_ten(number, -last) + 0.5));
     const std::string digits = std::to_string(rounded);
     std::string text = with_point(digits.substr(0, digits.find_last_not_of('0') + 1),
                                   last + static_cast<int>(digits.size()) - 1);

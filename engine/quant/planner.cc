@@ -203,6 +203,7 @@ void Planner::equalize_group(Plan& plan, const ChannelGroup& group, const Placem
                                owners.begin());
   };
   std::vector<ScaledReader> readers;
+  readers.reserve(group.readers.size());
   for (const size_t reader : group.readers)
     readers.push_back({&model_.layers[reader], owner_of(model_.layers[reader].input())});
 

@@ -135,8 +135,8 @@ class ProfileParser {
 
   static std::optional<uint64_t> parse_count(std::string_view digits, int base) {
     uint64_t number = 0;
-    const char* end = digits.data() + digits.size();
-    const auto [stop, error] = std::from_chars(digits.data(), end, number, base);
+    const char* end = std::to_address(digits.end());
+    const auto [stop, error] = std::from_chars(std::to_address(digits.begin()), end, number, base);
     if (error != std::errc() || stop != end || number > kLargestCount) return std::nullopt;
     return number;
   }

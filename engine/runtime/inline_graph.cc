@@ -1,6 +1,7 @@
 #include "engine/runtime/inline_graph.h"
 
 #include "engine/backends/cpu/cpu_backend.h"
+#include "engine/memory/memory_limit.h"
 #include "engine/runtime/loading.h"
 
 namespace twinfer::engine {
@@ -14,8 +15,6 @@ InlineGraph::InlineGraph(std::shared_ptr<Runtime> runtime, const GraphConfig& co
                          std::string_view backend)
     : runtime_(std::move(runtime)),
       allocator_(with_memory_limit(runtime_->allocator(), config.memory_limit)),
-      loading_allocator_(std::make_shared<TimedAllocator>(
-          allocator_, Deadline(runtime_->platform(), config.time_limit_ms))),
       context_(config, runtime_->platform(), *allocator_, runtime_->weights()) {
   context_.config.instruction_set =
       find_instruction_set(runtime_->instruction_sets(), config.instruction_set).name;
@@ -82,7 +81,8 @@ std::shared_ptr<const Program> InlineGraph::program_for(const PlaceholderBinding
   const std::lock_guard lock(mutex_);
   const auto found = std::ranges::find(variants_, overridden, &Variant::overridden);
   if (found != variants_.end()) return found->program;
-  loading_allocator_->deadline.restart();
+  const Deadline deadline(context_.platform, context_.config.time_limit_ms);
+  const TimedScope timed(&deadline);
   Graph graph = original_->clone();
   for (const size_t index : overridden) {
     graph.inputs.emplace_back(graph.initializers[index])->info =

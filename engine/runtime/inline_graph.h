@@ -12,8 +12,8 @@ class InlineGraph {
   /// Sets up the backends. Throws if the config asks for what they lack.
   InlineGraph(std::shared_ptr<Runtime> runtime, const GraphConfig& config,
               std::string_view backend);
-  /// For reading the model, within the config's limits.
-  [[nodiscard]] std::shared_ptr<Allocator> loading_allocator() const { return loading_allocator_; }
+  /// It keeps to the config's memory limit.
+  [[nodiscard]] const std::shared_ptr<Allocator>& allocator() const { return allocator_; }
   /// Call it once, in IEEE mode.
   void load(StoredModel model);
 
@@ -41,7 +41,6 @@ class InlineGraph {
 
   std::shared_ptr<Runtime> runtime_;
   std::shared_ptr<Allocator> allocator_;
-  std::shared_ptr<TimedAllocator> loading_allocator_;
   GraphContext context_;
   std::vector<ActiveBackend> backends_;
   bool is_prepared_ = false;

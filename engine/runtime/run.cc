@@ -62,6 +62,7 @@ Datum Run::output(size_t index) const {
 bool Run::advance() {
   if (cancelled_ && *cancelled_) fail(ErrorCode::cancelled, {"the request was cancelled"});
   deadline_.check();
+  const TimedScope timed(&deadline_);
   while (!plan_ || next_step_ == plan_->steps.size()) {
     if (next_segment_ == program_.segments().size()) return false;
     enter_next_segment();

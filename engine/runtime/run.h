@@ -1,6 +1,6 @@
 #pragma once
 
-#include "engine/runtime/limits.h"
+#include "engine/core/time_limit.h"
 #include "engine/runtime/program.h"
 
 namespace twinfer::engine {
@@ -27,8 +27,8 @@ class Run final : private SubgraphRunner {
     virtual void will_overwrite(const Node& scatter, const Operands& operands) = 0;
   };
 
-  /// Once `*cancelled` is true or the graph's time limit has passed, the next step throws. Both
-  /// pointers may be null.
+  /// Once `*cancelled` is true, the next step throws. Past the graph's time limit, so does this
+  /// one. Both pointers may be null.
   Run(const Program& program, const std::atomic<bool>* cancelled, Storage* storage = nullptr);
   Run(const Run&) = delete;
   Run& operator=(const Run&) = delete;

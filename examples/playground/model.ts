@@ -4,6 +4,8 @@ import { InferenceSession } from 'twinfer';
 import { messageOf } from './elements.ts';
 
 const MOST_REASONS = 8;
+/** The file may be from anywhere, and its loops may never end. */
+const LIMITS = { timeLimit: 120_000 };
 
 export interface ModelFiles {
   file: File;
@@ -26,7 +28,7 @@ export function modelFilesOf(files: File[]): ModelFiles {
 /** The error tells of the first part that is unsupported. This lists them all. */
 async function reasonsFor(error: unknown, file: File): Promise<string[]> {
   const isUnsupported = (error as { code?: string }).code === 'unsupported';
-  const parts = isUnsupported ? await InferenceSession.check(file).catch(() => []) : [];
+  const parts = isUnsupported ? await InferenceSession.check(file, LIMITS).catch(() => []) : [];
   if (parts.length <= 1) return [messageOf(error)];
   const reasons = parts.map(({ node, op, reason }) => `${op} "${node}": ${reason}`);
   const rest = reasons.splice(MOST_REASONS);
@@ -39,7 +41,8 @@ export async function loadModel(
 ): Promise<Model> {
   const { file, externalData } = files;
   try {
-    return { ...files, session: await InferenceSession.create(file, { ...options, externalData }) };
+    const session = await InferenceSession.create(file, { ...LIMITS, ...options, externalData });
+    return { ...files, session };
   } catch (error) {
     const lines = [`Cannot open "${file.name}".`, ...(await reasonsFor(error, file))];
     throw new Error(lines.join('\n'), { cause: error });

@@ -28,14 +28,14 @@ InspectedRun inspect_run(const Runtime& runtime, const Session& session,
 Report inspect_command(const Arguments& arguments) {
   const Runtime runtime;
   const std::string& path = arguments.model.value();
+  SessionOptions options = arguments.session;
+  if (options.time_limit_ms == 0) options.time_limit_ms = kDefaultTimeLimitMs;
   InspectReport report{.file = path,
                        .before = experimental::outline_file(runtime, path),
-                       .unsupported = runtime.check_file(path),
+                       .unsupported = runtime.check_file(path, options),
                        .draws_graph = arguments.graph};
   report.file_bytes = std::filesystem::file_size(path);
   if (report.unsupported.empty()) {
-    SessionOptions options = arguments.session;
-    if (options.time_limit_ms == 0) options.time_limit_ms = kDefaultTimeLimitMs;
     const Session& session = report.session.emplace(runtime.load_file(path, options));
     report.after = experimental::outline_session(session);
     try {

@@ -54,6 +54,7 @@ struct Coding {
 Name small_weights(Model& m, const Sizes& shape, int axis) {
   const int64_t channels = shape[static_cast<size_t>(axis)];
   std::vector<float> scales;
+  scales.reserve(static_cast<size_t>(channels));
   for (int64_t i = 0; i < channels; ++i) scales.push_back(i % 2 == 0 ? 0x1p-6F : 0x1p-7F);
   return m.op("DequantizeLinear",
               {m.constant(whole_numbers(int8, shape, 2, -20, 20)),

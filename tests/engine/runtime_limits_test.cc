@@ -79,6 +79,66 @@ TEST(TimeLimit, StopsFoldingThatWouldTakeMinutes) {
   for (int i = 0; i < 5000; ++i) x = model.op("Cos", {x});
   model.output(x);
   EXPECT_ERROR(load(model, {.time_limit_ms = 50}), "the time limit of 50 ms has passed");
+  EXPECT_ERROR(shared_runtime().check_bytes(model.bytes(), {.time_limit_ms = 50}), "of 50 ms");
+}
+
+/// Each takes a few megabytes, and from many minutes to days.
+std::vector<Model> endless_nodes() {
+  std::vector<Model> models;
+  const auto add = [&](const std::function<Name(Model&)>& build) {
+    Model& model = models.emplace_back();
+    model.output(build(model));
+  };
+  const auto spread = [](Model& model, const Sizes& shape) {
+    return model.op("Expand", {model.input({1}), model.integers(shape)});
+  };
+  const auto constant = [](Model& model, const Sizes& shape) {
+    return model.op("ConstantOfShape", {model.integers(shape)});
+  };
+  constexpr int64_t kLong = 1 << 20;
+  for (const char* op : {"MaxPool", "AveragePool", "LpPool"}) {
+    add([&](Model& m) {
+      return m.op(op, {spread(m, {1, 1, 1, 2 * kLong})}, {{"kernel_shape", {1, kLong}}});
+    });
+  }
+  add([&](Model& m) {
+    return m.op("Conv", {spread(m, {1, 1, 1, 2 * kLong}), constant(m, {1, 1, 1, kLong})});
+  });
+  add([&](Model& m) {
+    return m.op("Conv", {spread(m, {1, 2, 1400, 1400}), constant(m, {2, 2, 200, 200})});
+  });
+  add([&](Model& m) {
+    return m.op("ConvTranspose", {spread(m, {1, 1, kLong}), spread(m, {1, 1, kLong})});
+  });
+  add([&](Model& m) { return m.op("LRN", {spread(m, {1, kLong, 1})}, {{"size", kLong}}); });
+  // This one is folded, in the plain implementation.
+  add([&](Model& m) {
+    return m.op("Conv", {constant(m, {1, 1, 128, 128, 128}), constant(m, {1, 1, 64, 64, 64})});
+  });
+  return models;
+}
+
+TEST(TimeLimit, StopsANodePartWay) {
+  for (const Model& model : endless_nodes()) {
+    for (const auto& [backend, threads] : {std::pair{"cpu", 1}, {"cpu", 2}, {"reference", 1}}) {
+      EXPECT_ERROR(run(model, {.threads = threads, .backend = backend, .time_limit_ms = 100}),
+                   "the time limit of 100 ms has passed");
+    }
+  }
+}
+
+TEST(TimeLimit, ChangesNoBit) {
+  Model model;
+  const Name x = model.input({1, 16, 40, 40});
+  const Name wide = model.op("Conv", {x, model.weights({16, 1, 13, 13})},
+                             {{"group", 16}, {"pads", {6, 6, 6, 6}}});
+  const Name sum = model.op("Add", {wide, x});
+  model.output(model.op("Conv", {sum, model.weights({96, 16, 7, 7})}));
+  model.output(model.op("Conv", {x, model.weights({16, 1, 50, 3})},
+                        {{"group", 16}, {"pads", {9, 1, 9, 1}}, {"strides", {1, 2}}}));
+  for (const int threads : {1, 3}) {
+    EXPECT_EQ(run(model, {.threads = threads, .time_limit_ms = 3'600'000}), run(model));
+  }
 }
 
 }  // namespace

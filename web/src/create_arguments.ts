@@ -68,19 +68,23 @@ function externalDataOf(entries: unknown): ExternalData[] {
   });
 }
 
+function countOf(name: string, value: unknown): number {
+  if (typeof value === 'number' && Number.isSafeInteger(value) && value >= 0) return value;
+  throw invalidArgument(`${name} must be a whole number, not ${shown(value)}`);
+}
+
 function settingsOf(options: Record<string, unknown>): LoadRequest['settings'] {
   const { reproducible = false, overridableInitializers = true, winograd = true } = options;
-  const { planner = 'offset', maxSequenceLength: length = 0 } = options;
+  const { planner = 'offset', maxSequenceLength = 0, memoryLimit = 0, timeLimit = 0 } = options;
   if (planner !== 'offset' && planner !== 'blob') {
     throw invalidArgument("planner must be 'offset' or 'blob'");
-  }
-  if (typeof length !== 'number' || !Number.isSafeInteger(length) || length < 0) {
-    throw invalidArgument(`maxSequenceLength must be a whole number, not ${shown(length)}`);
   }
   return {
     reproducible: flagOf('reproducible', reproducible),
     planner,
-    maxSequenceLength: length,
+    maxSequenceLength: countOf('maxSequenceLength', maxSequenceLength),
+    memoryLimit: countOf('memoryLimit', memoryLimit),
+    timeLimit: countOf('timeLimit', timeLimit),
     overridableInitializers: flagOf('overridableInitializers', overridableInitializers),
     winograd: flagOf('winograd', winograd),
   };

@@ -82,8 +82,9 @@ export class Engine {
     return { counters, memoryBytes: this.memory.buffer.byteLength };
   }
 
-  check(files: ModelFiles) {
-    return withFiles(files, {}, (opened) => checked(this.queueOf('cpu').wasm.check(opened)));
+  check({ files, settings }: Pick<EngineLoad, 'files' | 'settings'>) {
+    const { wasm } = this.queueOf('cpu');
+    return withFiles(files, {}, (opened) => checked(wasm.check(opened, settings)));
   }
 
   load({ id, files, backend, settings }: EngineLoad, call: Call) {

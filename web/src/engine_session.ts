@@ -68,7 +68,7 @@ export function checkModel(request: LoadRequest): Promise<UnsupportedNode[]> {
     try {
       const fetching = fetchFiles(request, request.placement.inWorker, watch);
       const [files, { link }] = await Promise.all([fetching, engine.starting]);
-      return await link.call('check', files);
+      return await link.call('check', { files, settings: { ...request.settings, threads: 1 } });
     } finally {
       void engine.leave();
     }

@@ -41,6 +41,10 @@ export declare namespace InferenceSession {
     overridableInitializers?: boolean;
     /** False keeps 3x3 convolutions' weights at the file's size, at some speed. It changes bits. */
     winograd?: boolean;
+    /** The most bytes of weights and tensors that the session may hold in the engine. */
+    memoryLimit?: number;
+    /** The most milliseconds that loading, and each run, may take once it has started. */
+    timeLimit?: number;
     /** Threads for one run, where memory can be shared. The default is the cores, up to 4. */
     intraOpNumThreads?: number;
     /** Whether to load and run in a worker. The default is true on a page's main thread. */
@@ -124,8 +128,11 @@ export class InferenceSession {
   }
 
   /** Lists all that keeps a model from running. It needs no external data. */
-  static async check(model: FileType): Promise<InferenceSession.UnsupportedNode[]> {
-    return checkModel(readCreateArguments(model, []));
+  static async check(
+    model: FileType,
+    options?: InferenceSession.SessionOptions,
+  ): Promise<InferenceSession.UnsupportedNode[]> {
+    return checkModel(readCreateArguments(model, [options]));
   }
 
   /** Queues a run for every output, or those in `fetches`. The feeds are copied at once. */

@@ -16,6 +16,8 @@ const SETTINGS: SessionSettings = {
   maxSequenceLength: 0,
   overridableInitializers: false,
   winograd: false,
+  memoryLimit: 0,
+  timeLimit: 0,
 };
 
 /** Thirds and sevenths, whose products round, so that the arithmetic shows in the answer. */

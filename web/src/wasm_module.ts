@@ -55,6 +55,8 @@ export interface SessionSettings {
   maxSequenceLength: number;
   overridableInitializers: boolean;
   winograd: boolean;
+  memoryLimit: number;
+  timeLimit: number;
 }
 
 export interface WasmModule {
@@ -70,7 +72,7 @@ export interface WasmRuntime {
 
 export interface WasmQueue {
   load(files: WasmFiles, settings: SessionSettings): Outcome<WasmSession>;
-  check(files: WasmFiles): Outcome<UnsupportedNode[]>;
+  check(files: WasmFiles, settings: SessionSettings): Outcome<UnsupportedNode[]>;
   setMaxQueued(count: number): Outcome;
   /** Runs for about so long, and at least one node. */
   work(milliseconds: number): Outcome;

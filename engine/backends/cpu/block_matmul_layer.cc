@@ -5,6 +5,7 @@
 #include "engine/backends/cpu/layers.h"
 #include "engine/backends/cpu/panels.h"
 #include "engine/backends/cpu/per_channel.h"
+#include "engine/core/time_limit.h"
 #include "engine/ops/block_quantized.h"
 
 namespace twinfer::engine {
@@ -191,6 +192,7 @@ class NibbleLayer final : public BlockMatMulLayer {
       // This many rows stay in the second cache while the panels pass.
       constexpr size_t kRowsAtOnce = 96;
       for (size_t row = 0; row < job.rows; row += kRowsAtOnce) {
+        spend(kRowsAtOnce * matrix().depth * panel_width());
         for (size_t panel = begin; panel < end; ++panel) {
           multiply_panel(job, row, std::min(kRowsAtOnce, job.rows - row), panel * panel_width(),
                          operands.output().as<float>());

@@ -22,6 +22,7 @@ class Cpu {
   [[nodiscard]] Cpu for_work(uint64_t operations) const;
   [[nodiscard]] Cpu alone() const { return for_work(0); }
 
+  /// Under a time limit it may throw between tasks, unless it is itself within a parallel one.
   void for_each(size_t count, Task task) const;
   /// Shares `0..count` out in a few ranges for each thread.
   void for_ranges(size_t count, FunctionRef<void(size_t begin, size_t end)> visit) const;
@@ -32,10 +33,13 @@ class Cpu {
                 FunctionRef<void(size_t row, size_t length)> visit) const;
 
  private:
+  void for_each_in_time(size_t count, Task task) const;
+
   const InstructionSet* set_;
   const KernelTable* kernels_;
   GraphContext* context_;
   size_t threads_;
+  uint64_t operations_ = 0;  // Of its next loop.
 };
 
 /// Moving an element through memory takes about as long as this many multiply-adds.

@@ -1,8 +1,27 @@
 #include "engine/backends/cpu/depthwise_conv_layer.h"
 
+#include <utility>
+
 #include "engine/backends/cpu/layers.h"
+#include "engine/core/time_limit.h"
 
 namespace twinfer::engine {
+namespace {
+
+/// With more, one row could outlast a time limit.
+constexpr size_t kMostTapsAtOnce = 128;
+
+void compute_by_pixel(const KernelTable& kernels, DepthwiseRow row) {
+  for (size_t left = std::exchange(row.out_width, 1); left > 0; --left) {
+    spend(row.kernel_rows * row.kernel_width * row.channels);
+    kernels.depthwise(row);
+    row.pad_before -= row.stride;  // It may wrap round, as the kernel's columns do.
+    row.out += row.channels;
+    if (row.finish.residual) row.finish.residual += row.channels;
+  }
+}
+
+}  // namespace
 
 DepthwiseRow depthwise_row(const ImageWindow& image, size_t y, RowRing input,
                            const float* weights) {
@@ -41,7 +60,11 @@ void DepthwiseConvLayer::compute_row(const ImageWindow& image, size_t y, RowRing
   row.bias = epilogue.bias;
   row.out = out;
   row.finish = epilogue.finish(0);
-  cpu().kernels().depthwise(row);
+  if (spec().taps > kMostTapsAtOnce && TimedScope::is_active()) {
+    compute_by_pixel(cpu().kernels(), row);
+  } else {
+    cpu().kernels().depthwise(row);
+  }
   epilogue.second_pass(cpu().kernels(), out, 1, image.out_width * channels(), 0);
 }
 

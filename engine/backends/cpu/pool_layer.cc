@@ -2,6 +2,7 @@
 #include "engine/backends/cpu/byte_coding.h"
 #include "engine/backends/cpu/image_window.h"
 #include "engine/backends/cpu/layers.h"
+#include "engine/core/time_limit.h"
 #include "engine/ops/activation.h"
 #include "engine/ops/fused.h"
 
@@ -49,9 +50,12 @@ class PoolLayer final : public Layer {
 
   void run(const Operands& operands, std::byte* /*scratch*/) const override {
     const TensorView& input = operands.inputs[0];
-    const Cpu team = cpu_.for_work(input.size() * kOperationsPerElement);
-    if (!window_) return pool_whole_images(team, operands);
+    const uint64_t reading = input.size() * kOperationsPerElement;
+    if (!window_) return pool_whole_images(cpu_.for_work(reading), operands);
     const ImageWindow image(*window_, input.shape);
+    const uint64_t taps = uint64_t{std::min(image.height, static_cast<size_t>(image.y.kernel))} *
+                          std::min(image.width, static_cast<size_t>(image.x.kernel));
+    const Cpu team = cpu_.for_work(std::max(reading, operands.output().size() * taps));
     team.for_ranges(image.batch * image.out_height, [&](size_t begin, size_t end) {
       for (size_t row = begin; row < end; ++row) pool_row(image, operands, row);
     });
@@ -107,8 +111,10 @@ class PoolLayer final : public Layer {
   void pool_row(const ImageWindow& image, const Operands& operands, size_t row) const {
     const Extent rows = extent(image.y, row % image.out_height, image.height);
     const size_t input = (row / image.out_height * image.height + rows.first) * image.row_stride();
+    const bool is_timed = TimedScope::is_active();
     for (size_t x = 0; x < image.out_width; ++x) {
       const Extent columns = extent(image.x, x, image.width);
+      if (is_timed) spend(rows.count * columns.count * image.channels);
       reduce(operands,
              {input + columns.first * image.channels, rows.count,
               static_cast<size_t>(image.y.dilation) * image.row_stride(), columns.count,

@@ -49,7 +49,7 @@ class SeparableConvLayer final : public Layer {
   struct Job {
     Job(const SeparableConvLayer& layer, const Operands& operands, Scratch& scratch)
         : image(layer.spec_.window, operands.inputs[affine::kInput].shape),
-          across(layer.cpu_),
+          across(layer.cpu_.for_work(layer.operations(operands))),
           within(layer.cpu_.alone()),
           gemm(layer.cpu_, 1, scratch) {
       image.channels = layer.spec_.filters;
@@ -83,6 +83,13 @@ class SeparableConvLayer final : public Layer {
     uint64_t thread_floats;
     float* floats;
   };
+
+  [[nodiscard]] uint64_t operations(const Operands& operands) const {
+    const uint64_t input = operands.inputs[affine::kInput].size();
+    return (expansion_ ? input * spec_.filters : 0) +
+           uint64_t{operands.output().size()} *
+               ((projection_ ? spec_.filters : 0) + kOperationsPerTap * spec_.taps);
+  }
 
   void compute_rows(const Job& job, const Operands& operands, size_t index, size_t begin,
                     size_t end, size_t thread) const {

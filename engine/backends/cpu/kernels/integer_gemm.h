@@ -37,6 +37,7 @@ struct Products {  // NOLINT(bugprone-crtp-constructor-accessibility): it has no
 };
 
 template <class P>
+// NOLINTNEXTLINE(bugprone-dynamic-static-initializers): it is constexpr.
 inline constexpr size_t kInputWidth = P::kInput == IntegerProducts::Input::words ? 2 : 1;
 
 template <class P, size_t kGroups, size_t kVectors>

@@ -1,4 +1,4 @@
-#include "engine/runtime/limits.h"
+#include "engine/memory/memory_limit.h"
 
 #include "engine/core/message.h"
 
@@ -49,26 +49,6 @@ class LimitedAllocator final : public Allocator {
 std::shared_ptr<Allocator> with_memory_limit(std::shared_ptr<Allocator> source, size_t limit) {
   if (limit == 0) return source;
   return std::make_shared<LimitedAllocator>(std::move(source), limit);
-}
-
-Deadline::Deadline(const Platform& platform, int64_t milliseconds)
-    : platform_(platform), milliseconds_(milliseconds) {
-  restart();
-}
-
-void Deadline::restart() {
-  if (milliseconds_ > 0) end_ = platform_.milliseconds() + static_cast<double>(milliseconds_);
-}
-
-void Deadline::check() const {
-  if (milliseconds_ > 0 && platform_.milliseconds() > end_) {
-    fail(ErrorCode::limit_exceeded, {"the time limit of ", milliseconds_, " ms has passed"});
-  }
-}
-
-Buffer TimedAllocator::allocate(size_t bytes) {
-  deadline.check();
-  return source_->allocate(bytes);
 }
 
 }  // namespace twinfer::engine

@@ -1,0 +1,47 @@
+#include "engine/core/time_limit.h"
+
+#include <utility>
+
+#include "engine/core/message.h"
+
+namespace twinfer::engine {
+namespace {
+
+/// Even the slowest operator does this many in a few milliseconds.
+constexpr uint64_t kOperationsPerCheck = uint64_t{1} << 16;
+
+// In wasm all threads share these, so a parallel loop runs in a scope of null.
+thread_local const Deadline* current = nullptr;
+thread_local uint64_t unchecked = 0;
+
+}  // namespace
+
+Deadline::Deadline(const Platform& platform, int64_t milliseconds)
+    : platform_(platform), milliseconds_(milliseconds) {
+  if (milliseconds_ > 0) end_ = platform_.milliseconds() + static_cast<double>(milliseconds_);
+}
+
+void Deadline::check() const {
+  if (milliseconds_ > 0 && platform_.milliseconds() > end_) {
+    fail(ErrorCode::limit_exceeded, {"the time limit of ", milliseconds_, " ms has passed"});
+  }
+}
+
+TimedScope::TimedScope(const Deadline* deadline)
+    : outer_(std::exchange(current, deadline && deadline->milliseconds_ > 0 ? deadline : nullptr)) {
+}
+
+TimedScope::~TimedScope() { current = outer_; }
+
+bool TimedScope::is_active() { return current != nullptr; }
+
+void spend(uint64_t operations) {
+  if (!current) return;
+  // Even an empty turn of a loop takes time.
+  unchecked += operations + 1;
+  if (unchecked < kOperationsPerCheck) return;
+  unchecked = 0;
+  current->check();
+}
+
+}  // namespace twinfer::engine

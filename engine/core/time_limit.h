@@ -1,0 +1,43 @@
+// How a caller's time limit reaches the inside of a long node.
+#pragma once
+
+#include "engine/core/platform.h"
+
+namespace twinfer::engine {
+
+class Deadline {
+ public:
+  /// So many milliseconds from now. Zero never comes.
+  Deadline(const Platform& platform, int64_t milliseconds);
+
+  /// Throws once it has passed.
+  void check() const;
+
+ private:
+  friend class TimedScope;
+
+  const Platform& platform_;
+  int64_t milliseconds_;
+  double end_ = 0;
+};
+
+/// While it lives, `spend` keeps this thread to a deadline, or with null to none. That saves
+/// passing one through every operator and layer.
+class TimedScope {
+ public:
+  explicit TimedScope(const Deadline* deadline);
+  TimedScope(const TimedScope&) = delete;
+  TimedScope& operator=(const TimedScope&) = delete;
+  ~TimedScope();
+
+  [[nodiscard]] static bool is_active();
+
+ private:
+  const Deadline* outer_;
+};
+
+/// Counts multiply-adds or their like, and now and then throws if the time is up. Every loop calls
+/// it whose work can far outgrow the memory of its operands.
+void spend(uint64_t operations);
+
+}  // namespace twinfer::engine

@@ -1,0 +1,11 @@
+#pragma once
+
+#include "engine/core/allocator.h"
+
+namespace twinfer::engine {
+
+/// An allocator that keeps what is alive of its buffers within `limit` bytes. For a limit of zero,
+/// it is the source itself.
+std::shared_ptr<Allocator> with_memory_limit(std::shared_ptr<Allocator> source, size_t limit);
+
+}  // namespace twinfer::engine
