@@ -225,6 +225,11 @@ configure_preset() {
   case $preset in
     native | sanitize | sanitize-threads) setup_native_toolchain ;;
     aarch64) setup_aarch64_toolchain ;;
+    fuzz)
+      setup_native_toolchain
+      require_packages clang++-19=clang-19 llvm-symbolizer-19=llvm-19 \
+        /usr/share/doc/libclang-rt-19-dev=libclang-rt-19-dev
+      ;;
     wasm)
       setup_node_modules
       use_emscripten
