@@ -59,7 +59,7 @@ def score_twinfer(task: Task, expected: Outputs, command: list[str], scratch: Pa
 
 
 def score_peer(task: Task, expected: Outputs, cache: Path, scratch: Path) -> dict[str, Result]:
-    """Its calibrators take minutes, so results are kept for as long as their inputs are the same."""
+    """Its calibrators take minutes, so results are kept while their inputs stay the same."""
     digest = hashlib.sha256(task.model.read_bytes() + onnxruntime.__version__.encode())
     for feeds in task.samples + task.unseen:
         digest.update(b"".join(tensor.tobytes() for tensor in feeds.values()))

@@ -94,7 +94,7 @@ def _recognition(cache: Path) -> Task:
     size = (ppocr.BENCH_WIDTH, ppocr.LINE_HEIGHT)
 
     def crop(line: ppocr.Line) -> Tensors:
-        left, top, right, bottom = line.box
+        left, top, right, bottom = map(float, line.box)
         top, bottom = top + random.uniform(-1, 1), bottom + random.uniform(-1, 1)
         width = (bottom - top) * size[0] / size[1] * random.uniform(0.85, 1.15)
         start = random.uniform(left, right - width)

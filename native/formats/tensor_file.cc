@@ -21,7 +21,7 @@ constexpr auto kExtensions = std::to_array<std::string_view>(
     {".npy", ".npz", ".pb", ".json", ".png", ".jpg", ".jpeg", ".wav"});
 
 template <class Read>
-TensorFile one_tensor(Read read) {
+TensorFile one_tensor(const Read& read) {
   return {std::nullopt, [read](size_t, const TensorDescription& wanted) { return read(wanted); }};
 }
 

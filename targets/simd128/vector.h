@@ -6,6 +6,8 @@
 
 namespace twinfer::engine {
 
+// NOLINTBEGIN(bugprone-dynamic-static-initializers): they are constexpr.
+
 /// What plain and relaxed SIMD share.
 template <class V>
 // NOLINTNEXTLINE(bugprone-crtp-constructor-accessibility): it has no objects.
@@ -51,5 +53,7 @@ struct WidenedProducts : kernels::Products<WidenedProducts<V>, V> {
   }
   static Bits dot_nibbles(Bits sums, Bits x, Bits w) { return dot(sums, x, w); }
 };
+
+// NOLINTEND(bugprone-dynamic-static-initializers)
 
 }  // namespace twinfer::engine
