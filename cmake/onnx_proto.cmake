@@ -50,5 +50,7 @@ target_link_libraries(twinfer_onnx_proto PUBLIC libprotobuf-lite)
 
 # Parsing is cold code, and its warnings are not ours to mend.
 foreach(target twinfer_onnx_proto libprotobuf-lite)
-  target_compile_options(${target} PRIVATE -w $<$<NOT:$<BOOL:${EMSCRIPTEN}>>:-Os>)
+  target_compile_options(${target} PRIVATE -w $<$<NOT:$<BOOL:${EMSCRIPTEN}>>:-Os>
+    # It copies no bytes to a null pointer, for an empty list.
+    $<$<BOOL:${TWINFER_SANITIZERS}>:-fno-sanitize=nonnull-attribute>)
 endforeach()

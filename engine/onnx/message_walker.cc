@@ -67,6 +67,8 @@ void MessageWalker::parse(ByteRange range, google::protobuf::MessageLite& messag
     }
     at = next;
   }
+  // protobuf would hand the null pointer of an empty list to memcpy.
+  if (unclaimed.empty()) return message.Clear();
   if (!message.ParsePartialFromArray(unclaimed.data(), static_cast<int>(unclaimed.size()))) {
     reject_at(range.offset, "is damaged");
   }

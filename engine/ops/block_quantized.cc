@@ -83,7 +83,8 @@ void shape_rule(const Inference& node) {
   const BlockQuantizedMatrix matrix(node.attributes);
   const auto require_per_column = [&](size_t input, size_t count, const char* what) {
     const auto wanted = static_cast<int64_t>(uint64_t{matrix.columns} * count);
-    if (node.has(input) && never_equal(product(node.shape(input)), wanted)) {
+    if (!node.has(input) || !node.inputs[input]->shape) return;
+    if (never_equal(product(node.shape(input)), wanted)) {
       reject({what, " must have ", count, " elements for each of ", matrix.columns,
               " columns, but the shape is ", to_text(node.shape(input))});
     }
@@ -95,6 +96,8 @@ void shape_rule(const Inference& node) {
                      "the zero points");
   require_per_column(kBias, 1, "the bias");
 
+  // The constants are packed at load, so they are checked even if this is not known.
+  if (!node.inputs[kData]->shape) return;
   require_rank_at_least(node, kData, 1);
   Dims shape = node.shape(kData);
   unify(shape.back(), static_cast<int64_t>(matrix.depth), "the input's last dimension and K");
@@ -240,7 +243,7 @@ void run(const Invocation& call) {
 
 constexpr auto kOperators = std::to_array<Operator>({
     {"com.microsoft.MatMulNBits", 3, 6, matrix_product::type_rule, matrix_product::shape_rule,
-     matrix_product::run},
+     matrix_product::run, Operator::kAnyRank},
     {"com.microsoft.GatherBlockQuantized", 3, 4, table_lookup::type_rule, table_lookup::shape_rule,
      table_lookup::run, Operator::kPacked},
 });

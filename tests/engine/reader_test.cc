@@ -37,6 +37,25 @@ std::string error_of_running(const Bytes& file, const Model& original, const cha
   });
 }
 
+TEST(Reader, ChecksWeightsBeforePackingThemWhateverIsKnownOfTheInput) {
+  const Array bytes = Array::of(ElementType::uint8, {1, 1, 16}, std::vector<double>(16));
+  const std::vector<std::function<Name(Model&, Name)>> misfits{
+      [&](Model& m, Name x) {
+        return m.op("com.microsoft.MatMulNBits", {x, m.constant(bytes), m.weights({64})},
+                    {{"K", 32}, {"N", 64}, {"bits", 4}, {"block_size", 32}});
+      },
+      [](Model& m, Name x) { return m.op("Conv", {x, m.weights({64, 3, 1, 1}), m.weights({2})}); },
+      [](Model& m, Name x) {
+        return m.op("LSTM", {x, m.weights({1, 4, 3}), m.weights({1, 256, 64})});
+      },
+  };
+  for (const auto& misfit : misfits) {
+    Model model;
+    model.output(misfit(model, model.input({1, 32}, Declared::nothing)));
+    EXPECT_THROW(load(model), Error);
+  }
+}
+
 TEST(Reader, RefusesEveryTruncation) {
   const Model model = network();
   const Bytes file = model.bytes();
