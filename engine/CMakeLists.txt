@@ -9,6 +9,7 @@ function(twinfer_layer folder)
   target_include_directories(${target} PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}>)
   # GCC 12's vectoriser can fuse a multiply and an add despite -ffp-contract=off.
   target_compile_options(${target} PRIVATE $<$<CXX_COMPILER_ID:GNU>:-fno-tree-vectorize>)
+  twinfer_precompile(${target})
 endfunction()
 
 twinfer_layer(core)

@@ -36,6 +36,8 @@ def read_compilations(build_folders: list[Path]) -> dict[Path, Compilation]:
         for entry in json.loads((folder / "compile_commands.json").read_text()):
             compiler, *arguments = shlex.split(entry["command"])
             flags = arguments[: arguments.index("-o")]
+            if "-Winvalid-pch" in flags:  # Clang cannot read GCC's precompiled headers.
+                flags = flags[: flags.index("-Winvalid-pch")]
             source = Path(entry["file"]).resolve()
             compilations.setdefault(
                 source, Compilation(source, entry["directory"], compiler, flags)
