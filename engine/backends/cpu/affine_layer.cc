@@ -8,11 +8,14 @@
 namespace twinfer::engine {
 namespace {
 
+/// In place, if nothing else holds the weights.
 Tensor scaled(const Tensor& weights, size_t channel_axis, const Value& scale,
               Allocator& allocator) {
   const AxisSplit split(weights.shape(), channel_axis, channel_axis + 1);
   const Tensor factors = per_channel(&scale, 1, ElementType::float32, split.length, allocator);
-  Tensor result(allocator, ElementType::float32, weights.shape());
+  Tensor result = weights.buffer().use_count() == 1
+                      ? weights
+                      : Tensor(allocator, ElementType::float32, weights.shape());
   const float* from = weights.as<float>();
   auto* to = result.as<float>();
   for (size_t outer = 0; outer < split.outer; ++outer) {

@@ -1,5 +1,6 @@
 // Attention, a block of queries at a time, so that their scores never leave the cache.
 #include "engine/backends/cpu/gemm.h"
+#include "engine/backends/cpu/job_layer.h"
 #include "engine/backends/cpu/layers.h"
 #include "engine/core/strided_walk.h"
 #include "engine/ops/fused.h"
@@ -45,7 +46,7 @@ struct Matrices {
   size_t column_stride = 0;
 };
 
-class AttentionLayer final : public Layer {
+class AttentionLayer final : public JobLayer<AttentionLayer> {
  public:
   AttentionLayer(const Node& node, const Cpu& cpu)
       : cpu_(cpu),
@@ -57,44 +58,9 @@ class AttentionLayer final : public Layer {
     orders_[kMask] = identity_permutation(output_order_.size());
   }
 
-  [[nodiscard]] size_t scratch_bytes(const Operands& operands) const override {
-    Scratch scratch;
-    [[maybe_unused]] const Job job(*this, operands, scratch);
-    return scratch.bytes();
-  }
-
-  void run(const Operands& operands, std::byte* memory) const override {
-    Scratch scratch(memory);
-    const Job job(*this, operands, scratch);
-    const auto& in = job.inputs;
-    const StridedWalk inputs(job.output.batch, {in[kQuery].batch_strides, in[kKey].batch_strides,
-                                                in[kValue].batch_strides, in[kMask].batch_strides});
-    const StridedWalk outputs(job.output.batch, {job.output.batch_strides});
-    // Heads that share their keys and values go together, and pack them once. With few such groups,
-    // threads share out the queries too, and each packs for itself.
-    const Shape& batch = job.output.batch;
-    const bool shares_keys = !batch.empty() && in[kKey].batch_strides.back() == 0 &&
-                             in[kValue].batch_strides.back() == 0;
-    const size_t group = shares_keys ? static_cast<size_t>(batch.back()) : 1;
-    const size_t groups = element_count(batch) / group;
-    const size_t threads = job.team.threads();
-    const bool splits_queries = groups % threads != 0 && groups < kTasksPerThread * threads &&
-                                job.output.rows >= kFewestSplitQueries;
-    const size_t queries = ceil_div(job.output.rows, splits_queries ? threads : 1);
-    const size_t parts = ceil_div(job.output.rows, queries);
-    job.team.for_each(groups * parts, [&](size_t task, size_t thread) {
-      const size_t first = task % parts * queries;
-      const size_t first_head = task / parts * group;
-      pack_keys_and_values(job, inputs.offsets_of_element(first_head), thread);
-      for (size_t head = first_head; head < first_head + group; ++head) {
-        attend(job, inputs.offsets_of_element(head),
-               job.output.data + outputs.offsets_of_element(head)[0], first,
-               std::min(first + queries, job.output.rows), thread);
-      }
-    });
-  }
-
  private:
+  friend JobLayer;
+
   struct Job {
     Job(const AttentionLayer& layer, const Operands& operands, Scratch& scratch)
         : output(operands.output(), layer.output_order_), team(layer.cpu_), gemm(team, 1, scratch) {
@@ -122,6 +88,35 @@ class AttentionLayer final : public Layer {
     uint64_t thread_floats;
     float* floats;
   };
+
+  void run_job(const Job& job, const Operands& /*operands*/) const {
+    const auto& in = job.inputs;
+    const StridedWalk inputs(job.output.batch, {in[kQuery].batch_strides, in[kKey].batch_strides,
+                                                in[kValue].batch_strides, in[kMask].batch_strides});
+    const StridedWalk outputs(job.output.batch, {job.output.batch_strides});
+    // Heads that share their keys and values go together, and pack them once. With few such groups,
+    // threads share out the queries too, and each packs for itself.
+    const Shape& batch = job.output.batch;
+    const bool shares_keys = !batch.empty() && in[kKey].batch_strides.back() == 0 &&
+                             in[kValue].batch_strides.back() == 0;
+    const size_t group = shares_keys ? static_cast<size_t>(batch.back()) : 1;
+    const size_t groups = element_count(batch) / group;
+    const size_t threads = job.team.threads();
+    const bool splits_queries = groups % threads != 0 && groups < kTasksPerThread * threads &&
+                                job.output.rows >= kFewestSplitQueries;
+    const size_t queries = ceil_div(job.output.rows, splits_queries ? threads : 1);
+    const size_t parts = ceil_div(job.output.rows, queries);
+    job.team.for_each(groups * parts, [&](size_t task, size_t thread) {
+      const size_t first = task % parts * queries;
+      const size_t first_head = task / parts * group;
+      pack_keys_and_values(job, inputs.offsets_of_element(first_head), thread);
+      for (size_t head = first_head; head < first_head + group; ++head) {
+        attend(job, inputs.offsets_of_element(head),
+               job.output.data + outputs.offsets_of_element(head)[0], first,
+               std::min(first + queries, job.output.rows), thread);
+      }
+    });
+  }
 
   void pack_keys_and_values(const Job& job, const StridedWalk::Offsets& at, size_t thread) const {
     const Matrices& key = job.inputs[kKey];

@@ -2,6 +2,7 @@
 #include <cstring>
 
 #include "engine/backends/cpu/gemm.h"
+#include "engine/backends/cpu/job_layer.h"
 #include "engine/backends/cpu/layers.h"
 #include "engine/backends/cpu/panels.h"
 #include "engine/backends/cpu/per_channel.h"
@@ -109,19 +110,30 @@ class BlockMatMulLayer : public Layer {
 };
 
 /// Gives the bits of a float product with the dequantized weights.
-class WideningLayer final : public BlockMatMulLayer {
+class WideningLayer final : public JobLayer<WideningLayer, BlockMatMulLayer> {
  public:
-  using BlockMatMulLayer::BlockMatMulLayer;
+  using JobLayer::JobLayer;
 
-  [[nodiscard]] size_t scratch_bytes(const Operands& operands) const override {
-    Scratch scratch;
-    [[maybe_unused]] const Job job(*this, operands, scratch);
-    return scratch.bytes();
-  }
+ private:
+  friend JobLayer;
 
-  void run(const Operands& operands, std::byte* memory) const override {
-    Scratch scratch(memory);
-    const Job job(*this, operands, scratch);
+  struct Job {
+    /// Few rows take one panel at a time, which then stays in the nearest cache.
+    Job(const WideningLayer& layer, const Operands& operands, Scratch& scratch)
+        : rows(layer.rows_of(operands)),
+          slice_width(round_up(rows < 16 ? 1 : 48,
+                               layer.cpu().kernels().lanes * layer.cpu().kernels().tile_vectors)),
+          widened(scratch.take<float>(uint64_t{layer.cpu().threads()} * slice_width *
+                                      layer.matrix().depth)),
+          gemm(layer.cpu(), 1, scratch) {}
+
+    size_t rows;
+    size_t slice_width;
+    float* widened;
+    GemmScratch gemm;
+  };
+
+  void run_job(const Job& job, const Operands& operands) const {
     const size_t depth = matrix().depth;
     const size_t lanes = cpu().kernels().lanes;
     const auto run_slice = [&](size_t slice, size_t thread) {
@@ -149,39 +161,31 @@ class WideningLayer final : public BlockMatMulLayer {
     };
     team_for(job.rows).for_each(ceil_div(matrix().columns, job.slice_width), run_slice);
   }
-
- private:
-  struct Job {
-    /// Few rows take one panel at a time, which then stays in the nearest cache.
-    Job(const WideningLayer& layer, const Operands& operands, Scratch& scratch)
-        : rows(layer.rows_of(operands)),
-          slice_width(round_up(rows < 16 ? 1 : 48,
-                               layer.cpu().kernels().lanes * layer.cpu().kernels().tile_vectors)),
-          widened(scratch.take<float>(uint64_t{layer.cpu().threads()} * slice_width *
-                                      layer.matrix().depth)),
-          gemm(layer.cpu(), 1, scratch) {}
-
-    size_t rows;
-    size_t slice_width;
-    float* widened;
-    GemmScratch gemm;
-  };
 };
 
 /// Rounds each block of each row to 8 bits, and multiplies integers.
-class NibbleLayer final : public BlockMatMulLayer {
+class NibbleLayer final : public JobLayer<NibbleLayer, BlockMatMulLayer> {
  public:
-  using BlockMatMulLayer::BlockMatMulLayer;
+  using JobLayer::JobLayer;
 
-  [[nodiscard]] size_t scratch_bytes(const Operands& operands) const override {
-    Scratch scratch;
-    [[maybe_unused]] const Job job(*this, operands, scratch);
-    return scratch.bytes();
-  }
+ private:
+  friend JobLayer;
 
-  void run(const Operands& operands, std::byte* memory) const override {
-    Scratch scratch(memory);
-    const Job job(*this, operands, scratch);
+  struct Job {
+    Job(const NibbleLayer& layer, const Operands& operands, Scratch& scratch)
+        : rows(layer.rows_of(operands)),
+          row_bytes(layer.matrix().blocks * layer.matrix().block_size *
+                    layer.cpu().products().nibble_parts / 2),
+          rounded(scratch.take<uint8_t>(uint64_t{rows} * row_bytes)),
+          scales_and_sums(scratch.take<float>(uint64_t{rows} * layer.matrix().blocks * 2)) {}
+
+    size_t rows;
+    size_t row_bytes;
+    uint8_t* rounded;
+    float* scales_and_sums;
+  };
+
+  void run_job(const Job& job, const Operands& operands) const {
     const TensorView& input = operands.inputs[0];
     cpu().for_rows(input, input.shape.size() - 1, [&](size_t row, size_t length) {
       quantize_row(input.as<float>() + row * length, job.rounded + row * job.row_bytes,
@@ -200,21 +204,6 @@ class NibbleLayer final : public BlockMatMulLayer {
       }
     });
   }
-
- private:
-  struct Job {
-    Job(const NibbleLayer& layer, const Operands& operands, Scratch& scratch)
-        : rows(layer.rows_of(operands)),
-          row_bytes(layer.matrix().blocks * layer.matrix().block_size *
-                    layer.cpu().products().nibble_parts / 2),
-          rounded(scratch.take<uint8_t>(uint64_t{rows} * row_bytes)),
-          scales_and_sums(scratch.take<float>(uint64_t{rows} * layer.matrix().blocks * 2)) {}
-
-    size_t rows;
-    size_t row_bytes;
-    uint8_t* rounded;
-    float* scales_and_sums;
-  };
 
   void quantize_row(const float* row, uint8_t* to, float* scales_and_sums) const {
     const QuantizedKernels& kernels = cpu().quantized();

@@ -2,9 +2,6 @@
 
 #include <cstring>
 
-#include "engine/backends/cpu/layers.h"
-#include "engine/ops/transpose.h"
-
 namespace twinfer::engine {
 namespace {
 
@@ -79,13 +76,5 @@ void ConvRows::locate(const Element* pixels, const Element* outside, size_t firs
 template void ConvRows::locate(const float*, const float*, size_t, size_t, const float**) const;
 template void ConvRows::locate(const uint8_t*, const uint8_t*, size_t, size_t,
                                const uint8_t**) const;
-
-Tensor by_tap(const Cpu& cpu, const Tensor& weights) {
-  if (element_count(ShapeView(weights.shape()).subspan(2)) == 1) return weights;
-  Tensor ordered(cpu.context().allocator, weights.type(), weights.shape());
-  transpose(cpu.alone(), weights.view(), to_channels_last(weights.shape().size()),
-            ordered.bytes().data());
-  return ordered;
-}
 
 }  // namespace twinfer::engine

@@ -32,7 +32,4 @@ class ConvRows {
   std::byte* padded_;
 };
 
-/// A convolution's weights as [filters, taps, channels], which is the order of those rows.
-Tensor by_tap(const Cpu& cpu, const Tensor& weights);
-
 }  // namespace twinfer::engine

@@ -111,6 +111,22 @@ void pack(const KernelTable& kernels, const MatrixView& matrix, float* to) {
   }
 }
 
+void visit_panels(const Cpu& cpu, const MatrixView& matrix,
+                  FunctionRef<void(const float*, size_t, size_t)> visit) {
+  const Panels panels = panels_of(cpu.kernels(), matrix.columns);
+  const Tensor packed(
+      cpu.context().allocator, ElementType::float32,
+      Shape{static_cast<int64_t>(matrix.rows), static_cast<int64_t>(panels.width(0))});
+  for (size_t panel = 0; panel < panels.count(); ++panel) {
+    const size_t first = panels.first_column(panel);
+    MatrixView part = matrix;
+    part.data += first * matrix.column_stride;
+    part.columns = std::min(panels.width(panel), matrix.columns - first);
+    pack(cpu.kernels(), part, packed.as<float>());
+    visit(packed.as<float>(), first, panels.width(panel));
+  }
+}
+
 GemmScratch::GemmScratch(const Cpu& cpu, size_t taps, Scratch& scratch)
     : pointer_count_(kBlockRows * taps),
       staging_count_(2 * kBlockRows * cpu.kernels().tile_vectors * cpu.kernels().lanes),

@@ -15,13 +15,18 @@ class IndirectConvLayer final : public ConvLayer {
         group_filters_(spec.filters / spec.groups),
         group_floats_(packed_size(cpu.kernels(), spec.taps * spec.group_channels, group_filters_)) {
     const auto fill = [&](const Tensor& weights, float* to) {
-      const Tensor ordered = by_tap(cpu, weights);
-      const size_t depth = spec.taps * spec.group_channels;
-      for (size_t group = 0; group < spec.groups; ++group) {
-        pack(
-            cpu.kernels(),
-            {ordered.as<float>() + group * group_filters_ * depth, depth, group_filters_, 1, depth},
-            to + group * group_floats_);
+      const size_t channels = spec.group_channels;
+      const size_t depth = spec.taps * channels;
+      for (size_t group = 0; group < spec.groups; ++group, to += group_floats_) {
+        // The file has each channel's taps together, and a row has each tap's channels.
+        const auto order_by_tap = [&](const float* panel, size_t first, size_t width) {
+          for (size_t tap = 0; tap < spec.taps; ++tap) {
+            cpu.kernels().copy_matrix(panel + tap * width, spec.taps * width, 1, channels, width,
+                                      to + first * depth + tap * channels * width, width);
+          }
+        };
+        const float* filters = weights.as<float>() + group * group_filters_ * depth;
+        visit_panels(cpu, {filters, depth, group_filters_, 1, depth}, order_by_tap);
       }
     };
     pack_weights(node, 0, spec.groups * group_floats_, fill);

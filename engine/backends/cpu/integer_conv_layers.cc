@@ -5,9 +5,19 @@
 #include "engine/backends/cpu/integer_layer.h"
 #include "engine/backends/cpu/layers.h"
 #include "engine/backends/cpu/per_channel.h"
+#include "engine/ops/transpose.h"
 
 namespace twinfer::engine {
 namespace {
+
+/// The weights as [filters, taps, channels], which is the order of a ConvRows.
+Tensor by_tap(const Cpu& cpu, const Tensor& weights) {
+  if (element_count(ShapeView(weights.shape()).subspan(2)) == 1) return weights;
+  Tensor ordered(cpu.context().allocator, weights.type(), weights.shape());
+  transpose(cpu.alone(), weights.view(), to_channels_last(weights.shape().size()),
+            ordered.bytes().data());
+  return ordered;
+}
 
 class IntegerConvLayer final : public IntegerLayer {
  public:

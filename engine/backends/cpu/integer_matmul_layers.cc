@@ -3,6 +3,7 @@
 #include <cstring>
 
 #include "engine/backends/cpu/integer_layer.h"
+#include "engine/backends/cpu/job_layer.h"
 #include "engine/backends/cpu/layers.h"
 #include "engine/core/strided_walk.h"
 #include "engine/ops/matmul.h"
@@ -38,22 +39,32 @@ class IntegerDenseLayer final : public IntegerLayer {
   size_t depth_;
 };
 
-class IntegerMatMulLayer final : public Layer {
+class IntegerMatMulLayer final : public JobLayer<IntegerMatMulLayer> {
  public:
   explicit IntegerMatMulLayer(const Cpu& cpu)
       : cpu_(cpu),
         products_(cpu.products().for_lowest_weight ? *cpu.products().for_lowest_weight
                                                    : cpu.products()) {}
 
-  [[nodiscard]] size_t scratch_bytes(const Operands& operands) const override {
-    Scratch scratch;
-    [[maybe_unused]] const Job job(*this, operands, scratch);
-    return scratch.bytes();
-  }
+ private:
+  friend JobLayer;
 
-  void run(const Operands& operands, std::byte* memory) const override {
-    Scratch scratch(memory);
-    const Job job(*this, operands, scratch);
+  struct Job {
+    Job(const IntegerMatMulLayer& layer, const Operands& operands, Scratch& scratch)
+        : size(operands.inputs[0].shape, operands.inputs[1].shape, operands.output().shape),
+          list_length(size.columns + kMostLanes),
+          lists(scratch.take<int32_t>(uint64_t{3} * list_length)),
+          packed(scratch.take<int8_t>(packed_size(layer.products_, size.depth, size.columns))),
+          gemm(layer.cpu_, layer.products_, 1, size.depth, size.columns, scratch) {}
+
+    MatrixBatch size;
+    size_t list_length;
+    int32_t* lists;  // A bias of zeros, the zero points, and the column sums.
+    int8_t* packed;
+    IntegerScratch gemm;
+  };
+
+  void run_job(const Job& job, const Operands& operands) const {
     const MatrixBatch& size = job.size;
     const TensorView& a = operands.inputs[0];
     const TensorView& b = operands.inputs[1];
@@ -92,22 +103,6 @@ class IntegerMatMulLayer final : public Layer {
       out += size.rows * size.columns;
     });
   }
-
- private:
-  struct Job {
-    Job(const IntegerMatMulLayer& layer, const Operands& operands, Scratch& scratch)
-        : size(operands.inputs[0].shape, operands.inputs[1].shape, operands.output().shape),
-          list_length(size.columns + kMostLanes),
-          lists(scratch.take<int32_t>(uint64_t{3} * list_length)),
-          packed(scratch.take<int8_t>(packed_size(layer.products_, size.depth, size.columns))),
-          gemm(layer.cpu_, layer.products_, 1, size.depth, size.columns, scratch) {}
-
-    MatrixBatch size;
-    size_t list_length;
-    int32_t* lists;  // A bias of zeros, the zero points, and the column sums.
-    int8_t* packed;
-    IntegerScratch gemm;
-  };
 
   Cpu cpu_;
   const IntegerProducts& products_;

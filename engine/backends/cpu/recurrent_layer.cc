@@ -1,6 +1,7 @@
 // RNN, GRU and LSTM with constant weights. One product gives every step its share of the input, so
 // that only the state's product is left to the loop over time.
 #include "engine/backends/cpu/gemm.h"
+#include "engine/backends/cpu/job_layer.h"
 #include "engine/backends/cpu/layers.h"
 #include "engine/ops/recurrent.h"
 
@@ -9,7 +10,7 @@ namespace {
 
 using namespace recurrent;
 
-class RecurrentLayer final : public Layer {
+class RecurrentLayer final : public JobLayer<RecurrentLayer> {
  public:
   RecurrentLayer(const Node& node, const Cpu& cpu, const Spec& spec, const Shape& input_weights)
       : cpu_(cpu),
@@ -26,30 +27,9 @@ class RecurrentLayer final : public Layer {
     return input == kInputWeights || input == kHiddenWeights || input == kBias;
   }
 
-  [[nodiscard]] size_t scratch_bytes(const Operands& operands) const override {
-    Scratch scratch;
-    [[maybe_unused]] const Job job(*this, operands, scratch);
-    return scratch.bytes();
-  }
-
-  void run(const Operands& operands, std::byte* memory) const override {
-    Scratch scratch(memory);
-    Job job(*this, operands, scratch);
-    for (job.direction = 0; job.direction < spec_.directions; ++job.direction) {
-      project_inputs(job, operands.inputs[kInput].as<float>());
-      load_state(job, operands.input(kInitialHidden), job.hidden);
-      load_state(job, operands.input(kInitialCell), job.cell);
-      for (size_t step = 0; step < job.layout.steps; ++step) {
-        advance(job, spec_.time_at(job.direction, step, job.layout.steps),
-                operands.output().as<float>());
-      }
-      for (size_t i = kLastHidden; i < operands.outputs.size(); ++i) {
-        store_state(job, i == kLastHidden ? job.hidden : job.cell, operands.outputs[i]);
-      }
-    }
-  }
-
  private:
+  friend JobLayer;
+
   struct Job {
     Job(const RecurrentLayer& layer, const Operands& operands, Scratch& scratch)
         : layout(layer.spec_, operands),
@@ -67,6 +47,21 @@ class RecurrentLayer final : public Layer {
     float* cell;       // An LSTM's cell, or a GRU's state after its reset.
     GemmScratch gemm;
   };
+
+  void run_job(Job& job, const Operands& operands) const {
+    for (job.direction = 0; job.direction < spec_.directions; ++job.direction) {
+      project_inputs(job, operands.inputs[kInput].as<float>());
+      load_state(job, operands.input(kInitialHidden), job.hidden);
+      load_state(job, operands.input(kInitialCell), job.cell);
+      for (size_t step = 0; step < job.layout.steps; ++step) {
+        advance(job, spec_.time_at(job.direction, step, job.layout.steps),
+                operands.output().as<float>());
+      }
+      for (size_t i = kLastHidden; i < operands.outputs.size(); ++i) {
+        store_state(job, i == kLastHidden ? job.hidden : job.cell, operands.outputs[i]);
+      }
+    }
+  }
 
   /// The floats of one direction's matrix, packed in two parts that meet at unit `split`.
   [[nodiscard]] uint64_t packed_floats(size_t depth, size_t split) const {

@@ -2,6 +2,7 @@
 // passes between them never leaves the cache. The bits are those of the layers apart.
 #include "engine/backends/cpu/dense_layer.h"
 #include "engine/backends/cpu/depthwise_conv_layer.h"
+#include "engine/backends/cpu/job_layer.h"
 #include "engine/backends/cpu/layers.h"
 
 namespace twinfer::engine {
@@ -12,7 +13,7 @@ constexpr size_t kBandFloats = size_t{48} << 10;
 /// But each band reads all the weights, which needs this many pixels to pay.
 constexpr size_t kFewestBandPixels = 96;
 
-class SeparableConvLayer final : public Layer {
+class SeparableConvLayer final : public JobLayer<SeparableConvLayer> {
  public:
   SeparableConvLayer(const Node& node, const Cpu& cpu)
       : cpu_(cpu), spec_(node), depthwise_(node, cpu, spec_) {
@@ -27,25 +28,9 @@ class SeparableConvLayer final : public Layer {
     return depthwise_.has_packed(input);
   }
 
-  [[nodiscard]] size_t scratch_bytes(const Operands& operands) const override {
-    Scratch scratch;
-    [[maybe_unused]] const Job job(*this, operands, scratch);
-    return scratch.bytes();
-  }
-
-  void run(const Operands& operands, std::byte* memory) const override {
-    Scratch scratch(memory);
-    const Job job(*this, operands, scratch);
-    const size_t height = job.image.out_height;
-    const size_t parts = ceil_div(height, job.part_rows);
-    job.across.for_each(job.image.batch * parts, [&](size_t task, size_t thread) {
-      const size_t first = task % parts * job.part_rows;
-      compute_rows(job, operands, task / parts, first, std::min(first + job.part_rows, height),
-                   thread);
-    });
-  }
-
  private:
+  friend JobLayer;
+
   struct Job {
     Job(const SeparableConvLayer& layer, const Operands& operands, Scratch& scratch)
         : image(layer.spec_.window, operands.inputs[affine::kInput].shape),
@@ -83,6 +68,16 @@ class SeparableConvLayer final : public Layer {
     uint64_t thread_floats;
     float* floats;
   };
+
+  void run_job(const Job& job, const Operands& operands) const {
+    const size_t height = job.image.out_height;
+    const size_t parts = ceil_div(height, job.part_rows);
+    job.across.for_each(job.image.batch * parts, [&](size_t task, size_t thread) {
+      const size_t first = task % parts * job.part_rows;
+      compute_rows(job, operands, task / parts, first, std::min(first + job.part_rows, height),
+                   thread);
+    });
+  }
 
   [[nodiscard]] uint64_t operations(const Operands& operands) const {
     const uint64_t input = operands.inputs[affine::kInput].size();

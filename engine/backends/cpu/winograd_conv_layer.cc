@@ -5,7 +5,6 @@
 #include "engine/backends/cpu/conv_layer.h"
 #include "engine/backends/cpu/gemm.h"
 #include "engine/backends/cpu/layers.h"
-#include "engine/backends/cpu/panels.h"
 
 namespace twinfer::engine {
 namespace {
@@ -94,21 +93,13 @@ class WinogradConvLayer final : public ConvLayer {
   }
 
   void transform_weights(const float* weights, float* to) const {
-    const KernelTable& kernels = cpu().kernels();
-    const size_t rows = 9 * depth_;
-    const Panels panels(kernels.lanes, kernels.tile_vectors, channels());
-    const Tensor packed(cpu().context().allocator, ElementType::float32,
-                        Shape{static_cast<int64_t>(rows), static_cast<int64_t>(panels.width(0))});
-    for (size_t panel = 0; panel < panels.count(); ++panel) {
-      const size_t first = panels.first_column(panel);
-      const size_t width = panels.width(panel);
-      pack(kernels, {weights + first * rows, rows, std::min(width, channels() - first), 1, rows},
-           packed.as<float>());
+    const auto transform_panel = [&](const float* panel, size_t first, size_t width) {
       for (size_t channel = 0; channel < depth_; ++channel) {
-        transforms_.transform_weights(packed.as<float>() + channel * 9 * width, width,
+        transforms_.transform_weights(panel + channel * 9 * width, width,
                                       to + first * depth_ + channel * width, weight_stride_);
       }
-    }
+    };
+    visit_panels(cpu(), {weights, 9 * depth_, channels(), 1, 9 * depth_}, transform_panel);
     for (size_t position = 1; position <= positions(); ++position) {
       std::fill_n(to + position * weight_stride_ - kMostLanes, kMostLanes, 0.F);
     }
