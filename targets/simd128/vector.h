@@ -13,7 +13,15 @@ template <class V>
 // NOLINTNEXTLINE(bugprone-crtp-constructor-accessibility): it has no objects.
 struct WasmVector : kernels::Vector<V, 4> {
   static constexpr size_t kDepthwisePixels = 4;
+  // V8 spends an instruction on each address, which was a quarter of a step.
+  static constexpr size_t kStepsAtOnce = 4;
 
+  /// V8 builds a vector literal anew on each pass, in three instructions. A load is one.
+  static __f32x4 constant(const float& x) {
+    const float* hidden = &x;
+    asm("" : "+r"(hidden));
+    return wasm_v128_load32_splat(hidden);
+  }
   static __f32x4 at_least(__f32x4 x, __f32x4 low) { return __builtin_wasm_pmax_f32x4(x, low); }
   static __f32x4 at_most(__f32x4 x, __f32x4 high) { return __builtin_wasm_pmin_f32x4(x, high); }
   static void prefetch(uintptr_t /*address*/) {}

@@ -11,11 +11,12 @@ template <class V, Activation::Kind kKind>
   if constexpr (kKind == clamp) return kernels::clamp<V>(x, alpha, beta);
   if constexpr (kKind == leaky_relu) return x < 0 ? x * alpha : x;
   if constexpr (kKind == hard_sigmoid) {
-    return kernels::clamp<V>(V::mul_add(x, V::splat(alpha), V::splat(beta)), 0, 1);
+    const Float<V> y = V::mul_add(x, V::splat(alpha), V::splat(beta));
+    return V::at_most(V::at_least(y, Float<V>{}), constant<V, 1.F>());
   }
   if constexpr (kKind == hard_swish) return x * apply<V, hard_sigmoid>(x, alpha, beta);
-  if constexpr (kKind == sigmoid) return kernels::sigmoid<V>(x);
-  if constexpr (kKind == swish) return x * kernels::sigmoid<V>(x * alpha);
+  if constexpr (kKind == sigmoid) return sigmoid_of_minus<V>(-x);
+  if constexpr (kKind == swish) return x * sigmoid_of_minus<V>(x * -alpha);
   if constexpr (kKind == tanh) return kernels::tanh<V>(x);
   if constexpr (kKind == gelu) return kernels::gelu<V>(x);
   if constexpr (kKind == gelu_tanh) return kernels::gelu_tanh<V>(x);

@@ -7,7 +7,7 @@
 namespace twinfer::engine::kernels {
 
 template <class V, size_t kRows, size_t kVectors>
-void gemm(const GemmTiles& arguments) {
+[[gnu::flatten]] void gemm(const GemmTiles& arguments) {
   constexpr size_t kWidth = kVectors * V::kLanes;
   const GemmTiles& g = arguments;
   uintptr_t ahead = reinterpret_cast<uintptr_t>(g.weights) + g.prefetch_offset;
@@ -44,13 +44,28 @@ void gemm(const GemmTiles& arguments) {
           }
         }
       }
-      for (; k < g.depth; ++k, weights += kWidth, ahead += g.prefetch_step) {
-        V::prefetch(ahead);
+      const auto step = [&](const float* of_step, size_t at) {
         Float<V> w[kVectors];
-        for (size_t v = 0; v < kVectors; ++v) w[v] = V::load(weights + v * V::kLanes);
+        for (size_t v = 0; v < kVectors; ++v) w[v] = V::load(of_step + v * V::kLanes);
         for (size_t r = 0; r < kRows; ++r) {
-          const Float<V> x = V::splat(rows[r][k]);
+          const Float<V> x = V::splat(rows[r][at]);
           for (size_t v = 0; v < kVectors; ++v) sums[r][v] = V::mul_add(x, w[v], sums[r][v]);
+        }
+      };
+      if constexpr (V::kStepsAtOnce > 1 && (kRows == V::kTileRows || kVectors == V::kTileVectors)) {
+        if (g.depth == 0) break;
+        const float* next = weights;
+        weights += g.depth * kWidth;
+        take_steps<V, V::kStepsAtOnce>(
+            g.depth, [&](size_t i) { step(next + i * kWidth, i); },
+            [&] {
+              move_on<V>(next, V::kStepsAtOnce * kWidth);
+              for (const float*& row : rows) move_on<V>(row, V::kStepsAtOnce);
+            });
+      } else {
+        for (; k < g.depth; ++k, weights += kWidth, ahead += g.prefetch_step) {
+          V::prefetch(ahead);
+          step(weights, k);
         }
       }
     }

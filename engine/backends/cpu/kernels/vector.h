@@ -25,6 +25,8 @@ struct Vector {  // NOLINT(bugprone-crtp-constructor-accessibility): it has no o
   static constexpr size_t kLanes = kLaneCount;  // NOLINT(bugprone-dynamic-static-initializers)
   /// Whether a product loads a vector of each row's depth at once, and takes it lane by lane.
   static constexpr bool kMultipliesByLane = false;  // NOLINT(bugprone-dynamic-static-initializers)
+  /// The steps along the depth that a product takes before it moves its pointers.
+  static constexpr size_t kStepsAtOnce = 1;  // NOLINT(bugprone-dynamic-static-initializers)
   using Float = typename Lanes<float, kLanes>::Type;
   using Bits = typename Lanes<uint32_t, kLanes>::Type;
   using Int = typename Lanes<int32_t, kLanes>::Type;
@@ -32,6 +34,9 @@ struct Vector {  // NOLINT(bugprone-crtp-constructor-accessibility): it has no o
 
   /// Subtracting +0 keeps every number, -0 included.
   static Float splat(float x) { return x - Float{}; }
+
+  /// For a loop's constant that is in static storage.
+  static Float constant(const float& x) { return V::splat(x); }
 
   static Float load(const float* from) {
     Float x;
@@ -133,6 +138,28 @@ template <class V, class Visit>
                                                    size_t at = 0) {
   for (; at + V::kLanes <= count; at += V::kLanes) visit(Whole<V>{at});
   if (at < count) visit(Partial<V>{at, count - at});
+}
+
+/// Takes `count` steps, at least one, as `step(0)` to `step(kAtOnce - 1)` and then `advance()`.
+/// The test after each step keeps V8 from hoisting the next one's loads, and spilling sums.
+template <class V, size_t kAtOnce, class Step, class Advance>
+[[gnu::always_inline]] inline void take_steps(size_t count, const Step& step,
+                                              const Advance& advance) {
+  for (;; count -= kAtOnce) {
+#pragma GCC unroll 8
+    for (size_t i = 0; i < kAtOnce; ++i) {
+      step(i);
+      if (count == i + 1) return;
+    }
+    advance();
+  }
+}
+
+/// Moves a pointer out of the compiler's sight, so that constant offsets from it stay in the loads.
+template <class V, class Element>
+[[gnu::always_inline]] inline void move_on(const Element*& pointer, size_t count) {
+  pointer += count;
+  asm("" : "+r"(pointer));
 }
 
 /// For a row of at least one vector that is computed out of place. The last vector may overlap.

@@ -15,10 +15,16 @@ constexpr float kErf[] = {7.85386146e-05F, -0.000801019371F, 0.00518832775F, -0.
 constexpr float kTail[] = {0.0360362194F, -0.158713296F, 0.208964109F, -0.0560954735F,
                            0.12984322F,   0.0995231196F, 0.120816886F, 0.119625166F};
 
+template <class V, float kValue>
+[[gnu::always_inline]] inline Float<V> constant() {
+  static constexpr float kStored = kValue;  // NOLINT(bugprone-dynamic-static-initializers)
+  return V::constant(kStored);
+}
+
 template <class V, size_t kCount>
 [[gnu::always_inline]] inline Float<V> polynomial(const float (&coefficients)[kCount], Float<V> x) {
-  Float<V> sum = V::splat(coefficients[0]);
-  for (size_t i = 1; i < kCount; ++i) sum = V::mul_add(sum, x, V::splat(coefficients[i]));
+  Float<V> sum = V::constant(coefficients[0]);
+  for (size_t i = 1; i < kCount; ++i) sum = V::mul_add(sum, x, V::constant(coefficients[i]));
   return sum;
 }
 
@@ -34,17 +40,17 @@ Float<V> power_of_two(typename V::Bits n) {
 }
 
 /// exp(x) = fraction * 2^n.
-template <class V>
+template <class V, int kBias>
 struct SplitExp {
-  [[gnu::always_inline]] SplitExp(Float<V> x, float bias) {
+  [[gnu::always_inline]] explicit SplitExp(Float<V> x) {
     // Adding 1.5 * 2^23 rounds to an integer, and leaves that in the low bits.
-    const float shifter = 0x1.8p23F + bias;
-    const Float<V> shifted = V::mul_add(x, V::splat(1.44269504F), V::splat(shifter));
+    const Float<V> shifter = constant<V, 0x1.8p23F + kBias>();
+    const Float<V> shifted = V::mul_add(x, constant<V, 1.44269504F>(), shifter);
     const Float<V> n = shifted - shifter;
     // ln 2 in two parts, the first short enough that its product with n is exact.
-    const Float<V> r =
-        V::mul_add(n, V::splat(-1.42860682e-6F), V::mul_add(n, V::splat(-0.693145752F), x));
-    const Float<V> one = V::splat(1);
+    const Float<V> r = V::mul_add(n, constant<V, -1.42860682e-6F>(),
+                                  V::mul_add(n, constant<V, -0.693145752F>(), x));
+    const Float<V> one = constant<V, 1.F>();
     fraction = V::mul_add(V::mul_add(polynomial<V>(kExp, r), r, one), r, one);
     biased_n = __builtin_bit_cast(typename V::Bits, shifted);
   }
@@ -56,7 +62,7 @@ struct SplitExp {
 template <class V>
 [[gnu::always_inline]] inline Float<V> exp(Float<V> x) {
   // 2^n is applied in halves, since it may be subnormal or too large by itself.
-  const SplitExp<V> split(clamp<V>(x, -104, 89), 254);
+  const SplitExp<V, 254> split(clamp<V>(x, -104, 89));
   const typename V::Bits half = split.biased_n >> 1;
   return split.fraction * power_of_two<V>(half) * power_of_two<V>(split.biased_n - half);
 }
@@ -64,20 +70,24 @@ template <class V>
 /// A quicker exp for x <= 0, which gives 0 in place of a subnormal.
 template <class V>
 [[gnu::always_inline]] inline Float<V> decay(Float<V> x) {
-  const SplitExp<V> split(x, 127);
-  return x < -87.33F ? Float<V>{} : split.fraction * power_of_two<V>(split.biased_n);
+  const SplitExp<V, 127> split(x);
+  return x < constant<V, -87.33F>() ? Float<V>{} : split.fraction * power_of_two<V>(split.biased_n);
 }
 
+/// 1 / (1 + exp(x)), with both sides over 2^32, so that exp cannot overflow before the result is 0.
 template <class V>
-[[gnu::always_inline]] inline Float<V> sigmoid(Float<V> x) {
-  const Float<V> small = exp<V>(-magnitude<V>(x));
-  return (x < 0 ? small : V::splat(1)) / (1 + small);
+[[gnu::always_inline]] inline Float<V> sigmoid_of_minus(Float<V> x) {
+  const SplitExp<V, 127 - 32> split(
+      V::at_most(V::at_least(x, constant<V, -18.F>()), constant<V, 105.F>()));
+  const Float<V> one = constant<V, 0x1p-32F>();
+  return one / V::mul_add(split.fraction, power_of_two<V>(split.biased_n), one);
 }
 
 template <class V>
 [[gnu::always_inline]] inline Float<V> tanh(Float<V> x) {
   const Float<V> square = x * x;
-  const Float<V> near_zero = x * V::mul_add(polynomial<V>(kTanh, square), square, V::splat(1));
+  const Float<V> near_zero =
+      x * V::mul_add(polynomial<V>(kTanh, square), square, constant<V, 1.F>());
   const Float<V> small = decay<V>(-2 * magnitude<V>(x));
   const Float<V> far = (1 - small) / (1 + small);
   return magnitude<V>(x) < 0.625F ? near_zero : x < 0 ? -far : far;
@@ -86,8 +96,9 @@ template <class V>
 /// The chance that a standard normal variable is above `a`, for a >= 0.
 template <class V>
 [[gnu::always_inline]] inline Float<V> normal_tail(Float<V> a) {
-  const Float<V> t = 1 / V::mul_add(a, V::splat(0.3F), V::splat(1));
-  return t * polynomial<V>(kTail, t) * decay<V>(-0.5F * a * a);
+  const Float<V> one = constant<V, 1.F>();
+  const Float<V> t = one / V::mul_add(a, constant<V, 0.3F>(), one);
+  return t * polynomial<V>(kTail, t) * decay<V>(constant<V, -0.5F>() * a * a);
 }
 
 template <class V>
@@ -99,12 +110,13 @@ template <class V>
 template <class V>
 [[gnu::always_inline]] inline Float<V> gelu(Float<V> x) {
   const Float<V> tail = normal_tail<V>(magnitude<V>(x));
-  return x * (x < 0 ? tail : 1 - tail);
+  return x * (x < 0 ? tail : constant<V, 1.F>() - tail);
 }
 
 template <class V>
 [[gnu::always_inline]] inline Float<V> gelu_tanh(Float<V> x) {
-  return x * sigmoid<V>(x * V::mul_add(x * x, V::splat(0.0713548163F), V::splat(1.59576912F)));
+  return x * sigmoid_of_minus<V>(
+                 x * V::mul_add(x * x, constant<V, -0.0713548163F>(), constant<V, -1.59576912F>()));
 }
 
 }  // namespace twinfer::engine::kernels
