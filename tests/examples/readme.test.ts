@@ -18,5 +18,5 @@ test("the README's script gives the command's bits for its blank image", async (
   const { stdout } = await runScript(/```js\n([^`]*)```/.exec(README)![1]!);
   const blank = JSON.stringify([[Array(8).fill(Array(8).fill(0))]]);
   const line = `echo '${blank}' | ${COMMAND.replace(/--input.*/, '--input /dev/stdin --reproducible')}`;
-  expect(String(execSync(line, { cwd: ROOT }))).toContain(/\b[\da-f]{16}\b/.exec(stdout)![0]);
+  expect(String(execSync(line, { cwd: ROOT }))).toContain(/[\da-f]{16}$/.exec(stdout.trim())![0]);
 });
