@@ -30,8 +30,9 @@ if(TWINFER_SANITIZERS)
 endif()
 
 # A warning that CI's compilers do not give should not stop a newcomer's build.
-if(EMSCRIPTEN OR "${CMAKE_CXX_COMPILER_ID} ${CMAKE_CXX_COMPILER_VERSION}" MATCHES "^GNU 12[.]")
-  set(warnings_are_errors ${TWINFER_WARNINGS_AS_ERRORS})
+if(TWINFER_WARNINGS_AS_ERRORS
+   AND (EMSCRIPTEN OR "${CMAKE_CXX_COMPILER_ID} ${CMAKE_CXX_COMPILER_VERSION}" MATCHES "^GNU 12[.]"))
+  set(warnings_are_errors ON)
 endif()
 
 add_library(twinfer_options INTERFACE)
