@@ -13,7 +13,7 @@ set(TWINFER_SANITIZERS "" CACHE STRING "Values for -fsanitize=, separated by spa
 include(cmake/downloads.cmake)
 include(cmake/ccache.cmake)
 include(cmake/compiler_options.cmake)
-include(cmake/precompiled_headers.cmake)
+include(cmake/compile_time.cmake)
 include(cmake/onnx_proto.cmake)
 
 add_subdirectory(engine)

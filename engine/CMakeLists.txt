@@ -9,7 +9,12 @@ function(twinfer_layer folder)
   target_include_directories(${target} PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}>)
   # GCC 12's vectoriser can fuse a multiply and an add despite -ffp-contract=off.
   target_compile_options(${target} PRIVATE $<$<CXX_COMPILER_ID:GNU>:-fno-tree-vectorize>)
-  twinfer_precompile(${target})
+  # Each family of operators has its own `Input` and `kOperators`.
+  if(folder STREQUAL ops)
+    twinfer_precompile(${target})
+  else()
+    twinfer_compile_together(${target})
+  endif()
 endfunction()
 
 twinfer_layer(core)

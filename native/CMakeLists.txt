@@ -25,7 +25,7 @@ add_library(twinfer_input_files STATIC ${formats} file.cc input_files.cc termina
 target_include_directories(twinfer_input_files SYSTEM PUBLIC "${TWINFER_JSON_DIR}")
 target_link_libraries(twinfer_input_files
   PUBLIC twinfer PRIVATE twinfer_options twinfer_stb minizip z)
-twinfer_precompile(twinfer_input_files <filesystem>)
+twinfer_compile_together(twinfer_input_files)
 
 file(GLOB sources CONFIGURE_DEPENDS commands/*.cc reports/*.cc)
 add_executable(twinfer_cli ${sources}
@@ -44,4 +44,4 @@ set_target_properties(twinfer_cli PROPERTIES
 target_compile_definitions(twinfer_cli PRIVATE TWINFER_VERSION="${PROJECT_VERSION}")
 target_include_directories(twinfer_cli SYSTEM PRIVATE "${TWINFER_CLI11_DIR}")
 target_link_libraries(twinfer_cli PRIVATE twinfer_input_files twinfer_options)
-twinfer_precompile(twinfer_cli <filesystem>)
+twinfer_compile_together(twinfer_cli)

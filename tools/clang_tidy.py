@@ -5,6 +5,7 @@ import functools
 import hashlib
 import json
 import os
+import re
 import shlex
 import subprocess
 import sys
@@ -29,6 +30,13 @@ def output_of(command: list[str], directory: str = ".") -> str:
     ).stdout
 
 
+def sources_in(file: Path) -> list[Path]:
+    """Files that are compiled together are checked apart, which shows a missing include."""
+    if file.parent.name != "Unity":
+        return [file.resolve()]
+    return [Path(name).resolve() for name in re.findall('#include "(.+)"', file.read_text())]
+
+
 def read_compilations(build_folders: list[Path]) -> dict[Path, Compilation]:
     """How each file is compiled, by the first build that has it."""
     compilations: dict[Path, Compilation] = {}
@@ -38,10 +46,10 @@ def read_compilations(build_folders: list[Path]) -> dict[Path, Compilation]:
             flags = arguments[: arguments.index("-o")]
             if "-Winvalid-pch" in flags:  # Clang cannot read GCC's precompiled headers.
                 flags = flags[: flags.index("-Winvalid-pch")]
-            source = Path(entry["file"]).resolve()
-            compilations.setdefault(
-                source, Compilation(source, entry["directory"], compiler, flags)
-            )
+            for source in sources_in(Path(entry["file"])):
+                compilations.setdefault(
+                    source, Compilation(source, entry["directory"], compiler, flags)
+                )
     return compilations
 
 

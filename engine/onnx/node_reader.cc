@@ -7,7 +7,7 @@ namespace twinfer::engine {
 namespace {
 
 using Kind = Attribute::Kind;
-using Proto = onnx::AttributeProto;
+using AttributeProto = onnx::AttributeProto;
 
 /// An element type's number, and whether the type is a sequence.
 Shape describe_type(const onnx::TypeProto& type) {
@@ -17,28 +17,28 @@ Shape describe_type(const onnx::TypeProto& type) {
           is_sequence};
 }
 
-void add_attribute(const Proto& proto, Attributes& attributes) {
+void add_attribute(const AttributeProto& proto, Attributes& attributes) {
   const std::string& name = proto.name();
   switch (proto.type()) {
-    case Proto::INT:
+    case AttributeProto::INT:
       attributes.set_integer(name, proto.i());
       break;
-    case Proto::FLOAT:
+    case AttributeProto::FLOAT:
       attributes.set_real(name, proto.f());
       break;
-    case Proto::STRING:
+    case AttributeProto::STRING:
       attributes.set_text(name, proto.s());
       break;
-    case Proto::INTS:
+    case AttributeProto::INTS:
       attributes.set_integers(name, {proto.ints().data(), static_cast<size_t>(proto.ints_size())});
       break;
-    case Proto::FLOATS:
+    case AttributeProto::FLOATS:
       attributes.add(name, Kind::reals).reals.assign(proto.floats().begin(), proto.floats().end());
       break;
-    case Proto::STRINGS:
+    case AttributeProto::STRINGS:
       attributes.add(name, Kind::texts).texts = {proto.strings().begin(), proto.strings().end()};
       break;
-    case Proto::TYPE_PROTO:
+    case AttributeProto::TYPE_PROTO:
       attributes.set_integers(name, describe_type(proto.tp()));
       break;
     default:
@@ -86,10 +86,10 @@ bool is_default_domain(const std::string& domain) { return domain.empty() || dom
 
 StoredAttribute::StoredAttribute(MessageWalker& walker, ByteRange range) {
   walker.parse(range, proto, [&](int field, ByteRange contents) {
-    if (field == Proto::kTFieldNumber) tensor = contents;
-    if (field == Proto::kGFieldNumber) graph = contents;
-    return field == Proto::kTFieldNumber || field == Proto::kGFieldNumber ||
-           field == Proto::kGraphsFieldNumber;
+    if (field == AttributeProto::kTFieldNumber) tensor = contents;
+    if (field == AttributeProto::kGFieldNumber) graph = contents;
+    return field == AttributeProto::kTFieldNumber || field == AttributeProto::kGFieldNumber ||
+           field == AttributeProto::kGraphsFieldNumber;
   });
 }
 

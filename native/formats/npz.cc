@@ -10,7 +10,7 @@ namespace twinfer::cli {
 namespace {
 
 constexpr size_t kLongestName = 65535;
-constexpr size_t kChunk = size_t{1} << 20;
+constexpr size_t kInflatedChunk = size_t{1} << 20;
 
 void require(bool is_sound) {
   if (!is_sound) reject_contents("this begins like a .npz archive, but is damaged or cut short");
@@ -21,7 +21,7 @@ std::string read_from_entry(unzFile archive, size_t count) {
   std::string bytes;
   for (int got = 1; bytes.size() < count && got > 0;) {
     const size_t start = bytes.size();
-    const size_t wanted = std::min(kChunk, count - start);
+    const size_t wanted = std::min(kInflatedChunk, count - start);
     bytes.resize(start + wanted);
     got = unzReadCurrentFile(archive, &bytes[start], static_cast<unsigned>(wanted));
     require(got >= 0);

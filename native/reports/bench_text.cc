@@ -3,7 +3,7 @@
 namespace twinfer::cli {
 namespace {
 
-constexpr size_t kBarWidth = 10;
+constexpr size_t kShareBarWidth = 10;
 
 /// Has each row's time before the cells that name it, and its speed after them.
 class WorkTable {
@@ -30,7 +30,7 @@ class WorkTable {
     const double share = work.milliseconds_at_peak / work.milliseconds;
     row.insert(row.end(),
                {decimal(static_cast<double>(work.operations) / work.milliseconds / 1e6, 1),
-                decimal(100 * share, 0), bar(share, kBarWidth)});
+                decimal(100 * share, 0), bar(share, kShareBarWidth)});
   }
 
   [[nodiscard]] std::string text() const { return table(columns_, rows_); }

@@ -5,7 +5,7 @@
 namespace twinfer::cli {
 namespace {
 
-constexpr size_t kBarWidth = 20;
+constexpr size_t kScoreBarWidth = 20;
 
 std::string trace_table(const std::vector<experimental::TracedStep>& steps) {
   std::vector<Row> rows;
@@ -39,7 +39,7 @@ void add_class_rows(const Ranking& ranking, const std::string& source, std::vect
     if (ranking.size() > 1) owner += (source.empty() ? "" : ", row ") + std::to_string(row);
     for (const RankedClass& each : ranking[row]) {
       rows.push_back({std::exchange(owner, ""), decimal(100 * each.probability, 1),
-                      bar(each.probability, kBarWidth), std::to_string(each.index),
+                      bar(each.probability, kScoreBarWidth), std::to_string(each.index),
                       each.label.value_or("")});
     }
   }

@@ -11,5 +11,5 @@ target_link_libraries(engine_test_models PUBLIC twinfer twinfer_onnx_proto twinf
 
 add_executable(engine_tests ${sources})
 target_link_libraries(engine_tests PRIVATE engine_test_models GTest::gtest_main)
-twinfer_precompile(engine_tests <gtest/gtest.h> <onnx-ml.pb.h>)
+twinfer_compile_together(engine_tests)
 add_test(NAME engine_tests COMMAND engine_tests)

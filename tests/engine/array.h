@@ -1,6 +1,7 @@
 // Tensors as plain values, which need no Runtime.
 #pragma once
 
+#include <cmath>
 #include <cstdint>
 #include <iosfwd>
 #include <string>
@@ -30,6 +31,11 @@ struct Array {
   Sizes shape;
   std::string bytes;
 };
+
+inline constexpr float kInfinity = INFINITY;
+
+/// A scalar of type bool.
+inline Array flag(bool value) { return Array::of(ElementType::boolean, {}, {value ? 1.0 : 0.0}); }
 
 /// The same type, shape and bits.
 bool operator==(const Array& a, const Array& b);

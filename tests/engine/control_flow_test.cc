@@ -6,7 +6,6 @@
 namespace twinfer::test {
 namespace {
 
-Array flag(bool value) { return Array::of(ElementType::boolean, {}, {value ? 1. : 0.}); }
 Array count(int64_t value) {
   return Array::of(ElementType::int64, {}, {static_cast<double>(value)});
 }

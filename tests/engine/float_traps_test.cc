@@ -11,7 +11,6 @@
 namespace twinfer::test {
 namespace {
 
-constexpr float kInf = INFINITY;
 constexpr auto kCanonicalNan = std::bit_cast<float>(0x7fc00000U);
 constexpr auto kStrayNan = std::bit_cast<float>(0xffc12345U);
 
@@ -24,13 +23,13 @@ Array repeated(const std::vector<float>& numbers, const Sizes& shape = {37}) {
 
 TEST(FloatTraps, AClampKeepsNanAndTheSignOfZero) {
   Model m;
-  const Name x = m.input(repeated({kStrayNan, -0.F, 0, -kInf, kInf}));
+  const Name x = m.input(repeated({kStrayNan, -0.F, 0, -kInfinity, kInfinity}));
   m.output(m.op("Relu", {x}));
   m.output(m.op("Clip", {x, m.scalar(-1), m.scalar(0)}));
   m.output(m.op("Clip", {x, m.scalar(-0.F), m.scalar(1)}));
   expect_everywhere(
-      m, {repeated({kCanonicalNan, -0.F, 0, 0, kInf}), repeated({kCanonicalNan, -0.F, 0, -1, 0}),
-          repeated({kCanonicalNan, -0.F, 0, -0.F, 1})});
+      m, {repeated({kCanonicalNan, -0.F, 0, 0, kInfinity}),
+          repeated({kCanonicalNan, -0.F, 0, -1, 0}), repeated({kCanonicalNan, -0.F, 0, -0.F, 1})});
 }
 
 TEST(FloatTraps, MaxAndMinSpreadNanAndKeepTheFirstZero) {
@@ -53,7 +52,7 @@ TEST(FloatTraps, MaxPoolPassesOverNanAndKeepsTheFirstZero) {
 TEST(FloatTraps, NansLeaveInOneForm) {
   // x86 makes its new NaNs negative, and Arm positive.
   Model m;
-  const Name infinity = m.input(repeated({kInf}));
+  const Name infinity = m.input(repeated({kInfinity}));
   const Name zero = m.input(repeated({0}));
   const Name stray = m.input(repeated({kStrayNan}));
   const Name made = m.output(m.op("Sub", {infinity, infinity}));
@@ -102,7 +101,8 @@ TEST(FloatTraps, SpatialPaddingIsTreatedAlikeOnAllTargets) {
 
 TEST(FloatTraps, CastsToIntegersSaturate) {
   Model m;
-  const Name x = m.input(Array::floats({7}, {kStrayNan, kInf, -kInf, 3e9F, -3e9F, -1.9F, 255.9F}));
+  const Name x =
+      m.input(Array::floats({7}, {kStrayNan, kInfinity, -kInfinity, 3e9F, -3e9F, -1.9F, 255.9F}));
   m.output(m.op("Cast", {x}, {{"to", static_cast<int>(ElementType::int32)}}));
   m.output(m.op("Cast", {x}, {{"to", static_cast<int>(ElementType::uint8)}}));
   expect_everywhere(m, {Array::of(ElementType::int32, {7},

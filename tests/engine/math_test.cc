@@ -171,24 +171,23 @@ TEST(VectorMath, GeluIsOffByLessThanANormalNumberWhereItUnderflows) {
 }
 
 TEST(VectorMath, SpecialValues) {
-  constexpr float kInf = INFINITY;
-  const std::vector<float> points{NAN, kInf, -kInf, 0, -0.F};
+  const std::vector<float> points{NAN, kInfinity, -kInfinity, 0, -0.F};
   // ONNX defines the gated functions as products, and infinity times zero is NaN.
   const struct {
     const char* name;
     std::vector<float> expected;
   } kCases[] = {
-      {"Exp", {NAN, kInf, 0, 1, 1}},        {"Sigmoid", {NAN, 1, 0, 0.5F, 0.5F}},
-      {"Tanh", {NAN, 1, -1, 0, -0.F}},      {"Erf", {NAN, 1, -1, 0, -0.F}},
-      {"Swish", {NAN, kInf, NAN, 0, -0.F}}, {"HardSwish", {NAN, kInf, NAN, 0, -0.F}},
-      {"Gelu", {NAN, kInf, NAN, 0, -0.F}},  {"GeluTanh", {NAN, kInf, NAN, 0, -0.F}},
+      {"Exp", {NAN, kInfinity, 0, 1, 1}},        {"Sigmoid", {NAN, 1, 0, 0.5F, 0.5F}},
+      {"Tanh", {NAN, 1, -1, 0, -0.F}},           {"Erf", {NAN, 1, -1, 0, -0.F}},
+      {"Swish", {NAN, kInfinity, NAN, 0, -0.F}}, {"HardSwish", {NAN, kInfinity, NAN, 0, -0.F}},
+      {"Gelu", {NAN, kInfinity, NAN, 0, -0.F}},  {"GeluTanh", {NAN, kInfinity, NAN, 0, -0.F}},
   };
   for (const auto& [name, expected] : kCases) {
     SCOPED_TRACE(name);
     expect_everywhere(applying(name, points), {Array::floats({5}, expected)});
   }
   expect_everywhere(applying("Exp", {90, 1e10F, FLT_MAX}),
-                    {Array::floats({3}, {kInf, kInf, kInf})});
+                    {Array::floats({3}, {kInfinity, kInfinity, kInfinity})});
 }
 
 TEST(VectorMath, SoftmaxStaysWithinItsBound) {
@@ -224,13 +223,12 @@ TEST(VectorMath, SoftmaxStaysWithinItsBound) {
 }
 
 TEST(VectorMath, SoftmaxOfSpecialValues) {
-  constexpr float kInf = INFINITY;
   const std::vector<float> kCases[][2] = {
       {{FLT_MAX, -FLT_MAX, FLT_MAX}, {0.5F, 0, 0.5F}},
-      {{-FLT_MAX, -kInf, -FLT_MAX}, {0.5F, 0, 0.5F}},
-      {{-1000, -2000, -kInf}, {1, 0, 0}},
-      {{-kInf, -kInf, -kInf}, {NAN, NAN, NAN}},
-      {{1, kInf, 2}, {NAN, NAN, NAN}},
+      {{-FLT_MAX, -kInfinity, -FLT_MAX}, {0.5F, 0, 0.5F}},
+      {{-1000, -2000, -kInfinity}, {1, 0, 0}},
+      {{-kInfinity, -kInfinity, -kInfinity}, {NAN, NAN, NAN}},
+      {{1, kInfinity, 2}, {NAN, NAN, NAN}},
       {{1, 2, NAN}, {NAN, NAN, NAN}},
   };
   for (const auto& [row, expected] : kCases) {

@@ -140,7 +140,7 @@ TEST(IntegerProduct, BroadcastsBatchesAndTakesNoDepth) {
   expect_bits_of_reference(m);
 }
 
-struct Conv {
+struct ConvCase {
   Sizes input;
   Sizes weights;
   Sizes pads;
@@ -158,7 +158,7 @@ struct Conv {
 
 /// The scales are no powers of two: the kernels round just as QLinearConv's plain form does.
 TEST(IntegerConv, GivesTheBitsOfQLinearConv) {
-  const std::vector<Conv> convs{
+  const std::vector<ConvCase> convs{
       {{1, 24, 5, 3}, {70, 24, 1, 1}},
       {{2, 3, 9, 8}, {8, 3, 3, 3}, {1, 1, 1, 1}, {2, 2}},
       {{1, 3, 7, 7}, {5, 3, 2, 3}},
@@ -175,7 +175,7 @@ TEST(IntegerConv, GivesTheBitsOfQLinearConv) {
       {{1, 6, 13}, {6, 1, 4}, {3, 0}},
   };
   uint32_t seed = 0;
-  for (const Conv& conv : convs) {
+  for (const ConvCase& conv : convs) {
     SCOPED_TRACE(PrintToString(conv.input) + PrintToString(conv.weights));
     Model m;
     const Sizes channels{conv.weights[0]};

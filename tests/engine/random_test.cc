@@ -38,8 +38,6 @@ void expect_share(const std::vector<double>& sample, double value, double share)
       << "of " << value;
 }
 
-Array boolean(bool value) { return Array::of(ElementType::boolean, {}, {value ? 1.0 : 0.0}); }
-
 TEST(Random, FollowsItsDistribution) {
   expect_distribution(draw("RandomUniformLike", {{"low", -2.0F}, {"high", 6.0F}}),
                       [](double x) { return (x + 2) / 8; });
@@ -106,7 +104,7 @@ TEST(Dropout, DropsAndScalesInTraining) {
   Model model;
   const Name x = model.input({kCount});
   const Name ratio = model.scalar(0.75F);
-  const Name training = model.constant(boolean(true));
+  const Name training = model.constant(flag(true));
   for (const Name output : model.op("Dropout", {x, ratio, training}, {{"seed", 5}}, 2)) {
     model.output(output);
   }
@@ -124,9 +122,9 @@ TEST(Dropout, DoesNothingOutsideTraining) {
   Model model;
   const Name x = model.input({9});
   const Name ratio = model.scalar(0.75F);
-  model.output(model.op("Dropout", {x, ratio, model.input(boolean(false))}));
+  model.output(model.op("Dropout", {x, ratio, model.input(flag(false))}));
   model.output(model.op(
-      "Neg", {model.op("Dropout", {model.op("Neg", {x}), ratio, model.constant(boolean(false))})}));
+      "Neg", {model.op("Dropout", {model.op("Neg", {x}), ratio, model.constant(flag(false))})}));
   expect_everywhere(model, {model.feeds()[0].array, model.feeds()[0].array});
   EXPECT_EQ(steps_of(model), "Dropout Neg Neg");
 }

@@ -6,7 +6,7 @@ namespace {
 
 constexpr int64_t kHeadSize = 8;
 
-Array int32(Sizes shape, int64_t number) {
+Array int32_array(Sizes shape, int64_t number) {
   return Array::of(ElementType::int32, std::move(shape), {static_cast<double>(number)});
 }
 
@@ -39,8 +39,8 @@ class Decoder {
 
   void write(int64_t position, double token, int64_t read_at = 0) {
     bindings->set(next, cache_of({token}));
-    bindings->set(last, int32({1}, position).to_tensor(shared_runtime()));
-    bindings->set(total, int32({}, position + 1).to_tensor(shared_runtime()));
+    bindings->set(last, int32_array({1}, position).to_tensor(shared_runtime()));
+    bindings->set(total, int32_array({}, position + 1).to_tensor(shared_runtime()));
     bindings->set(index, Array::integers({read_at}).to_tensor(shared_runtime()));
     session->run(*bindings);
   }
@@ -55,8 +55,8 @@ class Decoder {
   Model model{24};
   Name past = model.input({1, 2, 0, kHeadSize}, Declared::rank);
   Name next = model.input({1, 2, 1, kHeadSize});
-  Name last = model.input(int32({1}, 0));
-  Name total = model.input(int32({}, 1));
+  Name last = model.input(int32_array({1}, 0));
+  Name total = model.input(int32_array({}, 1));
   Name index = model.input(Array::integers({0}));
   Name present;
   std::optional<Session> session;

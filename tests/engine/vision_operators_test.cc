@@ -11,7 +11,6 @@
 namespace twinfer::test {
 namespace {
 
-constexpr float kInfinity = std::numeric_limits<float>::infinity();
 constexpr float kNaN = std::numeric_limits<float>::quiet_NaN();
 
 Array list(const std::vector<float>& numbers) {

@@ -14,7 +14,6 @@ using attention::kQuery;
 using attention::kValue;
 
 constexpr size_t kQueriesPerBlock = 48;
-constexpr size_t kTasksPerThread = 4;
 /// Fewer queries take less time than packing the keys again.
 constexpr size_t kFewestSplitQueries = 16;
 constexpr float kNoMask = -0.F;

@@ -12,7 +12,7 @@
 namespace twinfer::engine {
 namespace {
 
-using Input = BlockQuantizedMatrix::Input;
+using BlockInput = BlockQuantizedMatrix::Input;
 
 /// A larger block could overflow what a float holds exactly, and the working space on the stack.
 constexpr size_t kMostBlockSize = 1024;
@@ -24,20 +24,20 @@ class BlockMatMulLayer : public Layer {
         matrix_(node.attributes),
         width_(kBlockPanelVectors * cpu.kernels().lanes),
         block_words_(matrix_.block_size * matrix_.bits / 32),
-        has_zero_points_(node.input(Input::kZeroPoints) != nullptr) {
+        has_zero_points_(node.input(BlockInput::kZeroPoints) != nullptr) {
     GraphContext& context = cpu.context();
     const size_t words = matrix_.blocks * block_words_;
     // The kernel that moves floats leaves every bit as it is.
-    const Tensor stored = node.inputs[Input::kWeights]->read();
+    const Tensor stored = node.inputs[BlockInput::kWeights]->read();
     words_ = in_panels(stored.as<float>(), words);
 
     const Tensor list(
         context.allocator, ElementType::float32,
         Shape{static_cast<int64_t>(matrix_.columns), static_cast<int64_t>(matrix_.blocks)});
-    convert(node.inputs[Input::kScales]->read().view(), list.view());
+    convert(node.inputs[BlockInput::kScales]->read().view(), list.view());
     scales_ = in_panels(list.as<float>(), matrix_.blocks);
     if (has_zero_points_) {
-      const Tensor given = node.inputs[Input::kZeroPoints]->read();
+      const Tensor given = node.inputs[BlockInput::kZeroPoints]->read();
       auto* to = list.as<float>();
       for (size_t column = 0; column < matrix_.columns; ++column) {
         for (size_t block = 0; block < matrix_.blocks; ++block) {
@@ -49,7 +49,7 @@ class BlockMatMulLayer : public Layer {
       zero_points_ = context.keep_weight(per_channel(
           nullptr, matrix_.zero_point({}, 0, 0), ElementType::float32, width_, context.allocator));
     }
-    const Tensor bias = per_channel(node.input(Input::kBias), 0, ElementType::float32,
+    const Tensor bias = per_channel(node.input(BlockInput::kBias), 0, ElementType::float32,
                                     matrix_.columns, context.allocator);
     const Tensor padded = zeros(context.allocator, ElementType::float32,
                                 Shape{static_cast<int64_t>(bias.size() + kMostLanes)});
@@ -57,7 +57,7 @@ class BlockMatMulLayer : public Layer {
     bias_ = context.keep_weight(padded);
   }
 
-  [[nodiscard]] bool has_packed(size_t input) const final { return input != Input::kData; }
+  [[nodiscard]] bool has_packed(size_t input) const final { return input != BlockInput::kData; }
 
  protected:
   [[nodiscard]] const Cpu& cpu() const { return cpu_; }
@@ -254,7 +254,7 @@ class NibbleLayer final : public JobLayer<NibbleLayer, BlockMatMulLayer> {
 }  // namespace
 
 std::unique_ptr<Layer> make_block_matmul(const Node& node, const Cpu& cpu) {
-  if (!is(&node, "com.microsoft.MatMulNBits") || node.input(Input::kGroupIndices) ||
+  if (!is(&node, "com.microsoft.MatMulNBits") || node.input(BlockInput::kGroupIndices) ||
       !std::all_of(node.inputs.begin() + 1, node.inputs.end(),
                    [](const Value* value) { return !value || value->is_constant(); })) {
     return nullptr;

@@ -9,8 +9,8 @@ namespace {
 
 /// The part of an output row that stays in the nearest cache while every tap is added to it.
 constexpr size_t kStripFloats = 4096;
-/// Fewer channels than this are added faster in place than by a call to a kernel.
-constexpr size_t kFewChannels = 8;
+/// Fewer filters than this are added faster in place than by a call to a kernel.
+constexpr size_t kFewFilters = 8;
 
 class ConvTransposeLayer final : public AffineLayer {
  public:
@@ -143,7 +143,7 @@ class ConvTransposeLayer final : public AffineLayer {
       for (size_t group = 0; group < spec_.groups; ++group) {
         const float* from = patches + pixel * patch_floats() + group * group_columns_;
         float* to = out + pixel * out_stride + group * filters;
-        if (filters < kFewChannels) {
+        if (filters < kFewFilters) {
           for (size_t i = 0; i < filters; ++i) to[i] += from[i];
         } else {
           cpu().kernels().add({to, 1}, {from, 1}, to, filters);

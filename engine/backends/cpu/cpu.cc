@@ -7,7 +7,6 @@ namespace {
 
 /// About 4 µs of work, against about 1 µs to fork and join.
 constexpr uint64_t kOperationsPerThread = 200'000;
-constexpr size_t kRangesPerThread = 4;
 /// Under a time limit, the clock is read after about so many operations.
 constexpr uint64_t kOperationsPerRound = uint64_t{1} << 26;
 /// And tasks longer than this run on the calling thread, where they can be stopped part-way.
@@ -51,9 +50,9 @@ void Cpu::for_each_in_time(size_t count, Task task) const {
 void Cpu::for_ranges(size_t count, FunctionRef<void(size_t, size_t)> visit) const {
   const uint64_t rounds = TimedScope::is_active() ? operations_ / kOperationsPerRound : 0;
   if ((threads_ == 1 && rounds == 0) || count == 0) return visit(0, count);
-  const size_t length =
-      ceil_div(count, std::max(threads_ * kRangesPerThread,
-                               static_cast<size_t>(std::min<uint64_t>(rounds, count))));
+  const size_t length = ceil_div(
+      count,
+      std::max(threads_ * kTasksPerThread, static_cast<size_t>(std::min<uint64_t>(rounds, count))));
   for_each(ceil_div(count, length), [&](size_t index, size_t /*thread*/) {
     visit(index * length, std::min(count, (index + 1) * length));
   });

@@ -47,6 +47,9 @@ inline constexpr uint64_t kOperationsPerElement = 16;
 /// In a depthwise convolution each multiply-add needs a load of its own, and takes this many times
 /// longer.
 inline constexpr uint64_t kOperationsPerTap = 3;
+/// With this many, a thread that falls behind keeps the others waiting only briefly.
+inline constexpr size_t kTasksPerThread = 4;
+inline constexpr size_t kCacheLine = 64;
 
 /// Lays buffers out one after another. Without memory, it only adds up their sizes.
 class Scratch {

@@ -10,8 +10,6 @@ namespace {
 
 /// The columns that get their activation together: kBlockRows of them stay in the second cache.
 constexpr size_t kBlockColumns = 256;
-constexpr size_t kTasksPerThread = 4;
-constexpr size_t kCacheLine = 64;
 
 Panels panels_of(const KernelTable& kernels, size_t columns) {
   return {kernels.lanes, kernels.tile_vectors, columns};

@@ -20,8 +20,6 @@ constexpr size_t kMostColumns = 96;
 constexpr size_t kRowCapacity = kMostRows + 2 * kMostTileRows;
 constexpr size_t kSumsCapacity = kRowCapacity * (kMostColumns + kMostLanes);
 constexpr size_t kMostStepDepth = 16;
-constexpr size_t kTasksPerThread = 4;
-constexpr size_t kCacheLine = 64;
 /// The multiply-adds of bytes that take as long as one of floats.
 constexpr uint64_t kByteSpeed = 2;
 
