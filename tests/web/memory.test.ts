@@ -18,13 +18,23 @@ const memory = memories[0]!;
 setFlagsFromString('--expose-gc');
 const collectGarbage = runInNewContext('gc') as () => void;
 
+/** One collection may not do: V8's compiler thread can hold an object for as long as it works. */
+async function untilCollected(dropped: WeakRef<object>) {
+  do {
+    // Making or reading a WeakRef keeps its object until the next task.
+    await setTimeout();
+    collectGarbage();
+    await setTimeout();
+  } while (dropped.deref());
+}
+
 function tableOf(megabytes: number): Uint8Array {
   return lookup(new Float32Array((megabytes * MEGABYTE) / 4).fill(3));
 }
 
 /** A leak shows only once it outgrows what is free, so this repeats until it would fill memory. */
 async function expectFlat(bytesAtStake: number, action: () => Promise<unknown>) {
-  // The garbage collector may be a round or two behind.
+  // A finalizer may run a round late.
   for (let round = 0; round < 3; round++) await action();
   const before = memory.buffer.byteLength;
   for (let leaked = 0; leaked < before; leaked += bytesAtStake) await action();
@@ -63,26 +73,26 @@ test('release frees a model', async () => {
 
 test('the garbage collector frees a model that was never released', async () => {
   const model = tableOf(1);
-  await expectFlat(model.length, async () => {
-    await create(model);
-    collectGarbage();
-    await setTimeout();
-  });
+  const drop = async () => new WeakRef(await create(model));
+  await expectFlat(model.length, async () => untilCollected(await drop()));
 });
 
-test.each<[string, (bindings: Bindings, owner: InferenceSession) => Promise<unknown>]>([
-  ['their release', (bindings) => bindings.release()],
+test.each<[string, (bindings: WeakRef<Bindings>, owner: InferenceSession) => Promise<unknown>]>([
+  ['their release', (bindings) => bindings.deref()!.release()],
   ["their session's release", (_, owner) => owner.release()],
-  ['the garbage collector', async () => setTimeout(0, collectGarbage())],
+  ['the garbage collector', untilCollected],
 ])('bindings are freed by %s', async (_, end) => {
   const a = { ...FEEDS.a, data: new Float32Array(MEGABYTE / 4), dims: [MEGABYTE / 8, 2] };
   const owners: InferenceSession[] = [];
+  const bind = async (owner: InferenceSession) => {
+    const bindings = await owner.createBindings();
+    await bindings.set('a', a);
+    return new WeakRef(bindings);
+  };
   await expectFlat(MEGABYTE, async () => {
     const owner = await create(SUM_AND_PRODUCT);
     owners.push(owner);
-    const bindings = await owner.createBindings();
-    await bindings.set('a', a);
-    await end(bindings, owner);
+    await end(await bind(owner), owner);
   });
 });
 
