@@ -7,8 +7,8 @@ namespace twinfer::engine {
 /// A layer whose `Job` lays out its working space, so that planning and running cannot disagree on
 /// the size. `Derived` gives `Job(layer, operands, scratch)` and `run_job(job, operands)`.
 template <class Derived, class Base = Layer>
-class JobLayer
-    : public Base {  // NOLINT(bugprone-crtp-constructor-accessibility): it inherits them.
+// NOLINTNEXTLINE(bugprone-crtp-constructor-accessibility): it inherits its constructors.
+class JobLayer : public Base {
  public:
   using Base::Base;
 
