@@ -71,7 +71,8 @@ Sizes shape_for(const TensorDescription& input, const std::vector<ShapeChoice>& 
 Feeds make_up_inputs(const Runtime& runtime, const std::vector<TensorDescription>& inputs,
                      const std::vector<ShapeChoice>& choices) {
   for (const ShapeChoice& choice : choices) require_use(choice, inputs);
-  std::mt19937 random;  // The standard fixes its numbers, but not those of its distributions.
+  // The standard fixes its numbers, but not those of its distributions.
+  std::mt19937 random;  // NOLINT(bugprone-random-generator-seed): every run gets the same inputs.
   Feeds feeds;
   for (const TensorDescription& input : inputs) {
     const Sizes shape = shape_for(input, choices);

@@ -22,7 +22,7 @@ void cancel_errors(std::span<float> errors, int8_t* integers) {
   for (const float error : errors) sum += error;
   const int direction = sum > 0 ? 1 : -1;
   const auto sign = static_cast<float>(direction);
-  for (; sign * sum > 0.5F; sum -= sign) {
+  while (sign * sum > 0.5F) {
     size_t worst = 0;
     for (size_t i = 1; i < errors.size(); ++i) {
       if (sign * errors[i] > sign * errors[worst]) worst = i;
@@ -32,6 +32,7 @@ void cancel_errors(std::span<float> errors, int8_t* integers) {
       return;
     integers[worst] = static_cast<int8_t>(integers[worst] - direction);
     errors[worst] -= sign;
+    sum -= sign;
   }
 }
 

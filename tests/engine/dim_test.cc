@@ -67,7 +67,7 @@ TEST_F(DimTest, EqualExpressionsHaveEqualValues) {
     int64_t value;  // Where a is 7 and b is 11.
   };
   std::vector<Expression> known{{a, 7}, {b, 11}, {1, 1}, {2, 2}, {3, 3}};
-  std::minstd_rand random;
+  std::minstd_rand random;  // NOLINT(bugprone-random-generator-seed): a test repeats.
   size_t proofs = 0;
   while (known.size() < 400) {
     const Expression x = known[random() % known.size()];

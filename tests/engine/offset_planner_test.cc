@@ -34,7 +34,7 @@ TEST(OffsetPlanner, TriesAgainWhenLargestFirstLeavesAGap) {
 }
 
 TEST(OffsetPlanner, NeverOverlapsLiveBlocks) {
-  std::minstd_rand random;
+  std::minstd_rand random;  // NOLINT(bugprone-random-generator-seed): a test repeats.
   for (int round = 0; round < 200; ++round) {
     std::vector<Block> blocks(random() % 30);
     for (Block& block : blocks) {

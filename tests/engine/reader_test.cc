@@ -69,7 +69,7 @@ TEST(Reader, RefusesEveryTruncation) {
 TEST(Reader, SurvivesAChangeToEveryByte) {
   const Model model = network();
   const Bytes file = model.bytes();
-  std::minstd_rand random;
+  std::minstd_rand random;  // NOLINT(bugprone-random-generator-seed): a test repeats.
   size_t refused = 0;
   size_t ran = 0;
   for (size_t at = 0; at < file.size(); ++at) {

@@ -42,7 +42,7 @@ constexpr void add_integer_gemm_kernels(IntegerProducts& table) {
 
 /// `Nibbles` multiplies 4-bit weights.
 template <class P, class Nibbles = P>
-consteval IntegerProducts make_integer_products() {
+consteval IntegerProducts make_integer_products() noexcept {
   IntegerProducts table{
       .input = P::kInput,
       .lanes = P::Vector::kLanes,
