@@ -9,10 +9,10 @@ template <class V>
 struct DotProducts : ByteProducts<DotProducts<V>, V> {
   static constexpr size_t kStepDepth = 8;
   static constexpr size_t kLaneDepth = 4;
-  // 15 sums + 6 weights + 5 inputs, of 32 registers. An in-order core has less to wait for at the
-  // start of a step than with 8 weights.
+  // 20 sums + 8 weights + the inputs, of 32 registers. A smaller tile has more loads for each
+  // product than Neoverse N1 can dispatch.
   static constexpr size_t kTileGroups = 5;
-  static constexpr size_t kTileVectors = 3;
+  static constexpr size_t kTileVectors = 4;
 
   // GCC copies a sum at each step if its type is not the instruction's.
   using Sums = int32x4_t;
