@@ -5,7 +5,7 @@ import path from 'node:path';
 
 import { beforeAll, describe, expect, onTestFinished, test } from 'vitest';
 
-import { serve } from '../web/server.ts';
+import { serve, type Documents } from '../web/server.ts';
 import { findFirefox, openInFirefox } from './firefox.ts';
 import { ISOLATION_HEADERS, STRICT_POLICY } from './headers.ts';
 import { PRODUCT } from './product.ts';
@@ -22,12 +22,16 @@ describe.runIf(process.env.TWINFER_FULL === '1')('without a bundler', () => {
   });
 
   /** The app imports the package by its URL, as import maps do not reach workers. */
-  function serveApp(headers: Record<string, string>, packageOrigin = '') {
+  function serveApp(
+    headers: Record<string, string>,
+    packageOrigin = '',
+    documents: Documents = {},
+  ) {
     const inference = readFileSync(app.path('src/inference.js'), 'utf8');
     const entry = JSON.stringify(`${packageOrigin}/twinfer/browser.js`);
     return serve(
       { '/twinfer': app.path('node_modules/twinfer/dist'), '': app.path('public') },
-      { '/src/inference.js': inference.replace('"twinfer"', entry) },
+      { ...documents, '/src/inference.js': inference.replace('"twinfer"', entry) },
       headers,
     );
   }
@@ -90,9 +94,11 @@ describe.runIf(process.env.TWINFER_FULL === '1')('without a bundler', () => {
   });
 
   test.runIf(findFirefox())('Firefox runs it on threads, under a strict policy', async () => {
-    const policy = { 'Content-Security-Policy': STRICT_POLICY };
-    const page = await openInFirefox(await serveForTest({ ...ISOLATION_HEADERS, ...policy }));
+    const headers = { ...ISOLATION_HEADERS, 'Content-Security-Policy': STRICT_POLICY };
+    const page = await openInFirefox((documents) => serveApp(headers, '', documents));
     onTestFinished(() => page.close());
+    await expect(page.evaluate("eval('1')")).rejects.toThrow('EvalError');
+    await page.evaluate("import('/src/index.js')");
     const outcomes = [];
     for (const place of PLACES) outcomes.push(await page.evaluate(inferExpression(place)));
     expect(outcomes).toEqual([

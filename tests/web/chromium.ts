@@ -4,7 +4,7 @@ import { build } from 'esbuild';
 import { chromium, type Browser, type Page } from 'playwright-core';
 
 import { findProgram } from './programs.ts';
-import { serve, type Server } from './server.ts';
+import { serve, type Documents, type Server } from './server.ts';
 
 const DIST = fileURLToPath(new URL('../../dist', import.meta.url));
 
@@ -27,8 +27,7 @@ export interface TabOptions {
   script: string | URL;
   /** Folders to serve besides /dist, by URL prefix, such as `{ '/models': folder }`. */
   folders?: Record<string, string>;
-  /** Contents to serve, by URL path. */
-  documents?: Record<string, string | Uint8Array>;
+  documents?: Documents;
   /** Headers for every response. */
   headers?: Record<string, string>;
 }

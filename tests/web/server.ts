@@ -1,5 +1,5 @@
 import { once } from 'node:events';
-import { createServer } from 'node:http';
+import { createServer, type RequestListener } from 'node:http';
 import type { AddressInfo } from 'node:net';
 
 import sirv from 'sirv';
@@ -9,10 +9,13 @@ export interface Server {
   close(): Promise<void>;
 }
 
-/** Serves folders by URL prefix, and documents by URL path, on loopback. */
+/** By URL path: contents, or a function that answers. */
+export type Documents = Record<string, string | Uint8Array | RequestListener>;
+
+/** Serves folders by URL prefix, and documents, on loopback. */
 export async function serve(
   folders: Record<string, string>,
-  documents: Record<string, string | Uint8Array> = {},
+  documents: Documents = {},
   headers: Record<string, string> = {},
 ): Promise<Server> {
   const mounts = Object.entries(folders).map(([prefix, folder]) => ({
@@ -23,9 +26,12 @@ export async function serve(
     const url = request.url ?? '/';
     response.setHeaders(new Map(Object.entries(headers)));
     const mount = mounts.find(({ prefix }) => url.startsWith(`${prefix}/`));
-    if (Object.hasOwn(documents, url)) {
-      response.setHeader('Content-Type', url.endsWith('.js') ? 'text/javascript' : 'text/html');
-      response.end(documents[url]);
+    const [name = url] = url.split('?');
+    if (Object.hasOwn(documents, name)) {
+      const document = documents[name];
+      response.setHeader('Content-Type', name.endsWith('.js') ? 'text/javascript' : 'text/html');
+      if (typeof document === 'function') document(request, response);
+      else response.end(document);
     } else if (mount) {
       request.url = url.slice(mount.prefix.length);
       mount.respond(request, response);

@@ -8,13 +8,15 @@ import { packageJob } from './package_job.ts';
 import { skipUnlessFull, type Target } from './target.ts';
 import { readAnswer, writeJob } from './text_jobs.ts';
 
-async function start(folder: string) {
-  const server = await serveTab({
-    script: new URL('./text_session.ts', import.meta.url),
-    folders: { '/models': folder },
-    headers: ISOLATION_HEADERS,
-  });
-  return { server, page: await openInFirefox(`${server.origin}/index.html`) };
+function start(folder: string) {
+  return openInFirefox((documents) =>
+    serveTab({
+      script: new URL('./text_session.ts', import.meta.url),
+      folders: { '/models': folder },
+      documents,
+      headers: ISOLATION_HEADERS,
+    }),
+  );
 }
 
 /** It can run the models under `folder`. */
@@ -26,16 +28,14 @@ export function firefoxTarget(folder: string): Target {
     threadCounts: [1, 3],
     skipReason: skipUnlessFull('Firefox', findFirefox()),
     async run(run) {
-      const { page } = await (started ??= start(folder));
+      const page = await (started ??= start(folder));
       const url = `/models/${path.relative(folder, run.testCase.model)}`;
       const job = JSON.stringify(writeJob(packageJob(run, url)));
       const call = `import('/script.js').then(({ answerJob }) => answerJob(${job}))`;
       return readAnswer((await page.evaluate(call)) as string);
     },
     async close() {
-      const { page, server } = (await started) ?? {};
-      await page?.close();
-      await server?.close();
+      await (await started)?.close();
     },
   };
 }
