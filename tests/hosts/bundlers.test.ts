@@ -3,12 +3,12 @@ import { cpSync } from 'node:fs';
 
 import { beforeAll, describe, expect, test } from 'vitest';
 
-import { serve } from '../web/server.ts';
+import { pageWithScript, serve } from '../web/server.ts';
 import { startDevServer } from './dev_server.ts';
 import { STRICT_POLICY } from './headers.ts';
 import { toolCommand } from './tools.ts';
 import { buildWithVite, serveWithVite } from './vite.ts';
-import { pageWithScript, WebApp } from './web_app.ts';
+import { WebApp } from './web_app.ts';
 
 const isFull = process.env.TWINFER_FULL === '1';
 

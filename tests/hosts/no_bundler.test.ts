@@ -5,12 +5,12 @@ import path from 'node:path';
 
 import { beforeAll, describe, expect, onTestFinished, test } from 'vitest';
 
-import { serve, type Documents } from '../web/server.ts';
+import { pageWithScript, serve, type Documents } from '../web/server.ts';
 import { findFirefox, openInFirefox } from './firefox.ts';
 import { ISOLATION_HEADERS, STRICT_POLICY } from './headers.ts';
 import { PRODUCT } from './product.ts';
 import { watchPage } from './watched_page.ts';
-import { inferExpression, inferIn, pageWithScript, PLACES, WebApp } from './web_app.ts';
+import { inferExpression, inferIn, PLACES, WebApp } from './web_app.ts';
 
 const IN_PLACE = { y: PRODUCT.y, threads: 1, worker: false };
 

@@ -4,7 +4,7 @@ import { EventEmitter, once } from 'node:events';
 import type { IncomingMessage, ServerResponse } from 'node:http';
 import { json } from 'node:stream/consumers';
 
-import type { Documents } from '../web/server.ts';
+import { pageWithScript, type Documents } from '../web/server.ts';
 
 export const POLLING_PAGE = '/polling/index.html';
 
@@ -23,7 +23,7 @@ interface Answer {
 
 export class PollingPage {
   readonly documents: Documents = {
-    [POLLING_PAGE]: '<!doctype html><script type="module" src="loop.js"></script>',
+    [POLLING_PAGE]: pageWithScript('/polling/loop.js'),
     '/polling/loop.js': LOOP,
     '/polling/expression.js': (request, response) => void this.sendExpression(request, response),
     '/polling/answer': (request, response) => void this.takeAnswer(request, response),

@@ -15,10 +15,6 @@ import { watchPage } from './watched_page.ts';
 
 export const PLACES: Place[] = ['page', 'worker', 'service worker'];
 
-export function pageWithScript(url: string): string {
-  return `<!doctype html><link rel="icon" href="data:,"><script type="module" src="${url}"></script>`;
-}
-
 export function inferExpression(place: Place, task: Task = {}): string {
   return `inferIn(${JSON.stringify(place)}, ${JSON.stringify(task)})`;
 }

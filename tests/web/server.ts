@@ -12,6 +12,10 @@ export interface Server {
 /** By URL path: contents, or a function that answers. */
 export type Documents = Record<string, string | Uint8Array | RequestListener>;
 
+export function pageWithScript(url: string): string {
+  return `<!doctype html><link rel="icon" href="data:,"><script type="module" src="${url}"></script>`;
+}
+
 /** Serves folders by URL prefix, and documents, on loopback. */
 export async function serve(
   folders: Record<string, string>,
