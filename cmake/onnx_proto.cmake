@@ -2,8 +2,8 @@
 
 include("${CMAKE_CURRENT_LIST_DIR}/protobuf.cmake")
 
-set(onnx_version 1.22.0)
-set(onnx_proto_sha256 f5996bda8d5c46d29e9ea5dd5f56465dfa7e98c22cb31529ebcbce7cbe9bbaba)
+set(onnx_version 1.24.0)
+set(onnx_proto_sha256 a05674082c0834a3bbbb9e7d94c85d67846a1bb6cdc691cfb30ebd38723cabc1)
 set(TWINFER_ONNX_PROTO "${TWINFER_DOWNLOADS}/onnx-${onnx_version}/onnx/onnx-ml.proto"
     CACHE FILEPATH "onnx-ml.proto of ONNX ${onnx_version}; fetched if it is missing")
 
@@ -32,7 +32,13 @@ if(NOT EXISTS "${TWINFER_ONNX_PROTO}")
 endif()
 
 set(generated "${PROJECT_BINARY_DIR}/onnx_proto")
-configure_file("${TWINFER_ONNX_PROTO}" "${generated}/onnx-ml.proto" COPYONLY)
+# The engine never looks inside these messages. As bytes they are copied whole, and need no code.
+file(READ "${TWINFER_ONNX_PROTO}" schema)
+string(REGEX REPLACE
+  "repeated (TrainingInfoProto|TensorAnnotation|(Node)?DeviceConfigurationProto) " "repeated bytes "
+  schema "${schema}")
+file(WRITE "${generated}/schema.txt" "${schema}")
+configure_file("${generated}/schema.txt" "${generated}/onnx-ml.proto" COPYONLY)
 add_custom_command(
   OUTPUT "${generated}/onnx-ml.pb.cc" "${generated}/onnx-ml.pb.h"
   COMMAND "${TWINFER_PROTOC}" --cpp_out=lite:. onnx-ml.proto
@@ -51,6 +57,8 @@ target_link_libraries(twinfer_onnx_proto PUBLIC libprotobuf-lite)
 # Parsing is cold code, and its warnings are not ours to mend.
 foreach(target twinfer_onnx_proto libprotobuf-lite)
   target_compile_options(${target} PRIVATE -w $<$<NOT:$<BOOL:${EMSCRIPTEN}>>:-Os>
+    # Its messages name its source files.
+    "-ffile-prefix-map=${TWINFER_DOWNLOADS}/="
     # It copies no bytes to a null pointer, for an empty list.
     $<$<BOOL:${TWINFER_SANITIZERS}>:-fno-sanitize=nonnull-attribute>)
 endforeach()

@@ -174,6 +174,8 @@ class CommandOptions {
     SessionOptions& session = arguments_.session;
     processor();
     flag("--reproducible", session.reproducible, "Give the same bits on every machine");
+    one("--seed", "N", "Make random operators draw the same numbers each time",
+        [&session](Word word) { session.seed = parse_count(word, 0, INT64_MAX); });
     one("--backend", "NAME", "cpu (default), reference",
         [&session](Word word) { session.backend = word; });
     choice("--planner", session.planner,
@@ -186,7 +188,7 @@ class CommandOptions {
 
   void limits() {
     SessionOptions& session = arguments_.session;
-    one("--memory-limit", "MB", "Fail if the model's tensors would take more",
+    one("--memory-limit", "MB", "Fail if the model and its tensors would take more",
         [&session](Word word) {
           session.memory_limit = static_cast<size_t>(parse_limit(word, 1e6));
         });

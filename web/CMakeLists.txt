@@ -16,6 +16,8 @@ function(twinfer_add_module folder engine bindings)
     -sDYNAMIC_EXECUTION=0 -sEMBIND_AOT
     # The package makes the memory, which may be shared. A browser's TextDecoder refuses such.
     -sIMPORTED_MEMORY -sTEXTDECODER=0
+    # Functions with like names are alike, and compress better side by side. The map keeps the names.
+    --emit-symbol-map -sBINARYEN_EXTRA_PASSES=--reorder-functions-by-name
     -sINITIAL_MEMORY=2MB -sALLOW_MEMORY_GROWTH -sMAXIMUM_MEMORY=4GB
     # With the stack lowest in memory, an overflow traps instead of overwriting data.
     -sSTACK_SIZE=1MB -Wl,--stack-first)
@@ -24,7 +26,7 @@ endfunction()
 add_library(twinfer_bindings OBJECT bindings.cc)
 target_link_libraries(twinfer_bindings PRIVATE twinfer_options)
 
-set(threads -sEXPORTED_FUNCTIONS=_twinfer_add_helper,_twinfer_help)
+set(threads -sEXPORTED_FUNCTIONS=_twinfer_add_helper,_twinfer_help,_twinfer_lose_helper)
 twinfer_add_module(simd128 twinfer twinfer_bindings ${threads})
 twinfer_add_module(relaxed-simd twinfer_relaxed twinfer_bindings ${threads})
 

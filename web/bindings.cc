@@ -12,27 +12,8 @@
 namespace twinfer::web {
 namespace {
 
-/// A backend's host manager.
-struct Queue {
-  Runtime runtime;
-  std::string backend;
-  HostManager manager;
-  uint64_t networks_added = 0;
-};
-
-/// A session whose runs go through a queue. It is deleted only when it has none outstanding.
-struct Network {
-  Network(Queue& queue, const Session& loaded)
-      : queue(queue),
-        name(std::to_string(queue.networks_added++)),
-        placeholders(loaded.placeholders()),
-        session(queue.manager.add(name, loaded)) {}
-  Network(const Network&) = delete;
-  Network& operator=(const Network&) = delete;
-  ~Network() {
-    guarded([&] { queue.manager.remove(name); });
-  }
-
+/// A loaded model. It is deleted after its bindings.
+struct Model {
   /// To the engine, a name that an input and an output share means the input.
   [[nodiscard]] PlaceholderKey preferring_output(const std::string& key) const {
     const auto last =
@@ -40,34 +21,26 @@ struct Network {
     return last == placeholders.rend() ? PlaceholderKey(key) : PlaceholderKey(*last);
   }
 
-  Queue& queue;
-  std::string name;
-  std::vector<Placeholder> placeholders;
+  Runtime runtime;
   Session session;
+  std::vector<Placeholder> placeholders = session.placeholders();
   std::optional<Trace> trace;
 };
 
-/// Bindings, or the run that has them. A cache grows in place only if nothing else holds it, so
-/// this never keeps both. It is deleted before its network.
-struct LentBindings {
-  /// Not while a run is outstanding.
-  Bindings& get() {
-    if (run) bindings = run->bindings();
-    run.reset();
-    return *bindings;
-  }
-
-  const Network& network;
-  std::optional<Bindings> bindings;
-  std::optional<Event> run;
+/// Bindings, and the run that is under way on them.
+struct ModelBindings {
+  const Model& model;
+  Bindings bindings;
+  std::unique_ptr<experimental::PausableRun> run;
 };
 
 // Loading
 
-SessionOptions options_of(const Queue& queue, const val& settings) {
+SessionOptions options_of(const val& settings) {
+  const val seed = settings["seed"];
   return {.threads = static_cast<int>(settings["threads"].as<double>()),
           .reproducible = settings["reproducible"].isTrue(),
-          .backend = queue.backend,
+          .backend = settings["backend"].as<std::string>(),
           .planner = settings["planner"].as<std::string>() == "blob" ? MemoryPlanner::blob
                                                                      : MemoryPlanner::offset,
           .max_sequence_length = static_cast<int64_t>(settings["maxSequenceLength"].as<double>()),
@@ -75,61 +48,31 @@ SessionOptions options_of(const Queue& queue, const val& settings) {
           .memory_limit =
               static_cast<size_t>(std::min<double>(settings["memoryLimit"].as<double>(), SIZE_MAX)),
           .time_limit_ms = static_cast<int64_t>(settings["timeLimit"].as<double>()),
-          .winograd = settings["winograd"].isTrue()};
+          .winograd = settings["winograd"].isTrue(),
+          .seed = seed.isNumber() ? std::optional(static_cast<uint64_t>(seed.as<double>()))
+                                  : std::nullopt};
 }
 
-val load(Queue& queue, const val& files, const val& settings) {
+val load(const Runtime& runtime, const val& files, const val& settings) {
   return guarded([&] {
-    return val(
-        std::make_unique<Network>(queue, load_with(experimental::load_streaming, queue.runtime,
-                                                   files, options_of(queue, settings))));
+    return val(std::make_unique<Model>(Model{
+        runtime, load_with(experimental::load_streaming, runtime, files, options_of(settings))}));
   });
 }
 
-val check(const Queue& queue, const val& files, const val& settings) {
+val check(const Runtime& runtime, const val& files, const val& settings) {
   return guarded([&] {
     const std::vector<std::byte> bytes = contents_of(file_of(files["model"]));
-    const SessionOptions options = options_of(queue, settings);
-    return array_of(queue.runtime.check_bytes(bytes, options), [](const UnsupportedNode& node) {
-      return object_of(
-          {{"node", val(node.name)}, {"op", val(node.op)}, {"reason", val(node.reason)}});
-    });
+    return array_of(
+        runtime.check_bytes(bytes, options_of(settings)), [](const UnsupportedNode& node) {
+          return object_of(
+              {{"node", val(node.name)}, {"op", val(node.op)}, {"reason", val(node.reason)}});
+        });
   });
 }
-
-// The queue
 
 val create_runtime() {
   return guarded([] { return val(Runtime()); });
-}
-
-val open_queue(const Runtime& runtime, const std::string& backend) {
-  return guarded([&] {
-    return val(std::make_unique<Queue>(Queue{runtime, backend, runtime.host_manager(backend)}));
-  });
-}
-
-val set_max_queued(const Queue& queue, size_t count) {
-  return guarded([&] { queue.manager.set_limits({.max_active = 1, .max_queued = count}); });
-}
-
-size_t count_outstanding(const Queue& queue) {
-  const QueueCounters counters = queue.manager.counters();
-  return counters.queued + counters.active;
-}
-
-val work(const Queue& queue, double milliseconds) {
-  return guarded([&] { experimental::work(queue.manager, milliseconds); });
-}
-
-val report_counters(const Queue& queue) {
-  const QueueCounters counters = queue.manager.counters();
-  return object_of({{"sessions", number(counters.networks)},
-                    {"outstanding", number(count_outstanding(queue))},
-                    {"refused", number(counters.refused)},
-                    {"succeeded", number(counters.succeeded)},
-                    {"failed", number(counters.failed)},
-                    {"cancelled", number(counters.cancelled)}});
 }
 
 // Sessions
@@ -142,29 +85,29 @@ val describe_tensor(const TensorDescription& tensor) {
   return object_of(
       {{"name", val(tensor.name)},
        {"type", text(name_of(tensor.type))},
-       {"shape", tensor.shape ? array_of(*tensor.shape, describe_dimension) : val::array()}});
+       {"shape", tensor.shape ? array_of(*tensor.shape, describe_dimension) : val::undefined()}});
 }
 
-val describe(const Network& network) {
+val describe(const Model& model) {
   return guarded([&] {
-    return object_of({{"inputs", array_of(network.session.inputs(), describe_tensor)},
-                      {"outputs", array_of(network.session.outputs(), describe_tensor)},
-                      {"arithmetic", text(name_of(network.session.arithmetic()))},
-                      {"instructionSet", text(network.session.instruction_set())}});
+    return object_of({{"inputs", array_of(model.session.inputs(), describe_tensor)},
+                      {"outputs", array_of(model.session.outputs(), describe_tensor)},
+                      {"arithmetic", text(name_of(model.session.arithmetic()))},
+                      {"instructionSet", text(model.session.instruction_set())}});
   });
 }
 
-val report_memory(const Network& network) {
-  const MemoryUse use = network.session.memory();
+val report_memory(const Model& model) {
+  const MemoryUse use = model.session.memory();
   return object_of({{"weightBytes", number(use.weight_bytes)},
                     {"arenaBytes", number(use.arena_bytes)},
                     {"scratchBytes", number(use.scratch_bytes)},
                     {"peakLiveBytes", number(use.peak_live_bytes)}});
 }
 
-val report_assignments(const Network& network) {
+val report_assignments(const Model& model) {
   return guarded([&] {
-    return array_of(network.session.assignments(), [](const NodeAssignment& assignment) {
+    return array_of(model.session.assignments(), [](const NodeAssignment& assignment) {
       return object_of({{"node", val(assignment.node)},
                         {"op", val(assignment.op)},
                         {"backend", val(assignment.backend)},
@@ -173,24 +116,24 @@ val report_assignments(const Network& network) {
   });
 }
 
-val start_trace(Network& network) {
+val start_trace(Model& model) {
   return guarded([&] {
-    if (!network.trace) network.trace.emplace();
+    if (!model.trace) model.trace.emplace();
   });
 }
 
-val end_trace(Network& network) {
+val end_trace(Model& model) {
   return guarded([&] {
-    const std::string json = network.trace.value_or(Trace()).chrome_json();
-    network.trace.reset();
+    const std::string json = model.trace.value_or(Trace()).chrome_json();
+    model.trace.reset();
     return object_of({{"json", val(json)}});
   });
 }
 
-val create_bindings(const Network& network) {
+val create_bindings(const Model& model) {
   return guarded([&] {
-    return val(std::make_unique<LentBindings>(
-        LentBindings{network, network.session.create_bindings(), std::nullopt}));
+    return val(
+        std::make_unique<ModelBindings>(ModelBindings{model, model.session.create_bindings()}));
   });
 }
 
@@ -198,22 +141,22 @@ val create_bindings(const Network& network) {
 
 // Every run calls these two, so they take no strings or objects that they can do without.
 
-val allocate_input(LentBindings& lent, const std::string& name, int type, const val& dims) {
+val allocate_input(ModelBindings& bound, const std::string& name, int type, const val& dims) {
   return guarded([&] {
-    const Placeholder input = lent.network.session.placeholder(name);
+    const Placeholder input = bound.model.session.placeholder(name);
     if (input.role() == Placeholder::Role::output)
       throw Error(ErrorCode::invalid_input, '"' + name + "\" is an output, not an input");
     const std::vector<double> sizes = emscripten::vecFromJSArray<double>(dims);
-    Tensor tensor = lent.network.queue.runtime.create_tensor(
+    Tensor tensor = bound.model.runtime.create_tensor(
         static_cast<ElementType>(type), std::vector<int64_t>(sizes.begin(), sizes.end()));
-    lent.get().set(input, tensor);
+    bound.bindings.set(input, tensor);
     return view_of(tensor.bytes());
   });
 }
 
-val view(LentBindings& lent, const std::string& name, const val& gather) {
+val view(ModelBindings& bound, const std::string& name, const val& gather) {
   return guarded([&] {
-    const Tensor tensor = lent.get().get(lent.network.preferring_output(name));
+    const Tensor tensor = bound.bindings.get(bound.model.preferring_output(name));
     const std::vector<double> dims(tensor.shape().begin(), tensor.shape().end());
     const auto* bytes = reinterpret_cast<const uint8_t*>(tensor.bytes().data());
     return gather(static_cast<int>(tensor.type()),
@@ -222,37 +165,33 @@ val view(LentBindings& lent, const std::string& name, const val& gather) {
   });
 }
 
-val feed_back(LentBindings& lent, const std::string& output, const std::string& input) {
-  return guarded([&] { lent.get().feed_back(lent.network.preferring_output(output), input); });
+val feed_back(ModelBindings& bound, const std::string& output, const std::string& input) {
+  return guarded([&] { bound.bindings.feed_back(bound.model.preferring_output(output), input); });
 }
 
-val submit(LentBindings& lent, const val& outputs, int priority) {
+val start(ModelBindings& bound, const val& outputs) {
   return guarded([&] {
-    // It gets a copy, since a refusal would lose what was moved. Nothing runs before the reset.
-    lent.run = lent.network.session.submit(
-        lent.get(),
-        {emscripten::vecFromJSArray<std::string>(outputs), priority, lent.network.trace});
-    lent.bindings.reset();
+    bound.run = std::make_unique<experimental::PausableRun>(
+        bound.model.session, bound.bindings,
+        RunOptions{.outputs = emscripten::vecFromJSArray<std::string>(outputs),
+                   .trace = bound.model.trace});
   });
 }
 
-bool has_ended(const LentBindings& lent) { return lent.run->has_fired(); }
-
-val cancel(const LentBindings& lent) {
-  return guarded([&] { lent.run->cancel(); });
-}
-
-val outcome(const LentBindings& lent) {
+val work(ModelBindings& bound, double milliseconds) {
   return guarded([&] {
-    const std::optional<Error> error = lent.run->error();
-    return error ? failure(error->code(), error->what()) : val::undefined();
+    if (bound.run->work(milliseconds)) bound.run.reset();
   });
 }
 
-val run_traced(LentBindings& lent, const val& outputs) {
+bool is_running(const ModelBindings& bound) { return bound.run != nullptr; }
+
+void stop(ModelBindings& bound) { bound.run.reset(); }
+
+val run_traced(ModelBindings& bound, const val& outputs) {
   return guarded([&] {
     const std::vector<experimental::TracedStep> steps = experimental::run_traced(
-        lent.network.session, lent.get(), {emscripten::vecFromJSArray<std::string>(outputs)});
+        bound.model.session, bound.bindings, {emscripten::vecFromJSArray<std::string>(outputs)});
     return array_of(steps, [](const experimental::TracedStep& step) {
       return object_of({{"node", val(step.node)},
                         {"op", val(step.op)},
@@ -265,29 +204,22 @@ val run_traced(LentBindings& lent, const val& outputs) {
 
 EMSCRIPTEN_BINDINGS(twinfer) {
   emscripten::function("createRuntime", &create_runtime);
-  emscripten::class_<Runtime>("Runtime").function("openQueue", &open_queue);
-  emscripten::class_<Queue>("Queue")
-      .function("load", &load)
-      .function("check", &check)
-      .function("setMaxQueued", &set_max_queued)
-      .function("work", &work)
-      .function("outstanding", &count_outstanding)
-      .function("counters", &report_counters);
-  emscripten::class_<Network>("Session")
+  emscripten::class_<Runtime>("Runtime").function("load", &load).function("check", &check);
+  emscripten::class_<Model>("Session")
       .function("describe", &describe)
       .function("memory", &report_memory)
       .function("assignments", &report_assignments)
       .function("startTrace", &start_trace)
       .function("endTrace", &end_trace)
       .function("createBindings", &create_bindings);
-  emscripten::class_<LentBindings>("Bindings")
+  emscripten::class_<ModelBindings>("Bindings")
       .function("allocateInput", &allocate_input)
       .function("view", &view)
       .function("feedBack", &feed_back)
-      .function("submit", &submit)
-      .function("hasEnded", &has_ended)
-      .function("cancel", &cancel)
-      .function("outcome", &outcome)
+      .function("start", &start)
+      .function("work", &work)
+      .function("isRunning", &is_running)
+      .function("stop", &stop)
       .function("runTraced", &run_traced);
 }
 

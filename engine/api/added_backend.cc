@@ -167,6 +167,7 @@ class AddedContext final : public BackendContext {
  private:
   [[nodiscard]] std::optional<std::string> refusal(const Node& node) const {
     if (node.op->produce) return "the node's shapes depend on its data";
+    if (node.op->has(Operator::kRandom)) return "the node draws from the engine's generator";
     if (node.op->has(Operator::kShapeOnly)) return "the node reads only a shape";
     return context_->validate(experimental::NodeView(node));
   }

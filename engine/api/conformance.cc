@@ -8,12 +8,10 @@ namespace twinfer::experimental {
 
 Tensor load_tensor_file(const Runtime& runtime, const std::string& path) {
   const engine::Runtime& owner = *engine::ApiAccess::unwrap(runtime);
-  const engine::ByteSource file = owner.platform().open_file(path);
+  const auto [file, open_beside] = owner.platform().open_file(path);
   try {
     engine::MessageWalker walker(file);
-    const engine::WeightSources weights{.open_external = [&](const std::string& location) {
-      return owner.platform().open_beside(path, location);
-    }};
+    const engine::WeightSources weights{.open_external = open_beside};
     engine::Value value;
     engine::TensorReader(walker, weights, *owner.allocator()).read({0, file.size}, value);
     return engine::ApiAccess::wrap(value.read());

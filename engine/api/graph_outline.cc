@@ -94,7 +94,7 @@ GraphOutline outline_source(const Runtime& runtime, const engine::ByteSource& so
 }  // namespace
 
 GraphOutline outline_file(const Runtime& runtime, const std::string& path) {
-  const engine::ByteSource file = ApiAccess::unwrap(runtime)->platform().open_file(path);
+  const engine::ByteSource file = ApiAccess::unwrap(runtime)->platform().open_file(path).bytes;
   try {
     return outline_source(runtime, file);
   } catch (...) {

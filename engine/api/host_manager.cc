@@ -25,8 +25,4 @@ QueueCounters HostManager::counters() const {
           now.accepted, now.succeeded, now.failed, now.cancelled};
 }
 
-bool experimental::work(const HostManager& manager, double milliseconds) {
-  return ApiAccess::unwrap(manager)->work(milliseconds);
-}
-
 }  // namespace twinfer

@@ -3,6 +3,7 @@
 #include "engine/memory/memory_limit.h"
 
 #include <cstring>
+#include "engine/graph/unique_names.h"
 
 namespace twinfer::engine {
 namespace {
@@ -27,8 +28,8 @@ std::string_view without_dot(std::string_view location) {
   return location.starts_with("./") ? location.substr(2) : location;
 }
 
-ByteSource open_external(const Platform& platform, const ModelSource& source,
-                         const SessionOptions& options, const std::string& location) {
+ByteSource open_external(const ModelSource& source, const SessionOptions& options,
+                         const std::string& location) {
   for (const ExternalFile& file : options.external_files) {
     if (without_dot(file.location) == without_dot(location)) return {file.size, file.read};
   }
@@ -36,7 +37,6 @@ ByteSource open_external(const Platform& platform, const ModelSource& source,
     const ExternalFile file = source.open_external(location);
     return {file.size, file.read};
   }
-  if (source.path) return platform.open_beside(*source.path, location);
   fail(ErrorCode::io,
        {"external data file ", Quoted{location}, " is missing: it was not given with the model"});
 }
@@ -44,7 +44,11 @@ ByteSource open_external(const Platform& platform, const ModelSource& source,
 }  // namespace
 
 ModelSource source_of(const twinfer::Runtime& runtime, const std::string& path) {
-  return {ApiAccess::unwrap(runtime)->platform().open_file(path), &path};
+  const OpenFile file = ApiAccess::unwrap(runtime)->platform().open_file(path);
+  return {file.bytes, &path, [open_beside = file.open_beside](const std::string& location) {
+            const ByteSource data = open_beside(location);
+            return ExternalFile{location, data.size, data.read};
+          }};
 }
 
 ModelSource source_of(std::span<const std::byte> model) {
@@ -60,8 +64,11 @@ void with_model(const twinfer::Runtime& runtime, const ModelSource& source,
   WeightSources weights;
   for (const WeightDescriptor& weight : options.weights)
     weights.supplied.push_back(supply(weight, options));
+  LoadBudget* budget = nullptr;  // Once the graph is read.
+  UniqueNames opened;
   weights.open_external = [&](const std::string& location) {
-    ByteSource file = open_external(owner.platform(), source, options, location);
+    ByteSource file = open_external(source, options, location);
+    if (budget && opened.reserve(location)) budget->add_stored_bytes(file.size);
     if (source.on_external) source.on_external(without_dot(location), file.size);
     return file;
   };
@@ -71,6 +78,7 @@ void with_model(const twinfer::Runtime& runtime, const ModelSource& source,
     StoredModel model = read_model(
         source.bytes, weights,
         allocator ? allocator : with_memory_limit(owner.allocator(), options.memory_limit));
+    budget = &model.graph.budget();
     use(model);
     // A pass that tries to fold goes on after a failure, even this one.
     deadline.check();
@@ -103,7 +111,8 @@ GraphConfig config_of(const SessionOptions& options, const Platform& platform) {
           .max_batch_size = options.max_batch_size,
           .memory_limit = options.memory_limit,
           .time_limit_ms = options.time_limit_ms,
-          .winograd = options.winograd};
+          .winograd = options.winograd,
+          .seed = options.reproducible ? options.seed.value_or(0) : options.seed};
 }
 
 Session load_session(const twinfer::Runtime& runtime, const ModelSource& source,

@@ -90,7 +90,8 @@ RunInspection inspect_run(const Session& session, Bindings& bindings,
   const engine::Platform& platform = graph.context().platform;
   RunInspection inspection;
   platform.with_ieee_mode([&] {
-    engine::Execution execution(graph.program_for(held), held, {}, nullptr, nullptr);
+    engine::Execution execution(graph.program_for(held), held, {}, graph.next_random_key(), nullptr,
+                                nullptr);
     for (double start = platform.milliseconds(); execution.advance();
          start = platform.milliseconds()) {
       const Run& run = execution.run();

@@ -69,8 +69,8 @@ struct SessionOptions {
   std::vector<ExternalFile> external_files;
 
   // Past one of these limits, loading or a run fails with ErrorCode::limit_exceeded. Zero is none.
-  /// The most bytes of tensors that the session may have alive: weights, working memory, and the
-  /// outputs that it has made. The graph's own structure does not count.
+  /// The most bytes that the session may have alive: its graph and plans, weights, working memory,
+  /// and the outputs that it has made.
   std::size_t memory_limit = 0;
   /// For loading, and for each run from its start. It stops even a node that is under way.
   std::int64_t time_limit_ms = 0;
@@ -78,6 +78,10 @@ struct SessionOptions {
   /// Off, 3x3 convolutions keep their weights at the file's size, and run slower. It changes the
   /// rounding.
   bool winograd = true;
+
+  /// With a seed, the random operators of the session's nth run draw the same numbers everywhere.
+  /// `reproducible` makes the default 0. Without either, each run draws from the system's entropy.
+  std::optional<std::uint64_t> seed;
 };
 
 /// A part of a model that cannot run.

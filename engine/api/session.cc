@@ -1,6 +1,7 @@
 #include <limits>
 
 #include "engine/api/access.h"
+#include "engine/api/experimental/streaming.h"
 #include "engine/api/experimental/trace.h"
 #include "engine/core/fingerprint.h"
 
@@ -120,7 +121,7 @@ void Session::run(Bindings& bindings, const RunOptions& options) const try {
   const auto& [graph, manager, network] = ApiAccess::unwrap(*this);
   engine::PlaceholderBindings& held = ApiAccess::unwrap(bindings);
   if (!manager)
-    return graph->run(held, options.outputs,
+    return graph->run(held, options.outputs, graph->next_random_key(),
                       options.trace ? ApiAccess::unwrap(*options.trace).get() : nullptr);
 
   // Lent and not copied, since a cache grows in place only if nothing else holds it.
@@ -153,6 +154,38 @@ Event Session::submit(Bindings bindings, const RunOptions& options) const try {
   engine::rethrow_at({});
 }
 
+struct experimental::PausableRun::State {
+  std::shared_ptr<engine::InlineGraph> graph;
+  std::shared_ptr<engine::Trace> trace;
+  std::optional<engine::Execution> execution;
+};
+
+experimental::PausableRun::PausableRun(const Session& session, Bindings& bindings,
+                                       const RunOptions& options) try
+    : state_(std::make_unique<State>()) {
+  engine::InlineGraph& graph = *(state_->graph = ApiAccess::unwrap(session).graph);
+  engine::PlaceholderBindings& held = ApiAccess::unwrap(bindings);
+  if (options.trace) state_->trace = ApiAccess::unwrap(*options.trace);
+  graph.context().platform.with_ieee_mode([&] {
+    state_->execution.emplace(graph.program_for(held), held, options.outputs,
+                              graph.next_random_key(), state_->trace.get(), nullptr);
+  });
+} catch (...) {
+  engine::rethrow_at({});
+}
+
+experimental::PausableRun::~PausableRun() = default;
+
+bool experimental::PausableRun::work(double milliseconds) try {
+  const engine::Platform& platform = state_->graph->context().platform;
+  bool has_ended = false;
+  platform.with_ieee_mode(
+      [&] { has_ended = state_->execution->work_until(platform.milliseconds() + milliseconds); });
+  return has_ended;
+} catch (...) {
+  engine::rethrow_at({});
+}
+
 std::vector<experimental::TracedStep> experimental::run_traced(const Session& session,
                                                                Bindings& bindings,
                                                                const RunOptions& options) try {
@@ -161,7 +194,8 @@ std::vector<experimental::TracedStep> experimental::run_traced(const Session& se
   const engine::Platform& platform = graph.context().platform;
   std::vector<TracedStep> steps;
   platform.with_ieee_mode([&] {
-    engine::Execution execution(graph.program_for(held), held, options.outputs, nullptr, nullptr);
+    engine::Execution execution(graph.program_for(held), held, options.outputs,
+                                graph.next_random_key(), nullptr, nullptr);
     for (double start = platform.milliseconds(); execution.advance();
          start = platform.milliseconds()) {
       const double milliseconds = platform.milliseconds() - start;

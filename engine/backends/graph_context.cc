@@ -14,35 +14,35 @@ GraphContext::GraphContext(GraphConfig graph_config, Platform& host, Allocator& 
 
 Tensor GraphContext::keep_weight(const Tensor& weight) {
   Tensor kept = config.share_weights ? weights_.share(weight) : weight;
-  const std::lock_guard lock(mutex_);
+  const auto lock = mutex_.lock();
   kept_[kept.buffer().get()] = {kept.buffer(), kept.bytes().size()};
   return kept;
 }
 
 size_t GraphContext::weight_bytes() const {
-  const std::lock_guard lock(mutex_);
+  const auto lock = mutex_.lock();
   size_t bytes = 0;
   for (const auto& [address, weight] : kept_) bytes += weight.first.expired() ? 0 : weight.second;
   return bytes;
 }
 
 void GraphContext::note_live_bytes(size_t bytes) {
-  const std::lock_guard lock(mutex_);
+  const auto lock = mutex_.lock();
   live_bytes_ = std::max(live_bytes_, bytes);
 }
 
 size_t GraphContext::live_bytes() const {
-  const std::lock_guard lock(mutex_);
+  const auto lock = mutex_.lock();
   return live_bytes_;
 }
 
 void GraphContext::note_planning(double milliseconds) {
-  const std::lock_guard lock(mutex_);
+  const auto lock = mutex_.lock();
   planning_milliseconds_ += milliseconds;
 }
 
 double GraphContext::planning_milliseconds() const {
-  const std::lock_guard lock(mutex_);
+  const auto lock = mutex_.lock();
   return planning_milliseconds_;
 }
 

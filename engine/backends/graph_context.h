@@ -2,7 +2,9 @@
 
 #include <string>
 
+#include <optional>
 #include "engine/core/arithmetic.h"
+#include "engine/core/locks.h"
 #include "engine/core/memory_planner.h"
 #include "engine/core/platform.h"
 #include "engine/memory/pool_manager.h"
@@ -26,6 +28,7 @@ struct GraphConfig {
   size_t memory_limit = 0;
   int64_t time_limit_ms = 0;
   bool winograd = true;
+  std::optional<uint64_t> seed;
 };
 
 /// What one graph's backends and runs share.
@@ -52,10 +55,12 @@ class GraphContext {
   PoolManager arenas;   // For the tensors between nodes.
   PoolManager scratch;  // For use within a node.
   std::shared_ptr<Recycler> temporaries;
+  /// Held to compile once runs have begun, so that a backend serves one compilation at a time.
+  Mutex compiling;
 
  private:
   WeightsManager& weights_;
-  mutable std::mutex mutex_;
+  mutable Mutex mutex_;
   std::map<const std::byte*, std::pair<std::weak_ptr<std::byte>, size_t>> kept_;
   size_t live_bytes_ = 0;
   double planning_milliseconds_ = 0;

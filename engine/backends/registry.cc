@@ -6,7 +6,7 @@ BackendRegistry::BackendRegistry(Backends built_in)
     : backends_(std::move(built_in)), built_in_count_(backends_.size()) {}
 
 void BackendRegistry::add(std::shared_ptr<const Backend> backend) {
-  const std::lock_guard lock(mutex_);
+  const auto lock = mutex_.lock();
   const std::string_view name = backend->name();
   if (name.empty() || std::ranges::find(backends_, name, &Backend::name) != backends_.end()) {
     fail(ErrorCode::invalid_argument,
@@ -16,14 +16,14 @@ void BackendRegistry::add(std::shared_ptr<const Backend> backend) {
 }
 
 std::vector<std::string> BackendRegistry::names() const {
-  const std::lock_guard lock(mutex_);
+  const auto lock = mutex_.lock();
   std::vector<std::string> names;
   for (const auto& backend : backends_) names.emplace_back(backend->name());
   return names;
 }
 
 BackendRegistry::Backends BackendRegistry::chain_from(std::string_view name) const {
-  const std::lock_guard lock(mutex_);
+  const auto lock = mutex_.lock();
   std::string names;
   for (size_t i = 0; i < backends_.size(); ++i) {
     if (name.empty() || backends_[i]->name() == name) {

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "engine/backends/backend.h"
+#include "engine/core/locks.h"
 
 namespace twinfer::engine {
 
@@ -21,7 +22,7 @@ class BackendRegistry {
   [[nodiscard]] Backends chain_from(std::string_view name) const;
 
  private:
-  mutable std::mutex mutex_;
+  mutable Mutex mutex_;
   Backends backends_;
   size_t built_in_count_;
 };

@@ -25,4 +25,14 @@ Buffer Allocator::allocate(size_t bytes) {
           }};
 }
 
+CountedBytes::CountedBytes(Allocator& allocator, size_t bytes)
+    : allocator_(allocator.shared_from_this()) {
+  add(bytes);
+}
+
+void CountedBytes::add(size_t bytes) {
+  allocator_->count(bytes);
+  bytes_ += bytes;
+}
+
 }  // namespace twinfer::engine

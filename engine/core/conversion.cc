@@ -7,6 +7,7 @@
 #include <limits>
 
 #include "engine/core/half_floats.h"
+#include "engine/core/time_limit.h"
 
 namespace twinfer::engine {
 namespace {
@@ -87,6 +88,7 @@ void write_nibble(int64_t value, const TensorView& tensor, size_t index, bool is
 
 template <class Wide>
 void read(const TensorView& tensor, ptrdiff_t first, ptrdiff_t step, size_t count, Wide* to) {
+  spend(count);
   if (is_packed(tensor.type)) {
     for (size_t i = 0; i < count; ++i, first += step) to[i] = read_nibble(tensor, first);
     return;
@@ -98,10 +100,15 @@ void read(const TensorView& tensor, ptrdiff_t first, ptrdiff_t step, size_t coun
 
 template <class Wide>
 void write(const Wide* from, size_t count, const TensorView& tensor, size_t first) {
+  spend(count);
   if (is_packed(tensor.type)) {
     const size_t last = tensor.size() - 1;
+    const int64_t lowest = tensor.type == ElementType::int4 ? -8 : 0;
     for (size_t i = 0; i < count; ++i) {
-      write_nibble(cast<int64_t>(from[i]), tensor, first + i, first + i == last);
+      const auto value = cast<int64_t>(from[i]);
+      const bool vanishes =
+          std::is_floating_point_v<Wide> && (value < lowest || value > lowest + 15);
+      write_nibble(vanishes ? 0 : value, tensor, first + i, first + i == last);
     }
     return;
   }
@@ -118,6 +125,14 @@ void convert_through(const TensorView& from, const TensorView& to) {
     read_elements(from, static_cast<ptrdiff_t>(first), 1, count, block.data());
     write_elements(block.data(), count, to, first);
   }
+}
+
+/// Whole weights, caches and outputs go between float16 and float32.
+template <class From, class To>
+void convert_directly(const TensorView& from, const TensorView& to) {
+  spend(from.size());
+  std::transform(from.as<From>(), from.as<From>() + from.size(), to.as<To>(),
+                 [](From x) { return cast<To>(x); });
 }
 
 template <class Bits>
@@ -155,6 +170,10 @@ void write_elements(const int64_t* from, size_t count, const TensorView& tensor,
 void convert(const TensorView& from, const TensorView& to) {
   if (from.type == to.type) {
     std::memcpy(to.data, from.data, from.bytes().size());
+  } else if (from.type == ElementType::float16 && to.type == ElementType::float32) {
+    convert_directly<Float16, float>(from, to);
+  } else if (from.type == ElementType::float32 && to.type == ElementType::float16) {
+    convert_directly<float, Float16>(from, to);
   } else if (is_floating(from.type) || (from.type == ElementType::uint64 && is_floating(to.type))) {
     convert_through<double>(from, to);
   } else {

@@ -14,8 +14,8 @@ void read_elements(const TensorView& tensor, ptrdiff_t first, ptrdiff_t step, si
 void read_elements(const TensorView& tensor, ptrdiff_t first, ptrdiff_t step, size_t count,
                    int64_t* to);
 
-/// To an integer type, a double is truncated and saturated, and NaN becomes zero. To 4 bits
-/// it then wraps, as ONNX's own tests of Cast expect.
+/// To an integer type, a double is truncated and saturated, and NaN becomes zero. So does
+/// what 4 bits cannot hold, as ONNX's own tests of Cast expect.
 void write_elements(const double* from, size_t count, const TensorView& tensor, size_t first);
 /// To a narrower integer type, an integer wraps.
 void write_elements(const int64_t* from, size_t count, const TensorView& tensor, size_t first);

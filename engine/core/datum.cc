@@ -9,9 +9,6 @@ Datum::~Datum() = default;
 
 Datum::Datum(Tensor host_tensor) : tensor(std::move(host_tensor)) {}
 
-Datum::Datum(std::vector<Tensor> tensors)
-    : sequence(std::make_shared<const std::vector<Tensor>>(std::move(tensors))) {}
-
 TensorView Datum::view() const {
   return device && !tensor ? TensorView{device->type, device->shape} : tensor.view();
 }

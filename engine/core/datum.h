@@ -3,6 +3,7 @@
 #include <memory>
 #include <vector>
 
+#include "engine/core/sequence.h"
 #include "engine/core/tensor.h"
 
 namespace twinfer::engine {
@@ -24,7 +25,6 @@ struct Datum {
   Datum();
   // NOLINTNEXTLINE(google-explicit-constructor): most data are tensors.
   Datum(Tensor host_tensor);
-  explicit Datum(std::vector<Tensor> tensors);
   // Out of line, because every copy of these costs download size.
   Datum(const Datum&);
   Datum& operator=(const Datum&);
@@ -37,7 +37,7 @@ struct Datum {
   void bring_to_host(Allocator& allocator);
 
   Tensor tensor;
-  std::shared_ptr<const std::vector<Tensor>> sequence;
+  Sequence sequence;
   std::shared_ptr<DeviceTensor> device;
 };
 

@@ -15,6 +15,12 @@ using Task = FunctionRef<void(size_t index, size_t thread)>;
 /// The most threads that a run may have.
 inline constexpr size_t kMostThreads = 256;
 
+struct OpenFile {
+  ByteSource bytes;
+  /// Opens a file that this one names. Throws unless it lies in or below this one's folder.
+  std::function<ByteSource(const std::string& location)> open_beside;
+};
+
 class Platform {
  public:
   virtual ~Platform() = default;
@@ -27,12 +33,8 @@ class Platform {
   /// Runs `work` with rounding to nearest and subnormals kept, whatever the host program has set.
   virtual void with_ieee_mode(FunctionRef<void()> work) const = 0;
 
-  /// Throws ErrorCode::io.
-  [[nodiscard]] virtual ByteSource open_file(const std::string& path) const = 0;
-
-  /// The same, for a file that a model names. Throws unless it lies in or below the model's folder.
-  [[nodiscard]] virtual ByteSource open_beside(const std::string& model_path,
-                                               const std::string& location) const = 0;
+  /// Throws ErrorCode::io. So does a read, once the file has changed.
+  [[nodiscard]] virtual OpenFile open_file(const std::string& path) const = 0;
 
   /// Runs `work` on a new thread, which the result joins when it is destroyed. Null where there are
   /// no threads.
@@ -41,6 +43,9 @@ class Platform {
   [[nodiscard]] virtual bool spin_until(FunctionRef<bool()> is_ready) const = 0;
   /// Tells the calling thread from the others.
   [[nodiscard]] virtual uint64_t thread_id() const = 0;
+
+  /// Bits that differ from call to call, and from process to process.
+  [[nodiscard]] virtual uint64_t entropy() const = 0;
 
   /// A steady clock.
   [[nodiscard]] virtual double milliseconds() const = 0;

@@ -1,6 +1,7 @@
 // How a caller's time limit reaches the inside of a long node.
 #pragma once
 
+#include "engine/core/function_ref.h"
 #include "engine/core/platform.h"
 
 namespace twinfer::engine {
@@ -39,5 +40,8 @@ class TimedScope {
 /// Counts multiply-adds or their like, and now and then throws if the time is up. Every loop calls
 /// it whose work can far outgrow the memory of its operands.
 void spend(uint64_t operations);
+
+/// Runs `work` on this thread, and gives what it has spent. It is stopped short of passing `most`.
+uint64_t operations_of(uint64_t most, FunctionRef<void()> work);
 
 }  // namespace twinfer::engine

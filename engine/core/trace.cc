@@ -27,7 +27,7 @@ std::string microseconds(double milliseconds) {
 }  // namespace
 
 void Trace::record(const Step& step) {
-  const std::lock_guard lock(mutex_);
+  const auto lock = mutex_.lock();
   if (threads_.empty()) origin_ms_ = step.start_ms;
   const ptrdiff_t thread = std::ranges::find(threads_, step.thread) - threads_.begin();
   if (thread == std::ssize(threads_)) threads_.push_back(step.thread);
@@ -39,7 +39,7 @@ void Trace::record(const Step& step) {
 }
 
 std::string Trace::chrome_json() const {
-  const std::lock_guard lock(mutex_);
+  const auto lock = mutex_.lock();
   return compose({R"({"displayTimeUnit":"ms","traceEvents":[)", events_, "\n]}\n"});
 }
 

@@ -1,8 +1,8 @@
 #pragma once
 
-#include <mutex>
 #include <string>
 #include <vector>
+#include "engine/core/locks.h"
 
 namespace twinfer::engine {
 
@@ -24,7 +24,7 @@ class Trace {
   [[nodiscard]] std::string chrome_json() const;
 
  private:
-  mutable std::mutex mutex_;
+  mutable Mutex mutex_;
   std::string events_;
   std::vector<uint64_t> threads_;  // In the order first seen, which numbers them.
   double origin_ms_ = 0;

@@ -14,6 +14,14 @@ TensorInfo::TensorInfo(const Tensor& tensor) : TensorInfo(tensor.type(), tensor.
   constant = tensor;
 }
 
+TensorInfo kind_of(const TensorInfo& info) {
+  TensorInfo kind;
+  kind.type = info.type;
+  kind.is_sequence = info.is_sequence;
+  kind.is_optional = info.is_optional;
+  return kind;
+}
+
 bool is_small(const TensorInfo& constant) {
   constexpr size_t kSmallBytes = 4096;
   return byte_size(constant.type, static_cast<size_t>(product(*constant.shape).value())) <=
@@ -32,12 +40,17 @@ const Subgraph* Node::subgraph(std::string_view attribute) const {
 Graph Graph::make_subgraph() const {
   Graph graph(allocator_);
   graph.symbols_ = symbols_;
+  graph.budget_ = budget_;
   return graph;
 }
 
-Graph Graph::clone() const {
+Graph Graph::clone() const { return clone(std::make_shared<LoadBudget>(*budget_, *allocator_)); }
+
+Graph Graph::clone(std::shared_ptr<LoadBudget> budget) const {
   Graph copy = make_subgraph();
+  copy.budget_ = std::move(budget);
   copy.signature = signature;
+  copy.rounding_of_constants = rounding_of_constants;
   for (const auto& value : values) copy.values.push_back(std::make_unique<Value>(*value));
   const auto mapped = [&](std::vector<Value*> list) {
     for (Value*& value : list) value = value ? copy.values[value->id].get() : nullptr;
@@ -52,7 +65,7 @@ Graph Graph::clone() const {
     node.outputs = mapped(node.outputs);
     for (Value* output : node.outputs) output->producer = &node;
     for (Subgraph& inner : node.subgraphs) {
-      if (inner.graph) inner.graph = std::make_shared<Graph>(inner.graph->clone());
+      if (inner.graph) inner.graph = std::make_shared<Graph>(inner.graph->clone(copy.budget_));
     }
   }
   return copy;
@@ -78,6 +91,9 @@ TensorInfo Graph::info_of(const Placeholder& input) {
 }
 
 Value* Graph::add_value(std::string_view name) {
+  // About what a value takes, with the node that makes it and their places in a program.
+  constexpr size_t kBytesPerValue = 1024;
+  budget_->count_structure(kBytesPerValue + name.size());
   Value* value = values.emplace_back(std::make_unique<Value>()).get();
   value->id = values.size() - 1;
   value->name = name;

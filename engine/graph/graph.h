@@ -10,6 +10,7 @@
 #include "engine/core/function_ref.h"
 #include "engine/graph/attributes.h"
 #include "engine/graph/dim.h"
+#include "engine/graph/load_budget.h"
 #include "engine/graph/placeholder.h"
 
 namespace twinfer::engine {
@@ -36,6 +37,9 @@ struct TensorInfo {
   std::optional<Dims> elements;  // Of a short list of integers made from shapes.
   Tensor constant;               // The elements, if they are known and in memory.
 };
+
+/// The same kind and type of value, and nothing more.
+TensorInfo kind_of(const TensorInfo& info);
 
 /// True of a constant small enough to be read at once, so that rules and passes can look into it.
 bool is_small(const TensorInfo& constant);
@@ -106,6 +110,8 @@ class Graph {
   /// What an input's declaration proves.
   TensorInfo info_of(const Placeholder& input);
   [[nodiscard]] Allocator& allocator() const { return *allocator_; }
+  /// Shared with its subgraphs.
+  [[nodiscard]] LoadBudget& budget() const { return *budget_; }
 
   std::vector<std::unique_ptr<Node>> nodes;  // Each after those that it reads.
   std::vector<std::unique_ptr<Value>> values;
@@ -113,9 +119,14 @@ class Graph {
   std::vector<Value*> inputs;  // One for each of the signature's.
   std::vector<Value*> initializers;
   std::vector<Value*> outputs;
+  /// The relative error of constants that were stored as half floats, for patterns to allow.
+  float rounding_of_constants = 0;
 
  private:
+  [[nodiscard]] Graph clone(std::shared_ptr<LoadBudget> budget) const;
+
   std::shared_ptr<Allocator> allocator_;
+  std::shared_ptr<LoadBudget> budget_ = std::make_shared<LoadBudget>(*allocator_);
   std::shared_ptr<uint32_t> symbols_ = std::make_shared<uint32_t>();
 };
 

@@ -1,8 +1,8 @@
 #pragma once
 
 #include <memory>
-#include <mutex>
 #include <vector>
+#include "engine/core/locks.h"
 
 namespace twinfer::engine {
 
@@ -19,7 +19,7 @@ class Lender {
   class Lease {
    public:
     explicit Lease(Lender& lender) : lender_(lender) {
-      const std::lock_guard lock(lender_.mutex_);
+      const auto lock = lender_.mutex_.lock();
       for (const auto& item : lender_.items_) {
         if (!item_ && !item->is_lent) item_ = item.get();
       }
@@ -29,7 +29,7 @@ class Lender {
     Lease(const Lease&) = delete;
     Lease& operator=(const Lease&) = delete;
     ~Lease() {
-      const std::lock_guard lock(lender_.mutex_);
+      const auto lock = lender_.mutex_.lock();
       item_->is_lent = false;
     }
 
@@ -42,7 +42,7 @@ class Lender {
   };
 
  private:
-  std::mutex mutex_;
+  Mutex mutex_;
   std::vector<std::unique_ptr<Item>> items_;
 };
 

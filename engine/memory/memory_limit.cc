@@ -5,13 +5,23 @@
 namespace twinfer::engine {
 namespace {
 
+/// What the heap spends on a buffer beside its bytes: padding, and the records of who shares it.
+constexpr size_t kBufferOverhead = 384;
+
 class LimitedAllocator final : public Allocator {
  public:
   LimitedAllocator(std::shared_ptr<Allocator> source, size_t limit)
       : source_(std::move(source)), limit_(limit), left_(limit) {}
 
   Buffer allocate(size_t bytes) override {
-    const auto grant = std::make_shared<Grant>();
+    const auto grant = std::make_shared<Grant>(*this);
+    grant->counted.add(bytes);
+    grant->counted.add(kBufferOverhead);
+    grant->buffer = source_->allocate(bytes);
+    return {grant, grant->buffer.get()};
+  }
+
+  void count(size_t bytes) override {
     size_t left = left_;
     do {
       if (bytes > left) {
@@ -19,23 +29,15 @@ class LimitedAllocator final : public Allocator {
                                          " are left of the memory limit of ", limit_});
       }
     } while (!left_.compare_exchange_weak(left, left - bytes));
-    grant->owner = std::static_pointer_cast<LimitedAllocator>(shared_from_this());
-    grant->bytes = bytes;
-    grant->buffer = source_->allocate(bytes);
-    return {grant, grant->buffer.get()};
   }
+
+  void stop_counting(size_t bytes) noexcept override { left_ += bytes; }
 
  private:
   struct Grant {
-    Grant() = default;
-    Grant(const Grant&) = delete;
-    Grant& operator=(const Grant&) = delete;
-    ~Grant() {
-      if (owner) owner->left_ += bytes;
-    }
+    explicit Grant(Allocator& owner) : counted(owner) {}
 
-    std::shared_ptr<LimitedAllocator> owner;
-    size_t bytes = 0;
+    CountedBytes counted;
     Buffer buffer;
   };
 

@@ -4,6 +4,7 @@
 #include <bit>
 #include <cstdint>
 
+#include "engine/core/error.h"
 #include "engine/core/shape.h"
 
 namespace twinfer::engine {
@@ -18,14 +19,14 @@ Buffer Recycler::allocate(size_t bytes) {
 
   Buffer buffer;
   {
-    const std::lock_guard lock(mutex_);
+    const auto lock = mutex_.lock();
     idle_.resize(std::max(idle_.size(), size_class + 1));
     if (std::vector<Idle>& list = idle_[size_class]; !list.empty()) {
       buffer = std::move(list.back().buffer);
       list.pop_back();
     }
   }
-  if (!buffer) buffer = source_.allocate(size);
+  if (!buffer) making_room([&] { buffer = source_.allocate(size); });
   return {buffer.get(), [owner = weak_from_this(), buffer, size_class, size](std::byte*) mutable {
             Buffer freed = std::move(buffer);
             if (const auto held = owner.lock())
@@ -33,26 +34,36 @@ Buffer Recycler::allocate(size_t bytes) {
           }};
 }
 
+void Recycler::count(size_t bytes) {
+  making_room([&] { source_.count(bytes); });
+}
+
+void Recycler::making_room(FunctionRef<void()> take) try { take(); } catch (const Error&) {
+  if (idle_bytes() == 0) throw;
+  trim(UINT64_MAX);
+  take();
+}
+
 void Recycler::take_back(size_t size_class, Buffer buffer, size_t bytes) noexcept try {
-  const std::lock_guard lock(mutex_);
+  const auto lock = mutex_.lock();
   idle_[size_class].push_back({std::move(buffer), bytes, clock_});
-} catch (const std::bad_alloc&) {
+} catch (const std::exception&) {
   return;  // It is freed instead.
 }
 
 uint64_t Recycler::now() {
-  const std::lock_guard lock(mutex_);
+  const auto lock = mutex_.lock();
   return ++clock_;
 }
 
 void Recycler::trim(uint64_t start) {
-  const std::lock_guard lock(mutex_);
+  const auto lock = mutex_.lock();
   for (std::vector<Idle>& list : idle_)
     std::erase_if(list, [&](const Idle& idle) { return idle.since < start; });
 }
 
 size_t Recycler::idle_bytes() {
-  const std::lock_guard lock(mutex_);
+  const auto lock = mutex_.lock();
   size_t bytes = 0;
   for (const std::vector<Idle>& list : idle_) {
     for (const Idle& idle : list) bytes += idle.bytes;

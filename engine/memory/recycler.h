@@ -1,9 +1,9 @@
 #pragma once
 
-#include <mutex>
 #include <vector>
 
 #include "engine/core/allocator.h"
+#include "engine/core/locks.h"
 
 namespace twinfer::engine {
 
@@ -15,6 +15,8 @@ class Recycler final : public Allocator {
   explicit Recycler(Allocator& source) : source_(source) {}
 
   Buffer allocate(size_t bytes) override;
+  void count(size_t bytes) override;
+  void stop_counting(size_t bytes) noexcept override { source_.stop_counting(bytes); }
 
   /// Marks the start of a run.
   [[nodiscard]] uint64_t now();
@@ -29,10 +31,12 @@ class Recycler final : public Allocator {
     uint64_t since;
   };
 
+  /// Buffers that lie idle are no reason to fail: if `take` does, they are freed for a second try.
+  void making_room(FunctionRef<void()> take);
   void take_back(size_t size_class, Buffer buffer, size_t bytes) noexcept;
 
   Allocator& source_;
-  std::mutex mutex_;
+  Mutex mutex_;
   std::vector<std::vector<Idle>> idle_;  // By size class, oldest first.
   uint64_t clock_ = 0;
 };

@@ -20,7 +20,7 @@ uint64_t sampled_hash(std::span<const std::byte> bytes) {
 Tensor WeightsManager::share(const Tensor& weight) {
   const std::span<const std::byte> bytes = weight.bytes();
   const std::pair key(bytes.size(), sampled_hash(bytes));
-  const std::lock_guard lock(mutex_);
+  const auto lock = mutex_.lock();
   for (auto [at, end] = copies_.equal_range(key); at != end; ++at) {
     const Buffer copy = at->second.lock();
     if (copy && std::memcmp(copy.get(), bytes.data(), bytes.size()) == 0) {

@@ -1,8 +1,8 @@
 #pragma once
 
 #include <map>
-#include <mutex>
 
+#include "engine/core/locks.h"
 #include "engine/core/tensor.h"
 
 namespace twinfer::engine {
@@ -16,7 +16,7 @@ class WeightsManager {
   Tensor share(const Tensor& weight);
 
  private:
-  std::mutex mutex_;
+  Mutex mutex_;
   /// By size, and a hash of some of the bytes.
   std::multimap<std::pair<size_t, uint64_t>, std::weak_ptr<std::byte>> copies_;
   size_t next_sweep_ = 0;

@@ -1,5 +1,6 @@
 #include "engine/onnx/graph_reader.h"
 
+#include <utility>
 #include "engine/graph/topological_sort.h"
 #include "engine/onnx/prepared_format.h"
 #include "engine/ops/catalog.h"
@@ -7,6 +8,10 @@
 
 namespace twinfer::engine {
 namespace {
+
+/// A one-byte number in a list takes 8 in memory.
+constexpr uint64_t kBytesPerParsedByte = 8;
+constexpr uint64_t kBytesPerParsedNode = 256;
 
 int checked_opset(int64_t version) {
   if (version < kOldestOpset || version > kNewestOpset) {
@@ -82,6 +87,14 @@ class Scope {
       if (error.code() != ErrorCode::unsupported) throw;
       file_.unsupported.push_back({name, op, error.what()});
     }
+  }
+
+  /// Counts what has been parsed since the last call, and so many bytes more. Each call of a
+  /// function parses its body again, and keeps its own copy of every name and attribute.
+  void count_structure(uint64_t more) const {
+    const uint64_t parsed = file_.walker.parsed_bytes();
+    const uint64_t fresh = parsed - std::exchange(file_.counted_bytes, parsed);
+    graph_.budget().count_structure(more + (depth_ > 0 ? kBytesPerParsedByte * fresh : 0));
   }
 
   Value* define(const std::string& name, Value* value) {
@@ -169,6 +182,7 @@ class Scope {
     std::vector<std::unique_ptr<StoredNode>> nodes;
     for (const ByteRange range : ranges) {
       nodes.push_back(std::make_unique<StoredNode>(file_.walker, range));
+      count_structure(kBytesPerParsedNode + 2 * prefix_.size());
       for (const std::string& name : nodes.back()->proto.output()) {
         if (!name.empty()) define(name, graph_.add_value(name));
       }
@@ -198,6 +212,7 @@ class Scope {
       if (!reference.empty() && argument == arguments_.end()) continue;
       attributes.push_back(reference.empty() ? attribute : *argument);
       attributes.back().proto.set_name(attribute.proto.name());
+      count_structure(reference.empty() ? 0 : kBytesPerParsedByte * argument->proto.ByteSizeLong());
     }
     return attributes;
   }
@@ -205,8 +220,9 @@ class Scope {
   [[nodiscard]] const Operator* find_operator(const onnx::NodeProto& proto,
                                               const std::string& op) const {
     if (!file_.is_prepared || proto.domain() != prepared::kDomain) return find_onnx_operator(op);
-    return proto.op_type() == attention::kName ? &operator_named(attention::kName)
-                                               : find_onnx_operator(proto.op_type());
+    const std::string& type = proto.op_type();
+    const bool is_own = type == attention::kName || type == kMaskKeys;
+    return is_own ? &operator_named(type) : find_onnx_operator(type);
   }
 
   void add_node(const StoredNode& stored, const std::string& op) {
@@ -233,6 +249,8 @@ class Scope {
     node->attributes = read_attributes(attributes, file_.tensors);
     if (file_.is_prepared)
       node->opset = checked_opset(node->attributes.integer(prepared::kOpsetAttribute, opset_));
+    // Preparing checked the names, and added some of the engine's own.
+    if (!file_.is_prepared) require_known_attributes(*node->op, attributes);
     upgrade_and_check(*node, graph_);
     for (const StoredAttribute& attribute : attributes) {
       if (attribute.graph) add_subgraph(*node, attribute.proto.name(), *attribute.graph);
@@ -268,10 +286,13 @@ class Scope {
     Scope body = nested(graph_, default_opset(proto.opset_import(), opset_));
     body.arguments_ = arguments;
     body.prefix_ = call.name + '/';
-    for (int i = 0; i < proto.input_size(); ++i)
+    for (int i = 0; i < proto.input_size(); ++i) {
+      count_structure(sizeof(std::string) + proto.input(i).size());
       body.define(proto.input(i), call.input(static_cast<size_t>(i)));
+    }
     body.add_nodes(function.nodes);
     for (size_t i = 0; i < call.outputs.size(); ++i) {
+      count_structure(kBytesPerParsedNode + call.name.size());
       Value* result = body.require(proto.output(static_cast<int>(i)), "output ");
       append(std::make_unique<Node>(
           Node{call.name, &operator_named("Identity"), opset_, {}, {result}, {call.outputs[i]}}));

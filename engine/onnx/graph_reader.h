@@ -27,6 +27,7 @@ struct ModelFile {
   bool is_prepared = false;
   std::map<std::string, Function> functions;
   size_t nodes = 0;
+  uint64_t counted_bytes = 0;  // Of those that the walker has parsed.
 };
 
 /// The version of the default domain. Throws if the engine lacks it.

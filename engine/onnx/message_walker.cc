@@ -64,6 +64,9 @@ void MessageWalker::parse(ByteRange range, google::protobuf::MessageLite& messag
       if (next - at > kLargestMessage - held) reject_at(at, "is larger than 2 GiB");
       unclaimed.resize(held + static_cast<size_t>(next - at));
       read(at, std::span(unclaimed).subspan(held));
+      parsed_bytes_ += next - at;
+    } else {
+      parsed_bytes_ += contents.offset - at;
     }
     at = next;
   }

@@ -30,11 +30,14 @@ class MessageWalker {
 
   void read(uint64_t offset, std::span<std::byte> into);
   [[nodiscard]] const ByteSource& source() const { return source_; }
+  /// Of the fields that it has parsed so far. A function's count again for each call.
+  [[nodiscard]] uint64_t parsed_bytes() const { return parsed_bytes_; }
 
  private:
   const ByteSource& source_;
   std::vector<std::byte> window_;  // Spares the source a call for each small field.
   uint64_t window_offset_ = 0;
+  uint64_t parsed_bytes_ = 0;
 };
 
 }  // namespace twinfer::engine

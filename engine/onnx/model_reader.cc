@@ -73,6 +73,10 @@ StoredModel read_model(const ByteSource& source, const WeightSources& weights,
   MessageWalker walker(source);
   reject_lookalikes(walker);
   StoredModel model{Graph(std::move(allocator))};
+  LoadBudget& budget = model.graph.budget();
+  budget.add_stored_bytes(source.size);
+  for (const WeightSources::Supplied& weight : weights.supplied)
+    budget.add_stored_bytes(byte_size(weight.type, element_count(weight.shape)));
   ModelFile file{walker, TensorReader(walker, weights, model.graph.allocator()), model.unsupported};
 
   Proto proto;

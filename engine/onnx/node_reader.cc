@@ -118,6 +118,15 @@ void read_constant_node(std::span<const StoredAttribute> stored, const TensorRea
       to_tensor(*read_attributes(stored, tensors).find(stored[0].proto.name()), allocator));
 }
 
+void require_known_attributes(const Operator& op, std::span<const StoredAttribute> stored) {
+  for (const StoredAttribute& attribute : stored) {
+    const std::string& name = attribute.proto.name();
+    // ONNX's checker leaves names that begin so to tools, as notes that have no meaning.
+    if (!op.has_attribute(name) && !name.starts_with("__"))
+      decline({"attribute ", Quoted{name}, " is not supported"});
+  }
+}
+
 void upgrade_and_check(Node& node, Graph& graph) {
   const Operator& op = *node.op;
   for (size_t input = 1; input <= op.former_attributes.size(); ++input) {

@@ -36,6 +36,9 @@ Attributes read_attributes(std::span<const StoredAttribute> stored, const Tensor
 void read_constant_node(std::span<const StoredAttribute> stored, const TensorReader& tensors,
                         Allocator& allocator, Value& value);
 
+/// Throws for one that the operator does not know. A later opset may have given it a meaning.
+void require_known_attributes(const Operator& op, std::span<const StoredAttribute> stored);
+
 /// Turns the attributes that later opsets take as inputs into constants, and checks the arity.
 void upgrade_and_check(Node& node, Graph& graph);
 

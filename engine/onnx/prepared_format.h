@@ -6,7 +6,8 @@
 namespace twinfer::engine::prepared {
 
 inline constexpr const char* kDomain = "twinfer";
-inline constexpr int kVersion = 1;
+/// Version 2 adds the operator MaskKeys, and the inputs of FusedAttention that stand for it.
+inline constexpr int kVersion = 2;
 inline constexpr const char* kOpsetAttribute = "twinfer_opset";
 
 }  // namespace twinfer::engine::prepared

@@ -30,6 +30,35 @@ void apply_mask(Expansion& graph, const Node& node, DotProductAttention& attenti
   attention.add_short_bias(mask);
 }
 
+/// -1 for none.
+int64_t window_size(const Attributes& attributes, const char* name) {
+  const int64_t size = attributes.integer(name, -1);
+  if (size < -1) reject({name, " must be at least -1, not ", size});
+  return std::min(size, kMaxElements);
+}
+
+/// Applies causality, the windows and each sample's count of keys.
+void limit_keys(Expansion& graph, const Node& node, Value* query, DotProductAttention& attention) {
+  Value* counts = node.input(kKeyCounts) ? attention.per_sample(node.inputs[kKeyCounts]) : nullptr;
+  if (counts) attention.hide_after(graph.sum(counts, graph.integers({-1})));
+
+  // The queries are the last of the valid keys, or else those that follow the past ones.
+  Value* earlier = node.input(kPastKey) ? graph.size_of(node.inputs[kPastKey], 2)
+                   : counts             ? graph.emit("Sub", {counts, graph.size_of(query, 2)})
+                                        : nullptr;
+  const auto beside_query = [&](int64_t distance) {
+    return graph.sum(attention.query_indices(), graph.sum(earlier, graph.integers({distance})));
+  };
+  const int64_t left = window_size(node.attributes, "left_window_size");
+  const int64_t right = window_size(node.attributes, "right_window_size");
+  if (left >= 0) attention.hide_before(beside_query(-left));
+  if (node.attributes.flag("is_causal")) {
+    attention.hide_after(beside_query(0));
+  } else if (right >= 0) {
+    attention.hide_after(beside_query(right));
+  }
+}
+
 bool expand_attention(Expansion& graph, const Node& node) {
   const Attributes& attributes = node.attributes;
   const std::optional<Dims>& shape = node.inputs[kQuery]->info.shape;
@@ -49,20 +78,14 @@ bool expand_attention(Expansion& graph, const Node& node) {
 
   DotProductAttention attention(graph, query, key, value);
   apply_mask(graph, node, attention);
-  if (attributes.flag("is_causal")) {
-    Value* earlier = past_key ? graph.size_of(past_key, 2) : nullptr;
-    attention.hide_future(graph.sum(attention.query_indices(), earlier));
-  }
-  if (Value* counts = node.input(kKeyCounts)) {
-    attention.penalize(
-        graph.emit("GreaterOrEqual", {attention.key_indices(), attention.per_sample(counts)}));
-  }
+  limit_keys(graph, node, query, attention);
 
   DotProductAttention::Options options;
   if (attributes.has("scale")) options.scale = attributes.real("scale", 1);
   options.softcap = attributes.real("softcap", 0);
   options.merges_heads = has_merged_heads;
-  options.clears_blind_queries = node.input(kMask) || node.input(kKeyCounts);
+  options.clears_blind_queries = node.input(kMask) || node.input(kKeyCounts) ||
+                                 window_size(attributes, "left_window_size") >= 0;
   Value* result = attention.attend(options);
 
   const int64_t stage = attributes.integer("qk_matmul_output_mode", 0);
@@ -74,7 +97,10 @@ bool expand_attention(Expansion& graph, const Node& node) {
 }
 
 constexpr auto kOperators = std::to_array<Operator>({
-    expanded("Attention", 3, 7, attention_type, expand_attention, 4),
+    expanded({"Attention",
+              "is_causal kv_num_heads left_window_size q_num_heads qk_matmul_output_mode "
+              "right_window_size scale softcap softmax_precision"},
+             3, 7, attention_type, expand_attention, 4),
 });
 
 }  // namespace

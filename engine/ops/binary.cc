@@ -190,11 +190,6 @@ void prelu(const Invocation& call) {
            [](int64_t x, int64_t /*slope*/) { return x; }});
 }
 
-void prelu_shape(const Inference& node) {
-  require_broadcast_to(node.shape(1), node.shape(0), "the slope");
-  same_shape(node);
-}
-
 /// Also follows the arithmetic that models do on shapes.
 template <auto kFunction>
 void arithmetic_shape(const Inference& node) {
@@ -253,9 +248,9 @@ constexpr auto kOperators = std::to_array<Operator>({
     {"Sub", 2, 2, all_numeric, arithmetic_shape<kSubtract>, wrapping<kSubtract>, kElementwise},
     {"Mul", 2, 2, all_numeric, arithmetic_shape<kMultiply>, wrapping<kMultiply>, kElementwise},
     {"Div", 2, 2, all_numeric, arithmetic_shape<kDivideDims>, divide, kElementwise},
-    {"Mod", 2, 2, all_numeric, broadcast_shape, modulo, kElementwise},
+    {{"Mod", "fmod"}, 2, 2, all_numeric, broadcast_shape, modulo, kElementwise},
     {"Pow", 2, 2, like_first, broadcast_shape, power, kElementwise},
-    {"PRelu", 2, 2, all_numeric, prelu_shape, prelu, kElementwise},
+    {"PRelu", 2, 2, all_numeric, broadcast_shape, prelu, kElementwise},
     {"Sum", 1, kVariadic, all_numeric, broadcast_shape, wrapping<kAdd>, kElementwise},
     {"Mean", 1, kVariadic, all_floating, broadcast_shape, mean, kElementwise},
     {"Min", 1, kVariadic, all_numeric, broadcast_shape, ordered<kMin>, kElementwise},
@@ -271,7 +266,7 @@ constexpr auto kOperators = std::to_array<Operator>({
     {"BitwiseAnd", 2, 2, all_integers, broadcast_shape, bitwise<kAnd>, kElementwise},
     {"BitwiseOr", 2, 2, all_integers, broadcast_shape, bitwise<kOr>, kElementwise},
     {"BitwiseXor", 2, 2, all_integers, broadcast_shape, bitwise<kXor>, kElementwise},
-    {"BitShift", 2, 2, shift_type, broadcast_shape, shift, kElementwise},
+    {{"BitShift", "direction"}, 2, 2, shift_type, broadcast_shape, shift, kElementwise},
     {"Where", 3, 3, where_type, broadcast_shape, where, kElementwise},
 });
 

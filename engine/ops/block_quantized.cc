@@ -242,10 +242,20 @@ void run(const Invocation& call) {
 }  // namespace table_lookup
 
 constexpr auto kOperators = std::to_array<Operator>({
-    {"com.microsoft.MatMulNBits", 3, 6, matrix_product::type_rule, matrix_product::shape_rule,
-     matrix_product::run, Operator::kAnyRank},
-    {"com.microsoft.GatherBlockQuantized", 3, 4, table_lookup::type_rule, table_lookup::shape_rule,
-     table_lookup::run, Operator::kPacked},
+    {{"com.microsoft.MatMulNBits", "K N accuracy_level bits block_size weight_prepacked"},
+     3,
+     6,
+     matrix_product::type_rule,
+     matrix_product::shape_rule,
+     matrix_product::run,
+     Operator::kAnyRank},
+    {{"com.microsoft.GatherBlockQuantized", "bits block_size gather_axis quantize_axis"},
+     3,
+     4,
+     table_lookup::type_rule,
+     table_lookup::shape_rule,
+     table_lookup::run,
+     Operator::kPacked},
 });
 
 }  // namespace

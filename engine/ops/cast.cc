@@ -23,8 +23,20 @@ void cast_shape(const Inference& node) {
 void cast(const Invocation& call) { convert(call.inputs[0], call.output()); }
 
 constexpr auto kOperators = std::to_array<Operator>({
-    {"Cast", 1, 1, cast_type, cast_shape, cast, Operator::kElementwise | Operator::kPacked},
-    {"CastLike", 2, 2, cast_like_type, cast_shape, cast, Operator::kPacked},
+    {{"Cast", "round_mode saturate to"},
+     1,
+     1,
+     cast_type,
+     cast_shape,
+     cast,
+     Operator::kElementwise | Operator::kPacked},
+    {{"CastLike", "round_mode saturate"},
+     2,
+     2,
+     cast_like_type,
+     cast_shape,
+     cast,
+     Operator::kPacked},
 });
 
 }  // namespace

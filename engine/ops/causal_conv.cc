@@ -62,7 +62,15 @@ void causal_conv(const Invocation& call) {
 }
 
 constexpr auto kOperators = std::to_array<Operator>({
-    {"CausalConvWithState", 2, 4, all_floating, causal_conv_shape, causal_conv, 0, 0, 2},
+    {{"CausalConvWithState", "activation"},
+     2,
+     4,
+     all_floating,
+     causal_conv_shape,
+     causal_conv,
+     0,
+     0,
+     2},
 });
 
 }  // namespace

@@ -55,7 +55,7 @@ void col2im(const Invocation& call) {
   const size_t blocks = element_count(places);
 
   const double* column = columns.as<double>();
-  window.slide(image, places, [&](auto taps, double) {
+  window.slide(image, places, call.allocator, [&](auto taps, double) {
     for (size_t plane = 0; plane < result.size() / image_size; ++plane) {
       for (const Window::Tap& tap : taps) {
         result.as<double>()[plane * image_size + tap.input] +=
@@ -68,7 +68,7 @@ void col2im(const Invocation& call) {
 }
 
 constexpr auto kOperators = std::to_array<Operator>({
-    {"Col2Im", 3, 3, like_first, col2im_shape, col2im, 0, 0b110},
+    {{"Col2Im", "dilations pads strides"}, 3, 3, like_first, col2im_shape, col2im, 0, 0b110},
 });
 
 }  // namespace

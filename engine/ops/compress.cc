@@ -52,7 +52,12 @@ void compress_shape(const Inference& node) {
 }
 
 void compress(const Production& call) {
-  produce_selection(call, true_positions(call.allocator, call.input(1)).view());
+  // As in onnxruntime, a condition that is too long is cut short.
+  TensorView condition = call.input(1);
+  const size_t length = selection_split(call.attributes, call.input(0).shape).length;
+  const Shape shape{static_cast<int64_t>(std::min(length, condition.size()))};
+  condition.shape = shape;
+  produce_selection(call, true_positions(call.allocator, condition).view());
 }
 
 constexpr auto kOperators = std::to_array<Operator>({
@@ -67,7 +72,7 @@ constexpr auto kOperators = std::to_array<Operator>({
      1,
      {},
      non_zero},
-    {"Compress",
+    {{"Compress", "axis"},
      2,
      2,
      compress_type,

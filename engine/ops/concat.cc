@@ -25,6 +25,26 @@ void copy_parts(const TensorView& whole, std::span<const TensorView> parts, int6
   }
 }
 
+/// A part with no length along the axis adds nothing, so as in onnxruntime its other sizes need not
+/// agree. An empty cache often has a batch of 1, whatever the real one is.
+Dim common_size(const Inference& node, size_t axis, size_t other_axis) {
+  std::optional<Dim> certain;
+  std::optional<Dim> possible;
+  for (size_t input = 0; input < node.inputs.size(); ++input) {
+    const Dim& length = node.shape(input)[axis];
+    const Dim& size = node.shape(input)[other_axis];
+    if (!length.is_constant()) {
+      possible = always_equal(possible.value_or(size), size) ? size : Dim::unknown();
+    } else if (length.value() > 0) {
+      certain = unify(certain.value_or(size), size, "the other dimensions");
+    }
+  }
+  if (certain) return *certain;
+  // If all turn out to be empty, the first decides.
+  const Dim& first = node.shape(0)[other_axis];
+  return always_equal(possible.value_or(first), first) ? first : Dim::unknown();
+}
+
 void concat_shape(const Inference& node) {
   Dims shape = node.shape(0);
   const size_t axis = resolve_axis(node.attributes.integer("axis"), shape.size());
@@ -34,15 +54,16 @@ void concat_shape(const Inference& node) {
     if (part.size() != shape.size()) {
       reject({"cannot join shapes ", to_text(node.shape(0)), " and ", to_text(part)});
     }
-    for (size_t i = 0; i < shape.size(); ++i) {
-      shape[i] = i == axis ? shape[i] + part[i] : unify(shape[i], part[i], "the other dimensions");
-    }
+    shape[axis] = shape[axis] + part[axis];
     const auto more = elements ? node.shape_elements(input) : std::nullopt;
     if (more) {
       for (const Dim& element : *more) elements->push_back(element);
     } else {
       elements.reset();
     }
+  }
+  for (size_t i = 0; i < shape.size(); ++i) {
+    if (i != axis) shape[i] = common_size(node, axis, i);
   }
   node.set_shape(shape);
 }
@@ -67,7 +88,8 @@ Dims even_parts(const Inference& node, const Dim& size) {
 void split_shape(const Inference& node) {
   Dims shape = node.shape(0);
   Dim& size = shape[resolve_axis(node.attributes.integer("axis", 0), shape.size())];
-  const Dims sizes = node.has(1)
+  // An empty list stands for one that is left out.
+  const Dims sizes = node.has(1) && !product(node.shape(1)).is(0)
                          ? node.integers(1).value_or(Dims(node.outputs.size(), Dim::unknown()))
                          : even_parts(node, size);
   Dim total = 0;
@@ -96,8 +118,8 @@ std::optional<size_t> locate_split(const Invocation& call, size_t output) {
 }
 
 constexpr auto kOperators = std::to_array<Operator>({
-    {"Concat", 1, Operator::kVariadic, all_alike, concat_shape, concat},
-    {"Split",
+    {{"Concat", "axis"}, 1, Operator::kVariadic, all_alike, concat_shape, concat},
+    {{"Split", "axis num_outputs split"},
      1,
      2,
      like_first,

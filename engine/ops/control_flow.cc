@@ -1,6 +1,7 @@
 // If, Loop, Scan and SequenceMap.
 #include "engine/ops/control_flow.h"
 
+#include <utility>
 #include "engine/ops/catalog.h"
 #include "engine/ops/rules.h"
 #include "engine/ops/stack.h"
@@ -17,15 +18,6 @@ const Subgraph& body_of(const Node& node) {
 const TensorInfo& given(const Node& node, size_t input) {
   if (input >= node.own_inputs() || !node.inputs[input]) reject({"input ", input, " is missing"});
   return node.inputs[input]->info;
-}
-
-/// The same kind and type of value, and nothing more.
-TensorInfo kind_of(const TensorInfo& info) {
-  TensorInfo kind;
-  kind.type = info.type;
-  kind.is_sequence = info.is_sequence;
-  kind.is_optional = info.is_optional;
-  return kind;
 }
 
 /// What holds of a value that may be either.
@@ -74,11 +66,22 @@ void if_type(const Inference& node) {
   if (!first) reject({"it has no branches"});
 }
 
-void run_if(const Production& call) {
-  const Subgraph* branch = call.node.subgraph(branch_name(call.input(0)));
-  if (!branch || !branch->graph) reject({Quoted{call.attributes.text(kBranchFailure, "")}});
-  std::ranges::copy(call.subgraphs.run(*branch, {}), call.outputs.begin());
-}
+class IfTurns final : public Turns {
+ public:
+  explicit IfTurns(const Production& call)
+      : outputs_(call.outputs), branch_(call.node.subgraph(branch_name(call.input(0)))) {
+    if (!branch_ || !branch_->graph) reject({Quoted{call.attributes.text(kBranchFailure, "")}});
+  }
+
+  const Subgraph* next() override { return std::exchange(branch_, nullptr); }
+  void take(std::span<const Datum> results) override {
+    std::ranges::copy(results, outputs_.begin());
+  }
+
+ private:
+  std::span<Datum> outputs_;
+  const Subgraph* branch_;
+};
 
 /// One of a body's outputs, gathered from every iteration along a new axis.
 TensorInfo stacked(const TensorInfo& each, int64_t axis) {
@@ -95,14 +98,52 @@ TensorInfo stacked(const TensorInfo& each, int64_t axis) {
   return info;
 }
 
-/// With no iterations, a size that only the body would have known is zero.
-Tensor stack(const Production& call, size_t output, std::span<const Tensor> parts, int64_t axis) {
-  if (!parts.empty()) return join(call.allocator, parts, axis, true);
-  const TensorInfo& info = call.node.outputs[output]->info;
+/// What the file declares of a tensor, with unknown sizes for the free ones.
+std::optional<Dims> declared_shape(const Placeholder& placeholder) {
+  if (!placeholder.shape) return std::nullopt;
+  Dims shape;
+  for (const auto& [size, name] : *placeholder.shape)
+    shape.push_back(size ? *size : Dim::unknown());
+  return shape;
+}
+
+/// Fills in what `shape` leaves open from the declaration, if that has its rank.
+void refine(std::optional<Dims>& shape, const Placeholder& placeholder) {
+  const std::optional<Dims> declared = declared_shape(placeholder);
+  if (!shape) shape = declared;
+  if (!declared || declared->size() != shape->size()) return;
+  for (size_t axis = 0; axis < shape->size(); ++axis) {
+    if (!(*shape)[axis].is_constant()) (*shape)[axis] = (*declared)[axis];
+  }
+}
+
+/// A scan output of a body that never ran. Its shape follows from what the body declares, as in
+/// onnxruntime, and any size that is still open is zero.
+Tensor stack_of_nothing(const Production& call, size_t body_output, int64_t axis) {
+  const Graph& body = *body_of(call.node).graph;
+  std::vector<TensorInfo> infos;
+  infos.reserve(body.values.size());
+  for (const auto& value : body.values) infos.push_back(value->info);
+  for (size_t i = 0; i < body.signature.inputs.size(); ++i)
+    refine(infos[body.inputs[i]->id].shape, body.signature.inputs[i]);
+  try {
+    for (const auto& node : body.nodes) {
+      std::vector<const TensorInfo*> inputs;
+      inputs.reserve(node->inputs.size());
+      for (const Value* input : node->inputs) inputs.push_back(input ? &infos[input->id] : nullptr);
+      const std::vector<TensorInfo> outputs = infer(*node, inputs);
+      for (size_t i = 0; i < outputs.size(); ++i) infos[node->outputs[i]->id] = outputs[i];
+    }
+  } catch (const Error& error) {
+    // Declarations may be wrong. Then the rest keep what loading found.
+    if (error.code() != ErrorCode::invalid_model) throw;
+  }
+  TensorInfo& each = infos[body.outputs[body_output]->id];
+  refine(each.shape, body.signature.outputs[body_output]);
   Shape shape;
-  for (const Dim& dim : info.shape.value_or(Dims{0}))
+  for (const Dim& dim : stacked(each, axis).shape.value_or(Dims{0}))
     shape.push_back(dim.is_constant() ? dim.value() : 0);
-  return {call.allocator, info.type, shape};
+  return {call.allocator, each.type, shape};
 }
 
 /// A value that a body is given first from `initial`, and then from its own output.
@@ -116,8 +157,16 @@ TensorInfo carried_output(const TensorInfo& initial, const TensorInfo& last, siz
 
 size_t loop_states(const Node& node) { return std::max<size_t>(node.own_inputs(), 2) - 2; }
 
+/// The counter and the condition are scalars, or lists of one where the body declares them so.
+Shape control_shape(const Signature& declared, size_t input) {
+  const bool is_list = input < declared.inputs.size() && declared.inputs[input].shape &&
+                       declared.inputs[input].shape->size() == 1;
+  return is_list ? Shape{1} : Shape();
+}
+
 std::vector<TensorInfo> loop_inputs(const Node& node, const Signature& declared) {
-  std::vector<TensorInfo> infos{{ElementType::int64, {}}, {ElementType::boolean, {}}};
+  std::vector<TensorInfo> infos{{ElementType::int64, control_shape(declared, 0)},
+                                {ElementType::boolean, control_shape(declared, 1)}};
   for (size_t i = 2; i < node.own_inputs(); ++i) {
     const TensorInfo& initial = given(node, i);
     TensorInfo& info = infos.emplace_back(kind_of(initial));
@@ -143,35 +192,61 @@ void loop_type(const Inference& node) {
   }
 }
 
-void run_loop(const Production& call) {
-  const size_t states = loop_states(call.node);
-  const auto optional = [&](size_t i) {
-    return i < call.node.own_inputs() ? call.input(i) : TensorView();
-  };
-  const int64_t trips = optional(0) ? single(optional(0), "the trip count") : INT64_MAX;
-  int64_t goes_on = optional(1) ? single(optional(1), "the condition") : 1;
-  const auto scalar = [&](int64_t value, ElementType type) {
-    const Tensor tensor(call.allocator, type, {});
-    write_elements(&value, 1, tensor.view(), 0);
-    return tensor;
-  };
+class LoopTurns final : public Turns {
+ public:
+  explicit LoopTurns(const Production& call)
+      : call_(call),
+        body_(body_of(call.node)),
+        states_(loop_states(call.node)),
+        trips_(given_or(0, "the trip count", INT64_MAX)),
+        goes_on_(given_or(1, "the condition", 1) != 0),
+        scans_(call.outputs.size()) {
+    inputs.resize(2 + states_);
+    for (size_t i = 2; i < inputs.size(); ++i) inputs[i] = call.inputs[i];
+  }
 
-  std::vector<Datum> inputs(2 + states);
-  for (size_t i = 2; i < inputs.size(); ++i) inputs[i] = call.inputs[i];
-  std::vector<std::vector<Tensor>> scans(call.outputs.size());
-  for (int64_t trip = 0; trip < trips && goes_on != 0; ++trip) {
-    inputs[0] = scalar(trip, ElementType::int64);
-    inputs[1] = scalar(1, ElementType::boolean);
-    const std::vector<Datum> outputs = call.subgraphs.run(body_of(call.node), inputs);
+  const Subgraph* next() override {
+    if (trip_ < trips_ && goes_on_) {
+      set_control(0, trip_++);
+      set_control(1, 1);
+      return &body_;
+    }
+    for (size_t i = 0; i < call_.outputs.size(); ++i) {
+      call_.outputs[i] = i < states_            ? inputs[2 + i]
+                         : scans_[i].is_empty() ? stack_of_nothing(call_, 1 + i, 0)
+                                                : scans_[i].joined(call_.allocator, 0, false);
+    }
+    return nullptr;
+  }
+
+  void take(std::span<const Datum> results) override {
     // The spec ignores the body's condition if the node has none. onnxruntime obeys it, as here.
-    goes_on = single(outputs[0].tensor.view(), "the body's condition");
-    for (size_t i = 0; i < states; ++i) inputs[2 + i] = outputs[1 + i];
-    for (size_t i = states; i < scans.size(); ++i) scans[i].push_back(outputs[1 + i].tensor);
+    goes_on_ = single(results[0].tensor.view(), "the body's condition") != 0;
+    for (size_t i = 0; i < states_; ++i) inputs[2 + i] = results[1 + i];
+    for (size_t i = states_; i < scans_.size(); ++i)
+      scans_[i].push(call_.allocator, results[1 + i].tensor);
   }
-  for (size_t i = 0; i < call.outputs.size(); ++i) {
-    call.outputs[i] = i < states ? inputs[2 + i] : stack(call, i, scans[i], 0);
+
+ private:
+  [[nodiscard]] int64_t given_or(size_t input, const char* what, int64_t fallback) const {
+    return input < call_.node.own_inputs() && call_.input(input) ? single(call_.input(input), what)
+                                                                 : fallback;
   }
-}
+
+  void set_control(size_t input, int64_t value) {
+    inputs[input] = Tensor(call_.allocator, input == 0 ? ElementType::int64 : ElementType::boolean,
+                           control_shape(body_.graph->signature, input));
+    write_elements(&value, 1, inputs[input].view(), 0);
+  }
+
+  Production call_;
+  const Subgraph& body_;
+  size_t states_;
+  int64_t trips_;
+  int64_t trip_ = 0;
+  bool goes_on_;
+  std::vector<Stack> scans_;
+};
 
 /// A Scan's attributes. In opset 8, lengths come first, and every tensor has a leading batch axis.
 struct Scanning {
@@ -233,62 +308,101 @@ void scan_type(const Inference& node) {
   }
 }
 
-/// The whole of a Scan, or in opset 8 one row of its batch.
-void scan_once(const Production& call, std::span<const Datum> operands) {
-  const Scanning scan(call.node);
-  const auto axis_of = [&](size_t i) {
-    return resolve_axis(scan.setting("scan_input_axes", i), operands[i].view().shape.size());
-  };
-  const int64_t length = operands[scan.states].view().shape[axis_of(scan.states)];
-  for (size_t i = scan.states; i < operands.size(); ++i) {
-    unify(length, operands[i].view().shape[axis_of(i)], "the scanned lengths");
-  }
-  if (scan.is_batched && length == 0) reject({"in opset 8, a sequence cannot be empty"});
-
-  const char* directions = scan.is_batched ? "directions" : "scan_input_directions";
-  std::vector<Datum> inputs(operands.size());
-  std::ranges::copy(operands.first(scan.states), inputs.begin());
-  std::vector<std::vector<Tensor>> scans(call.outputs.size());
-  for (int64_t step = 0; step < length; ++step) {
-    for (size_t i = scan.states; i < inputs.size(); ++i) {
-      const int64_t at = scan.setting(directions, i) != 0 ? length - 1 - step : step;
-      inputs[i] = part_of(call.allocator, operands[i].view(), axis_of(i), at, std::nullopt);
+/// In opset 8 it scans each row of the batch in turn. Otherwise the whole is one row.
+class ScanTurns final : public Turns {
+ public:
+  explicit ScanTurns(const Production& call)
+      : call_(call),
+        scan_(call.node),
+        operands_(call.inputs.subspan(scan_.first_operand(), scan_.operands())),
+        results_(call.outputs.size()) {
+    if (scan_.is_batched) {
+      const auto rows_of = [](const Datum& operand) {
+        return operand.view().shape[resolve_axis(0, operand.view().shape.size())];
+      };
+      rows_ = rows_of(operands_[0]);
+      for (const Datum& operand : operands_) unify(rows_, rows_of(operand), "the batch sizes");
     }
-    const std::vector<Datum> outputs = call.subgraphs.run(body_of(call.node), inputs);
-    std::copy_n(outputs.begin(), scan.states, inputs.begin());
-    for (size_t i = scan.states; i < scans.size(); ++i) scans[i].push_back(outputs[i].tensor);
+    if (rows_ > 0) begin_row();
   }
-  for (size_t i = 0; i < call.outputs.size(); ++i) {
-    if (i >= scan.states && scan.setting("scan_output_directions", i) != 0) {
-      std::ranges::reverse(scans[i]);
-    }
-    call.outputs[i] =
-        i < scan.states ? inputs[i] : stack(call, i, scans[i], scan.setting("scan_output_axes", i));
-  }
-}
 
-void run_scan(const Production& call) {
-  const Scanning scan(call.node);
-  const std::span<const Datum> operands =
-      call.inputs.subspan(scan.first_operand(), scan.operands());
-  if (!scan.is_batched) return scan_once(call, operands);
-
-  const auto rows_of = [](const Datum& operand) {
-    return operand.view().shape[resolve_axis(0, operand.view().shape.size())];
-  };
-  const int64_t batch = rows_of(operands[0]);
-  for (const Datum& operand : operands) unify(batch, rows_of(operand), "the batch sizes");
-  std::vector<Datum> row(operands.size());
-  std::vector<std::vector<Tensor>> results(call.outputs.size());
-  for (int64_t at = 0; at < batch; ++at) {
-    for (size_t i = 0; i < row.size(); ++i) {
-      row[i] = part_of(call.allocator, operands[i].view(), 0, at, std::nullopt);
+  const Subgraph* next() override {
+    if (rows_ > 0 && step_ == length_) end_row();
+    if (row_ == rows_) return finish();
+    const char* directions = scan_.is_batched ? "directions" : "scan_input_directions";
+    for (size_t i = scan_.states; i < inputs.size(); ++i) {
+      const int64_t at = scan_.setting(directions, i) != 0 ? length_ - 1 - step_ : step_;
+      inputs[i] = part_of(call_.allocator, row_operands_[i].view(), axis_of(i), at, std::nullopt);
     }
-    scan_once(call, row);
-    for (size_t i = 0; i < results.size(); ++i) results[i].push_back(call.outputs[i].tensor);
+    ++step_;
+    return &body_of(call_.node);
   }
-  for (size_t i = 0; i < results.size(); ++i) call.outputs[i] = stack(call, i, results[i], 0);
-}
+
+  void take(std::span<const Datum> results) override {
+    std::copy_n(results.begin(), scan_.states, inputs.begin());
+    for (size_t i = scan_.states; i < scans_.size(); ++i)
+      scans_[i].push(call_.allocator, results[i].tensor);
+  }
+
+ private:
+  [[nodiscard]] size_t axis_of(size_t i) const {
+    return resolve_axis(scan_.setting("scan_input_axes", i), row_operands_[i].view().shape.size());
+  }
+
+  void begin_row() {
+    row_operands_.assign(operands_.begin(), operands_.end());
+    for (size_t i = 0; scan_.is_batched && i < operands_.size(); ++i)
+      row_operands_[i] = part_of(call_.allocator, operands_[i].view(), 0, row_, std::nullopt);
+    length_ = row_operands_[scan_.states].view().shape[axis_of(scan_.states)];
+    for (size_t i = scan_.states; i < operands_.size(); ++i)
+      unify(length_, row_operands_[i].view().shape[axis_of(i)], "the scanned lengths");
+    if (scan_.is_batched && length_ == 0) reject({"in opset 8, a sequence cannot be empty"});
+    inputs = row_operands_;
+    scans_.assign(call_.outputs.size(), {});
+    step_ = 0;
+  }
+
+  void end_row() {
+    for (size_t i = 0; i < call_.outputs.size(); ++i) {
+      if (i < scan_.states) {
+        call_.outputs[i] = inputs[i];
+      } else if (const int64_t axis = scan_.setting("scan_output_axes", i); length_ == 0) {
+        call_.outputs[i] = stack_of_nothing(call_, i, axis);
+      } else {
+        const bool is_reversed = scan_.setting("scan_output_directions", i) != 0;
+        call_.outputs[i] = scans_[i].joined(call_.allocator, axis, is_reversed);
+      }
+      if (scan_.is_batched) results_[i].push(call_.allocator, call_.outputs[i].tensor);
+    }
+    if (++row_ < rows_) begin_row();
+  }
+
+  const Subgraph* finish() {
+    for (size_t i = 0; scan_.is_batched && i < results_.size(); ++i) {
+      if (rows_ > 0) {
+        call_.outputs[i] = results_[i].joined(call_.allocator, 0, false);
+        continue;
+      }
+      Shape shape;
+      for (const Dim& dim : call_.node.outputs[i]->info.shape.value_or(Dims{0}))
+        shape.push_back(dim.is_constant() ? dim.value() : 0);
+      static_cast<void>(call_.create_output(i, shape));
+    }
+    return nullptr;
+  }
+
+  Production call_;
+  Scanning scan_;
+  std::span<const Datum> operands_;
+  int64_t rows_ = 1;
+  int64_t row_ = 0;
+  std::vector<Stack> results_;  // Of the rows so far.
+  // Of the row that is under way.
+  std::vector<Datum> row_operands_;
+  int64_t length_ = 0;
+  int64_t step_ = 0;
+  std::vector<Stack> scans_;
+};
 
 std::vector<TensorInfo> map_inputs(const Node& node) {
   std::vector<TensorInfo> infos(node.own_inputs());
@@ -312,23 +426,50 @@ void map_type(const Inference& node) {
   }
 }
 
-void run_map(const Production& call) {
-  const size_t length = call.inputs[0].sequence->size();
-  std::vector<Datum> inputs(call.node.own_inputs());
-  std::vector<std::vector<Tensor>> results(call.outputs.size());
-  for (size_t at = 0; at < length; ++at) {
-    for (size_t i = 0; i < inputs.size(); ++i) {
-      const auto& sequence = call.inputs[i].sequence;
-      if (sequence && sequence->size() != length) reject({"its sequences differ in length"});
-      inputs[i] = sequence ? (*sequence)[at] : call.inputs[i];
-    }
-    const std::vector<Datum> outputs = call.subgraphs.run(body_of(call.node), inputs);
-    for (size_t i = 0; i < results.size(); ++i) results[i].push_back(outputs[i].tensor);
+class MapTurns final : public Turns {
+ public:
+  explicit MapTurns(const Production& call) : call_(call) {
+    inputs.resize(call.node.own_inputs());
+    for (Datum& output : call.outputs) output.sequence = Sequence(call.allocator);
   }
-  for (size_t i = 0; i < results.size(); ++i) call.outputs[i] = Datum(std::move(results[i]));
+
+  const Subgraph* next() override {
+    const size_t length = call_.inputs[0].sequence.tensors().size();
+    if (position_ == length) return nullptr;
+    for (size_t i = 0; i < inputs.size(); ++i) {
+      const Sequence& sequence = call_.inputs[i].sequence;
+      if (sequence && sequence.tensors().size() != length)
+        reject({"its sequences differ in length"});
+      inputs[i] = sequence ? sequence.tensors()[position_] : call_.inputs[i];
+    }
+    ++position_;
+    return &body_of(call_.node);
+  }
+
+  void take(std::span<const Datum> results) override {
+    for (size_t i = 0; i < call_.outputs.size(); ++i)
+      call_.outputs[i].sequence.append(results[i].tensor);
+  }
+
+ private:
+  Production call_;
+  size_t position_ = 0;
+};
+
+template <class Flow>
+void begin(const Production& call) {
+  call.turns = std::make_unique<Flow>(call);
 }
 
-constexpr Operator control_flow(std::string_view name, size_t min_inputs,
+std::vector<TensorInfo> own_inputs_of(const Node& node, const Signature& declared) {
+  if (is(&node, "If")) return {};
+  if (is(&node, "Loop")) return loop_inputs(node, declared);
+  if (is(&node, "Scan")) return scan_inputs(node);
+  if (is(&node, "SequenceMap")) return map_inputs(node);
+  reject({"the operator takes no subgraph"});
+}
+
+constexpr Operator control_flow(OperatorNames name, size_t min_inputs,
                                 void (*type_rule)(const Inference&),
                                 void (*produce)(const Production&)) {
   // Not kVariadic, whose inputs may not be left out.
@@ -338,10 +479,13 @@ constexpr Operator control_flow(std::string_view name, size_t min_inputs,
 }
 
 constexpr std::array kOperators{
-    control_flow("If", 1, if_type, run_if),
-    control_flow("Loop", 0, loop_type, run_loop),
-    control_flow("Scan", 0, scan_type, run_scan),
-    control_flow("SequenceMap", 1, map_type, run_map),
+    control_flow({"If", "else_branch then_branch"}, 1, if_type, begin<IfTurns>),
+    control_flow({"Loop", "body"}, 0, loop_type, begin<LoopTurns>),
+    control_flow({"Scan",
+                  "body directions num_scan_inputs scan_input_axes scan_input_directions "
+                  "scan_output_axes scan_output_directions"},
+                 0, scan_type, begin<ScanTurns>),
+    control_flow({"SequenceMap", "body"}, 1, map_type, begin<MapTurns>),
 };
 
 }  // namespace
@@ -350,12 +494,11 @@ const char* branch_name(const TensorView& condition) {
   return single(condition, "the condition") != 0 ? "then_branch" : "else_branch";
 }
 
-std::vector<TensorInfo> subgraph_inputs(const Node& node, const Signature& declared) {
-  if (is(&node, "If")) return {};
-  if (is(&node, "Loop")) return loop_inputs(node, declared);
-  if (is(&node, "Scan")) return scan_inputs(node);
-  if (is(&node, "SequenceMap")) return map_inputs(node);
-  reject({"the operator takes no subgraph"});
+std::vector<TensorInfo> subgraph_inputs(const Node& node, const Graph& graph, size_t captures) {
+  std::vector<TensorInfo> infos = own_inputs_of(node, graph.signature);
+  const size_t own = graph.inputs.size() - captures;
+  if (infos.size() != own) reject({"it has ", own, " inputs, but needs ", infos.size()});
+  return infos;
 }
 
 std::span<const Operator> control_flow_operators() { return kOperators; }

@@ -10,8 +10,8 @@ inline constexpr const char* kBranchFailure = "branch_failure";
 /// The branch of an If that this condition takes.
 const char* branch_name(const TensorView& condition);
 
-/// What a node gives its subgraph as that graph's own inputs, in every iteration. `declared` is the
-/// subgraph's signature.
-std::vector<TensorInfo> subgraph_inputs(const Node& node, const Signature& declared);
+/// What a node gives a subgraph as that graph's own inputs, in every turn. Throws unless the graph
+/// has so many beside its captures.
+std::vector<TensorInfo> subgraph_inputs(const Node& node, const Graph& graph, size_t captures);
 
 }  // namespace twinfer::engine

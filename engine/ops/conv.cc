@@ -45,27 +45,35 @@ void conv(const Invocation& call) {
   const size_t planes = result.size() / output_size;
 
   auto* out = result.as<double>();
-  Window(call.attributes, kernel_space).slide(input_space, output_space, [&](auto taps, double) {
-    for (size_t plane = 0; plane < planes; ++plane) {
-      const size_t filter = plane % filters;
-      spend(group_channels * taps.size());
-      const double* x = input.as<double>() + plane / group_filters * group_channels * input_size;
-      const double* w = weights.as<double>() + filter * group_channels * kernel_size;
-      double sum = bias ? bias.as<double>()[filter] : 0;
-      for (size_t channel = 0; channel < group_channels; ++channel) {
-        for (const Window::Tap& tap : taps) {
-          sum += x[channel * input_size + tap.input] * w[channel * kernel_size + tap.kernel];
+  Window(call.attributes, kernel_space)
+      .slide(input_space, output_space, call.allocator, [&](auto taps, double) {
+        for (size_t plane = 0; plane < planes; ++plane) {
+          const size_t filter = plane % filters;
+          spend(group_channels * taps.size());
+          const double* x =
+              input.as<double>() + plane / group_filters * group_channels * input_size;
+          const double* w = weights.as<double>() + filter * group_channels * kernel_size;
+          double sum = bias ? bias.as<double>()[filter] : 0;
+          for (size_t channel = 0; channel < group_channels; ++channel) {
+            for (const Window::Tap& tap : taps) {
+              sum += x[channel * input_size + tap.input] * w[channel * kernel_size + tap.kernel];
+            }
+          }
+          out[plane * output_size] = sum;
         }
-      }
-      out[plane * output_size] = sum;
-    }
-    ++out;
-  });
+        ++out;
+      });
   convert(result.view(), call.output());
 }
 
 constexpr auto kOperators = std::to_array<Operator>({
-    {"Conv", 2, 3, all_floating, conv_rule, conv, Operator::kAnyRank},
+    {{"Conv", "auto_pad dilations group kernel_shape pads strides"},
+     2,
+     3,
+     all_floating,
+     conv_rule,
+     conv,
+     Operator::kAnyRank},
 });
 
 }  // namespace

@@ -53,7 +53,7 @@ void conv_transpose(const Invocation& call) {
 
   const double* x = input.as<double>();
   const Window window = TransposedWindow(call.attributes, kernel_space).over_output(input_space);
-  window.slide(output_space, input_space, [&](auto taps, double) {
+  window.slide(output_space, input_space, call.allocator, [&](auto taps, double) {
     for (size_t plane = 0, planes = input.size() / input_size; plane < planes; ++plane) {
       spend(group_filters * taps.size());
       const double* w = weights.as<double>() + plane % channels * group_filters * kernel_size;
@@ -71,7 +71,14 @@ void conv_transpose(const Invocation& call) {
 }
 
 constexpr auto kOperators = std::to_array<Operator>({
-    {"ConvTranspose", 2, 3, all_floating, conv_transpose_rule, conv_transpose, Operator::kAnyRank},
+    {{"ConvTranspose",
+      "auto_pad dilations group kernel_shape output_padding output_shape pads strides"},
+     2,
+     3,
+     all_floating,
+     conv_transpose_rule,
+     conv_transpose,
+     Operator::kAnyRank},
 });
 
 }  // namespace

@@ -116,7 +116,12 @@ void deform_conv(const Invocation& call) {
 }
 
 constexpr auto kOperators = std::to_array<Operator>({
-    {"DeformConv", 3, 5, all_floating, deform_conv_shape, deform_conv},
+    {{"DeformConv", "dilations group kernel_shape offset_group pads strides"},
+     3,
+     5,
+     all_floating,
+     deform_conv_shape,
+     deform_conv},
 });
 
 }  // namespace

@@ -61,8 +61,8 @@ void eye(const Invocation& call) {
 }
 
 constexpr auto kOperators = std::to_array<Operator>({
-    {"Trilu", 1, 2, triangle_type, triangle_shape, triangle},
-    {"EyeLike", 1, 1, eye_type, eye_shape, eye},
+    {{"Trilu", "upper"}, 1, 2, triangle_type, triangle_shape, triangle},
+    {{"EyeLike", "dtype k"}, 1, 1, eye_type, eye_shape, eye},
 });
 
 }  // namespace

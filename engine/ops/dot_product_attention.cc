@@ -1,5 +1,6 @@
 #include "engine/ops/dot_product_attention.h"
 
+#include "engine/ops/fused.h"
 #include "engine/ops/heads.h"
 #include "engine/ops/rules.h"
 
@@ -101,8 +102,34 @@ void DotProductAttention::penalize(Value* condition, double penalty) {
       graph_.emit("Where", {condition, graph_.scalar(penalty, type_), graph_.scalar(0, type_)}));
 }
 
-void DotProductAttention::hide_future(Value* positions) {
-  penalize(graph_.emit("Greater", {key_indices(), positions}));
+void DotProductAttention::hide_after(Value* positions) {
+  Value* end = graph_.sum(positions, graph_.integers({1}));
+  end_key_ = graph_.emit("Min", {end, end_key_ ? end_key_ : graph_.size_of(key_, kTokens)});
+  if (!first_key_) first_key_ = graph_.integers({0});
+}
+
+void DotProductAttention::hide_before(Value* positions) {
+  first_key_ = graph_.emit("Max", {positions, first_key_ ? first_key_ : graph_.integers({0})});
+  if (!end_key_) end_key_ = graph_.size_of(key_, kTokens);
+}
+
+Value* DotProductAttention::mask_keys(Value* scores) const {
+  if (!first_key_) return scores;
+  return graph_.emit(kMaskKeys, {scores, grouped(first_key_), grouped(end_key_)});
+}
+
+Value* DotProductAttention::blind_queries(Value* bias) const {
+  Value* has_no_range =
+      first_key_ ? grouped(graph_.emit("GreaterOrEqual", {first_key_, end_key_})) : nullptr;
+  if (!bias) return has_no_range;
+  if (has_no_range) {
+    Value* sizes =
+        graph_.concat(0, {graph_.sizes_of(has_no_range, 0, -1), graph_.size_of(key_, kTokens)});
+    bias = mask_keys(graph_.emit("Expand", {bias, sizes}));
+  }
+  Value* axes = bias->info.shape->empty() ? nullptr : graph_.integers({-1});
+  return graph_.emit("Equal",
+                     {graph_.emit("ReduceMax", {bias, axes}), graph_.scalar(kHidden, type_)});
 }
 
 Value* DotProductAttention::grouped(Value* tensor) const {
@@ -150,13 +177,10 @@ Value* DotProductAttention::attend(const Options& options) {
   stages_[kCapped] = scores;
 
   Value* bias = grouped(bias_);
-  stages_[kBiased] = graph_.sum(scores, bias);
+  stages_[kBiased] = mask_keys(graph_.sum(scores, bias));
   Value* weights = stages_[kWeights] = softmax(stages_[kBiased], options.sinks);
   Value* result = graph_.emit("MatMul", {weights, operand(value_)});
-  if (options.clears_blind_queries && bias) {
-    Value* axes = bias->info.shape->empty() ? nullptr : graph_.integers({-1});
-    Value* is_blind = graph_.emit(
-        "Equal", {graph_.emit("ReduceMax", {bias, axes}), graph_.scalar(kHidden, type_)});
+  if (Value* is_blind = options.clears_blind_queries ? blind_queries(bias) : nullptr) {
     Value* zero = graph_.scalar(0, type_);
     stages_[kWeights] = graph_.emit("Where", {is_blind, zero, weights});
     result = graph_.emit("Where", {is_blind, zero, result});

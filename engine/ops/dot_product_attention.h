@@ -37,8 +37,9 @@ class DotProductAttention {
   /// The same, of one that may end before the keys do. The rest are hidden.
   void add_short_bias(Value* bias);
   void penalize(Value* condition, double penalty = kHidden);
-  /// Hides the keys that come after each query's position among them.
-  void hide_future(Value* positions);
+  /// Hide the keys that come after, or before, a position among them. There is one for each query.
+  void hide_after(Value* positions);
+  void hide_before(Value* positions);
 
   struct Options {
     std::optional<float> scale;  // By default, 1 / sqrt(features).
@@ -57,6 +58,10 @@ class DotProductAttention {
  private:
   /// Where query heads share keys, the axis of heads becomes [key heads, heads that share one].
   [[nodiscard]] Value* grouped(Value* tensor) const;
+  /// Hides the keys outside each query's range.
+  [[nodiscard]] Value* mask_keys(Value* scores) const;
+  /// True for each query that sees no key.
+  [[nodiscard]] Value* blind_queries(Value* bias) const;
   [[nodiscard]] Value* softmax(Value* scores, Value* sinks) const;
 
   Expansion& graph_;
@@ -65,6 +70,9 @@ class DotProductAttention {
   Value* key_;
   Value* value_;
   Value* bias_ = nullptr;
+  // The range of keys that each query sees. Both are null while that is all.
+  Value* first_key_ = nullptr;
+  Value* end_key_ = nullptr;
   bool has_groups_;
   std::array<Value*, kStageCount> stages_{};
 };

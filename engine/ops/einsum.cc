@@ -70,9 +70,6 @@ Equation::Equation(const Attributes& attributes, std::span<const TensorInfo* con
     terms.remove_prefix(std::min(term.size() + 1, terms.size()));
     Labels& labels = inputs.emplace_back(parse_term(term));
     const std::optional<Dims>& shape = operand->shape;
-    if (!shape && contains(labels, '.')) {
-      decline({"the term ", Quoted{term}, " needs an input whose rank is known at load"});
-    }
     const size_t rank = shape ? shape->size() : labels.size();
     const size_t axes = contains(labels, '.') ? rank + 1 - std::min(rank + 1, labels.size()) : 0;
     fill_ellipsis(labels, axes);
@@ -99,7 +96,14 @@ Equation::Equation(const Attributes& attributes, std::span<const TensorInfo* con
   }
 }
 
+/// Only the ranks of the inputs tell how many axes "..." stands for.
+bool has_ellipsis(const Attributes& attributes) {
+  return contains(attributes.text("equation", ""), '.');
+}
+
 void einsum_shape(const Inference& node) {
+  const auto has_rank = [](const TensorInfo* input) { return input->shape.has_value(); };
+  if (has_ellipsis(node.attributes) && !std::ranges::all_of(node.inputs, has_rank)) return;
   const Equation equation(node);
   Dims sizes('z' + 1, 1);
   for (size_t input = 0; input < node.inputs.size(); ++input) {
@@ -263,7 +267,10 @@ class Contraction {
 bool expand_einsum(Expansion& graph, const Node& node) {
   std::vector<const TensorInfo*> infos;
   infos.reserve(node.inputs.size());
-  for (const Value* input : node.inputs) infos.push_back(&input->info);
+  for (const Value* input : node.inputs) {
+    if (has_ellipsis(node.attributes)) known_shape(input);
+    infos.push_back(&input->info);
+  }
   const Equation equation(node.attributes, infos);
 
   // For each input, the labels that the output or a later input still needs.
@@ -286,14 +293,18 @@ bool expand_einsum(Expansion& graph, const Node& node) {
 }
 
 constexpr std::array kOperators{
-    Operator{.name = "Einsum",
-             .min_inputs = 1,
-             .max_inputs = Operator::kVariadic,
-             .type_rule = all_numeric,
-             .shape_rule = einsum_shape,
-             .run = nullptr,
-             .traits = Operator::kAnyRank,
-             .expand = expand_einsum},
+    Operator{{"Einsum", "equation"},
+             1,
+             Operator::kVariadic,
+             all_numeric,
+             einsum_shape,
+             nullptr,
+             Operator::kAnyRank,
+             0,
+             1,
+             {},
+             nullptr,
+             expand_einsum},
 };
 
 }  // namespace

@@ -85,8 +85,9 @@ bool Expansion::replace_outputs(const Node& node, std::initializer_list<Value*> 
 }
 
 const Dims& known_shape(const Value* value) {
-  if (!value->info.shape) decline({"the rank of ", Quoted{value->name}, " must be known at load"});
-  return *value->info.shape;
+  if (value->info.shape) return *value->info.shape;
+  throw UnknownRank(ErrorCode::unsupported,
+                    compose({"the rank of ", Quoted{value->name}, " cannot be known"}));
 }
 
 }  // namespace twinfer::engine

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "engine/core/error.h"
 #include "engine/ops/rules.h"
 
 namespace twinfer::engine {
@@ -47,7 +48,12 @@ class Expansion {
   bool replace_outputs(const Node& node, std::initializer_list<Value*> values);
 };
 
-/// Throws if not even the rank is known at load.
+/// Thrown by an expansion that must wait until a run has given its inputs their ranks.
+struct UnknownRank : Error {
+  using Error::Error;
+};
+
+/// Throws UnknownRank if not even that is known.
 const Dims& known_shape(const Value* value);
 
 /// What an expansion computes in, since the 16-bit floating types are only for storage.
@@ -56,7 +62,7 @@ constexpr ElementType arithmetic_type(ElementType type) {
 }
 
 /// An operator that is always expanded, so that its shapes follow from the nodes that replace it.
-constexpr Operator expanded(std::string_view name, size_t min_inputs, size_t max_inputs,
+constexpr Operator expanded(OperatorNames name, size_t min_inputs, size_t max_inputs,
                             void (*type_rule)(const Inference&),
                             bool (*expand)(Expansion&, const Node&), size_t max_outputs = 1) {
   Operator op{name, min_inputs, max_inputs, type_rule, no_shape, nullptr};

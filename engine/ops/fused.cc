@@ -1,5 +1,8 @@
 #include "engine/ops/fused.h"
 
+#include <limits>
+#include "engine/core/conversion.h"
+#include "engine/core/strided_walk.h"
 #include "engine/ops/activation.h"
 #include "engine/ops/catalog.h"
 #include "engine/ops/expansion.h"
@@ -80,8 +83,54 @@ void row_rule(const Inference& node) {
   node.set_shape(shape);
 }
 
+void require_key_bounds(const Inference& node, size_t first) {
+  for (const size_t input : {first, first + 1}) {
+    if (!node.has(input) || node.type(input) != ElementType::int64)
+      reject({"input ", input, " must be int64"});
+  }
+}
+
+void require_one_for_each_row(const Inference& node, size_t first, Dims scores) {
+  if (scores.empty()) reject({"the scores must have an axis of keys"});
+  scores.back() = 1;
+  for (const size_t input : {first, first + 1})
+    require_broadcast_to(node.shape(input), scores, "a bound of the keys");
+}
+
+void mask_keys_type(const Inference& node) {
+  require_key_bounds(node, 1);
+  first_floating(node);
+}
+
+void mask_keys_shape(const Inference& node) {
+  require_one_for_each_row(node, 1, node.shape(0));
+  same_shape(node);
+}
+
+void mask_keys(const Invocation& call) {
+  const TensorView& scores = call.output();
+  convert(call.inputs[0], scores);
+  const int64_t keys = scores.shape.back();
+  Shape rows = scores.shape;
+  rows.back() = 1;
+  const StridedWalk walk(rows, {broadcast_strides(call.inputs[1].shape, rows.size()),
+                                broadcast_strides(call.inputs[2].shape, rows.size())});
+  constexpr double kHidden = -std::numeric_limits<double>::infinity();
+  size_t index = 0;
+  walk.for_each_element([&](const StridedWalk::Offsets& at) {
+    const int64_t first = call.inputs[1].as<int64_t>()[at[0]];
+    const int64_t end = call.inputs[2].as<int64_t>()[at[1]];
+    for (int64_t key = 0; key < keys; ++key, ++index) {
+      if (key < first || key >= end) write_elements(&kHidden, 1, scores, index);
+    }
+  });
+}
+
 void attention_type(const Inference& node) {
-  all_alike(node);
+  const size_t floats = std::min<size_t>(node.inputs.size(), attention::kFirstKey);
+  all_alike({node.node, node.attributes, node.inputs.first(floats), node.outputs});
+  if (node.has(attention::kFirstKey) || node.has(attention::kEndKey))
+    require_key_bounds(node, attention::kFirstKey);
   if (node.type(0) != ElementType::float32) reject({"it takes float32, not ", node.type(0)});
 }
 
@@ -92,7 +141,7 @@ Permutation order_of(const Attributes& attributes, const char* name, size_t rank
 /// A prepared file holds this operator, so nothing is taken on trust.
 void attention_rule(const Inference& node) {
   const size_t rank = node.attributes.integers(attention::kOutputOrder).size();
-  for (size_t input = 0; input < node.inputs.size() && node.has(input); ++input) {
+  for (size_t input = 0; input <= attention::kMask && node.has(input); ++input) {
     const bool is_mask = input == attention::kMask;
     const char* name = is_mask ? attention::kOutputOrder : attention::kOrders[input];
     const bool fits = is_mask ? node.shape(input).size() <= rank : node.shape(input).size() == rank;
@@ -113,6 +162,7 @@ void attention_rule(const Inference& node) {
   };
   Dims scores = matmul_shape(matrices(attention::kQuery), matrices(attention::kKey));
   if (node.has(attention::kMask)) scores = broadcast(scores, node.shape(attention::kMask));
+  if (node.has(attention::kFirstKey)) require_one_for_each_row(node, attention::kFirstKey, scores);
   node.set_shape(permuted(matmul_shape(scores, matrices(attention::kValue)),
                           node.attributes.integers(attention::kOutputOrder)));
 }
@@ -128,6 +178,8 @@ bool expand_attention(Expansion& graph, const Node& node) {
   Value* scores = graph.emit("MatMul", {matrices(attention::kQuery), matrices(attention::kKey)});
   scores = graph.emit("Mul", {scores, graph.scalar(node.attributes.real("scale", 1))});
   if (Value* mask = node.input(attention::kMask)) scores = graph.emit("Add", {scores, mask});
+  if (Value* first = node.input(attention::kFirstKey))
+    scores = graph.emit(kMaskKeys, {scores, first, node.inputs[attention::kEndKey]});
   Value* result =
       graph.emit("MatMul", {graph.emit("Softmax", {scores}), matrices(attention::kValue)});
   graph.replace(node.output(), ordered(result, attention::kOutputOrder));
@@ -150,9 +202,10 @@ constexpr auto kOperators = std::to_array<Operator>({
     {quantized::kAveragePool, 1, 1, stored_type, pool_rule, nullptr},
     {quantized::kRowMagnitude, 1, 1, like_first, row_rule, nullptr},
     {quantized::kQuantizeRows, 2, 2, stored_type, same_shape, nullptr},
+    {kMaskKeys, 3, 3, mask_keys_type, mask_keys_shape, mask_keys},
     {attention::kName,
      3,
-     4,
+     attention::kInputCount,
      attention_type,
      attention_rule,
      nullptr,

@@ -88,13 +88,19 @@ inline constexpr std::string_view kRowMagnitude = "RowMagnitude";
 inline constexpr std::string_view kQuantizeRows = "QuantizeRows";
 }  // namespace quantized
 
-/// `softmax(query x key * scale + mask) x value`, over the last two axes.
+/// Of attention's scores, a first key and an end key. In each row, the scores outside that range
+/// become -infinity. The bounds are int64, and broadcast to one for each row. So causality and
+/// windows need no mask as large as the scores. It alone has a plain implementation.
+inline constexpr std::string_view kMaskKeys = "MaskKeys";
+
+/// `softmax(query x key * scale + mask) x value`, over the last two axes. With a first and an end
+/// key, MaskKeys comes before the softmax.
 ///
 /// The attribute for each of query, key and value gives the order that turns that input into the
 /// matrices of this formula, and the one for the output turns the result into the output.
 namespace attention {
 inline constexpr std::string_view kName = "FusedAttention";
-enum Input : size_t { kQuery, kKey, kValue, kMask };
+enum Input : size_t { kQuery, kKey, kValue, kMask, kFirstKey, kEndKey, kInputCount };
 inline constexpr std::array kOrders{"query_perm", "key_perm", "value_perm"};
 inline constexpr const char* kOutputOrder = "output_perm";
 }  // namespace attention

@@ -102,10 +102,15 @@ void reverse_sequence(const Invocation& call) {
 }
 
 constexpr auto kOperators = std::to_array<Operator>({
-    {"Gather", 2, 2, gather_type, gather_shape, gather},
-    {"GatherElements", 2, 2, gather_type, gather_elements_shape, gather_elements},
-    {"GatherND", 2, 2, gather_type, gather_nd_shape, gather_nd},
-    {"ReverseSequence", 2, 2, gather_type, reverse_sequence_shape, reverse_sequence},
+    {{"Gather", "axis"}, 2, 2, gather_type, gather_shape, gather},
+    {{"GatherElements", "axis"}, 2, 2, gather_type, gather_elements_shape, gather_elements},
+    {{"GatherND", "batch_dims"}, 2, 2, gather_type, gather_nd_shape, gather_nd},
+    {{"ReverseSequence", "batch_axis time_axis"},
+     2,
+     2,
+     gather_type,
+     reverse_sequence_shape,
+     reverse_sequence},
 });
 
 }  // namespace

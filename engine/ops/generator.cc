@@ -143,11 +143,11 @@ void one_hot(const Invocation& call) {
 constexpr uint8_t kReadsShape = Operator::kShapeOnly | Operator::kAnyRank;
 
 constexpr auto kOperators = std::to_array<Operator>({
-    {"Shape", 1, 1, gives_int64, shape_shape, shape, kReadsShape},
+    {{"Shape", "end start"}, 1, 1, gives_int64, shape_shape, shape, kReadsShape},
     {"Size", 1, 1, gives_int64, size_shape, size, kReadsShape},
-    {"ConstantOfShape", 1, 1, filled_type, filled_shape, fill, 0, 0b1},
-    {"Range", 3, 3, all_numeric, range_shape, range, 0, 0b111},
-    {"OneHot", 3, 3, one_hot_type, one_hot_shape, one_hot, 0, 0b10},
+    {{"ConstantOfShape", "value"}, 1, 1, filled_type, filled_shape, fill, 0, 0b1},
+    {{"Range", "stash_type"}, 3, 3, all_numeric, range_shape, range, 0, 0b111},
+    {{"OneHot", "axis"}, 3, 3, one_hot_type, one_hot_shape, one_hot, 0, 0b10},
 });
 
 }  // namespace

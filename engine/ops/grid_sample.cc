@@ -117,8 +117,20 @@ void affine_grid(const Invocation& call) {
 }
 
 constexpr auto kOperators = std::to_array<Operator>({
-    {"GridSample", 2, 2, grid_sample_type, grid_sample_shape, grid_sample},
-    {"AffineGrid", 2, 2, first_floating, affine_grid_shape, affine_grid, 0, 0b10},
+    {{"GridSample", "align_corners mode padding_mode"},
+     2,
+     2,
+     grid_sample_type,
+     grid_sample_shape,
+     grid_sample},
+    {{"AffineGrid", "align_corners"},
+     2,
+     2,
+     first_floating,
+     affine_grid_shape,
+     affine_grid,
+     0,
+     0b10},
 });
 
 }  // namespace

@@ -178,8 +178,18 @@ void conv(const Invocation& call) {
 constexpr auto kOperators = std::to_array<Operator>({
     {"MatMulInteger", 2, 4, product_type, matmul_rule, matmul},
     {"QLinearMatMul", 8, 8, product_type, matmul_rule, matmul},
-    {"ConvInteger", 2, 4, product_type, conv_rule, conv},
-    {"QLinearConv", 8, 9, product_type, conv_rule, conv},
+    {{"ConvInteger", "auto_pad dilations group kernel_shape pads strides"},
+     2,
+     4,
+     product_type,
+     conv_rule,
+     conv},
+    {{"QLinearConv", "auto_pad dilations group kernel_shape pads strides"},
+     8,
+     9,
+     product_type,
+     conv_rule,
+     conv},
 });
 
 }  // namespace

@@ -128,7 +128,14 @@ void linear_attention(const Invocation& call) {
 }
 
 constexpr auto kOperators = std::to_array<Operator>({
-    {"LinearAttention", 3, 6, linear_attention_type, linear_attention_shape, linear_attention, 0, 0,
+    {{"LinearAttention", "chunk_size kv_num_heads q_num_heads scale update_rule"},
+     3,
+     6,
+     linear_attention_type,
+     linear_attention_shape,
+     linear_attention,
+     0,
+     0,
      2},
 });
 

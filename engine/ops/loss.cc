@@ -71,8 +71,21 @@ void cross_entropy_loss(const Invocation& call) {
 }
 
 constexpr auto kOperators = std::to_array<Operator>({
-    {"NegativeLogLikelihoodLoss", 2, 3, loss_type, loss_shape, likelihood_loss},
-    {"SoftmaxCrossEntropyLoss", 2, 3, loss_type, loss_shape, cross_entropy_loss, 0, 0, 2},
+    {{"NegativeLogLikelihoodLoss", "ignore_index reduction"},
+     2,
+     3,
+     loss_type,
+     loss_shape,
+     likelihood_loss},
+    {{"SoftmaxCrossEntropyLoss", "ignore_index reduction"},
+     2,
+     3,
+     loss_type,
+     loss_shape,
+     cross_entropy_loss,
+     0,
+     0,
+     2},
 });
 
 }  // namespace

@@ -127,7 +127,7 @@ void gemm(const Invocation& call) {
 
 constexpr auto kOperators = std::to_array<Operator>({
     {"MatMul", 2, 2, all_numeric, matmul_rule, matmul},
-    {"Gemm", 2, 3, all_numeric, gemm_shape, gemm, Operator::kAnyRank},
+    {{"Gemm", "alpha beta transA transB"}, 2, 3, all_numeric, gemm_shape, gemm, Operator::kAnyRank},
 });
 
 }  // namespace

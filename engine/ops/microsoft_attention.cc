@@ -72,7 +72,7 @@ Value* attend(Expansion& graph, const Node& node, const std::array<Value*, 3>& b
     // Even if there are more keys than queries, onnxruntime shows the last query all of them.
     Value* indices = attention.query_indices();
     Value* last = graph.sum(graph.size_of(by_head[0], 2), graph.integers({-1}));
-    attention.hide_future(
+    attention.hide_after(
         graph.emit("Where", {graph.emit("Equal", {indices, last}), graph.size_of(by_head[1], 2),
                              graph.sum(indices, past_key ? graph.size_of(past_key, 2) : nullptr)}));
   }
@@ -238,6 +238,7 @@ enum Input : size_t {
   kValueScale,
   kQueryNorm,
   kKeyNorm,
+  kQueryLengths,
   kInputCount
 };
 
@@ -245,6 +246,7 @@ void type_rule(const Inference& node) {
   const Attributes& attributes = node.attributes;
   decline_if(node.has(kKeyScale) || node.has(kValueScale), "a quantized cache");
   decline_if(node.has(kQueryNorm) || node.has(kKeyNorm), "normalizing queries and keys");
+  decline_if(node.has(kQueryLengths), "query_seqlens");
   decline_if(attributes.flag("sliding_window_cache"), "sliding_window_cache");
   require_floating(node, {kQuery, kKey, kValue, kPastKey, kPastValue, kScoreBias, kSinks});
   require_together(node, kKey, kValue, "key and value");
@@ -343,10 +345,9 @@ bool expand(Expansion& graph, const Node& node) {
     Value* positions = graph.sum(attention.query_indices(), attention.per_sample(starts));
     newest = graph.emit("Min", {newest, positions});
   }
-  attention.hide_future(newest);
+  attention.hide_after(newest);
   if (const int64_t window = attributes.integer("local_window_size", -1); window > 0) {
-    Value* too_old = graph.emit("Sub", {newest, graph.integers({window})});
-    attention.penalize(graph.emit("LessOrEqual", {attention.key_indices(), too_old}));
+    attention.hide_before(graph.emit("Sub", {newest, graph.integers({window - 1})}));
   }
 
   DotProductAttention::Options options = options_of(attributes);
@@ -361,12 +362,22 @@ bool expand(Expansion& graph, const Node& node) {
 }  // namespace group_query
 
 constexpr auto kOperators = std::to_array<Operator>({
-    expanded("com.microsoft.Attention", 2, 7, projected::type_rule, projected::expand, 2),
-    expanded("com.microsoft.QAttention", 5, 9, quantized::type_rule, quantized::expand, 2),
-    expanded("com.microsoft.MultiHeadAttention", 1, 10, multi_head::type_rule, multi_head::expand,
-             4),
-    expanded("com.microsoft.GroupQueryAttention", 1, group_query::kInputCount,
-             group_query::type_rule, group_query::expand, 4),
+    expanded({"com.microsoft.Attention",
+              "do_rotary mask_filter_value num_heads past_present_share_buffer qkv_hidden_sizes "
+              "rotary_embedding_dim scale unidirectional"},
+             2, 7, projected::type_rule, projected::expand, 2),
+    expanded(
+        {"com.microsoft.QAttention",
+         "do_rotary mask_filter_value num_heads past_present_share_buffer scale unidirectional"},
+        5, 9, quantized::type_rule, quantized::expand, 2),
+    expanded(
+        {"com.microsoft.MultiHeadAttention", "mask_filter_value num_heads scale unidirectional"}, 1,
+        10, multi_head::type_rule, multi_head::expand, 4),
+    expanded({"com.microsoft.GroupQueryAttention",
+              "causal do_rotary k_norm_epsilon k_quant_type kv_cache_bit_width kv_num_heads "
+              "local_window_size num_heads q_norm_epsilon qk_norm_epsilon qk_output "
+              "rotary_interleaved scale sliding_window_cache smooth_softmax softcap v_quant_type"},
+             1, group_query::kInputCount, group_query::type_rule, group_query::expand, 4),
 });
 
 }  // namespace

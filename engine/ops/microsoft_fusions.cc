@@ -112,10 +112,16 @@ constexpr auto kOperators = std::to_array<Operator>({
     expanded("com.microsoft.Gelu", 1, 1, gelu_type, expand_gelu),
     expanded("com.microsoft.BiasGelu", 2, 2, gelu_type, expand_gelu),
     expanded("com.microsoft.FastGelu", 1, 2, gelu_type, expand_gelu),
-    expanded("com.microsoft.QuickGelu", 1, 1, all_floating, expand_quick_gelu),
-    expanded("com.microsoft.FusedMatMul", 2, 2, all_floating, expand_matmul),
-    expanded("com.microsoft.FusedGemm", 2, 3, all_floating, expand_gemm),
-    expanded("com.microsoft.FusedConv", 2, 4, all_floating, expand_conv),
+    expanded({"com.microsoft.QuickGelu", "alpha"}, 1, 1, all_floating, expand_quick_gelu),
+    expanded({"com.microsoft.FusedMatMul", "alpha transA transB transBatchA transBatchB"}, 2, 2,
+             all_floating, expand_matmul),
+    expanded(
+        {"com.microsoft.FusedGemm",
+         "activation activation_alpha activation_beta activation_gamma alpha beta transA transB"},
+        2, 3, all_floating, expand_gemm),
+    expanded({"com.microsoft.FusedConv",
+              "activation activation_params auto_pad dilations group kernel_shape pads strides"},
+             2, 4, all_floating, expand_conv),
 });
 
 }  // namespace

@@ -127,7 +127,7 @@ bool expand_alias(Expansion& graph, const Node& node) {
 }
 
 /// Since opset 21, the standard operators of these names take 4-bit tensors too.
-constexpr Operator alias(std::string_view name, void (*type_rule)(const Inference&)) {
+constexpr Operator alias(OperatorNames name, void (*type_rule)(const Inference&)) {
   Operator op = expanded(name, 2, 3, type_rule, expand_alias);
   op.traits = Operator::kPacked;
   return op;
@@ -177,21 +177,28 @@ bool expand_lstm(Expansion& graph, const Node& node) {
 }
 
 constexpr auto kOperators = std::to_array<Operator>({
-    alias("com.microsoft.QuantizeLinear", quantize_type),
-    alias("com.microsoft.DequantizeLinear", like_input<1>),
+    alias({"com.microsoft.QuantizeLinear", "axis"}, quantize_type),
+    alias({"com.microsoft.DequantizeLinear", "axis"}, like_input<1>),
     expanded("com.microsoft.QLinearAdd", 2, 8, like_first, expand_binary),
     expanded("com.microsoft.QLinearMul", 2, 8, like_first, expand_binary),
     expanded("com.microsoft.QLinearSigmoid", 2, 5, like_first, expand_unary),
-    expanded("com.microsoft.QLinearLeakyRelu", 2, 5, like_first, expand_unary),
-    expanded("com.microsoft.QLinearSoftmax", 2, 5, like_first, expand_softmax),
-    expanded("com.microsoft.QLinearAveragePool", 2, 5, like_first, expand_pool),
-    expanded("com.microsoft.QLinearGlobalAveragePool", 2, 5, like_first, expand_pool),
-    expanded("com.microsoft.QLinearConcat", 5, Operator::kVariadic, like_input<1>, expand_concat),
+    expanded({"com.microsoft.QLinearLeakyRelu", "alpha"}, 2, 5, like_first, expand_unary),
+    expanded({"com.microsoft.QLinearSoftmax", "axis opset"}, 2, 5, like_first, expand_softmax),
+    expanded({"com.microsoft.QLinearAveragePool",
+              "auto_pad ceil_mode channels_last count_include_pad kernel_shape pads strides"},
+             2, 5, like_first, expand_pool),
+    expanded({"com.microsoft.QLinearGlobalAveragePool", "channels_last"}, 2, 5, like_first,
+             expand_pool),
+    expanded({"com.microsoft.QLinearConcat", "axis"}, 5, Operator::kVariadic, like_input<1>,
+             expand_concat),
     expanded("com.microsoft.QLinearWhere", 9, 9, like_input<1>, expand_where),
-    expanded("com.microsoft.QGemm", 2, 9, gemm_type, expand_gemm),
+    expanded({"com.microsoft.QGemm", "alpha transA transB"}, 2, 9, gemm_type, expand_gemm),
     expanded("com.microsoft.MatMulIntegerToFloat", 4, 7, like_input<2>, expand_integer_matmul),
     expanded("com.microsoft.DynamicQuantizeMatMul", 3, 5, like_first, expand_dynamic_matmul),
-    expanded("com.microsoft.DynamicQuantizeLSTM", 3, 12, like_first, expand_lstm, 3),
+    expanded(
+        {"com.microsoft.DynamicQuantizeLSTM",
+         "activation_alpha activation_beta activations clip direction hidden_size input_forget"},
+        3, 12, like_first, expand_lstm, 3),
 });
 
 }  // namespace

@@ -56,7 +56,9 @@ void suppression_shape(const Inference& node) {
   const Dims boxes = node.inputs[kBoxes]->shape.value_or(any);
   require_shape(node, kScores, {boxes[0], any[1], boxes[1]}, "the tensor of scores");
   for (const size_t i : {kMostBoxes, kOverlapThreshold, kScoreThreshold}) {
-    if (node.has(i) && node.inputs[i]->shape) require_scalar(node, i, "a limit or threshold");
+    // An empty tensor stands for one that is left out.
+    if (node.has(i) && node.inputs[i]->shape && !product(node.shape(i)).is(0))
+      require_scalar(node, i, "a limit or threshold");
   }
   node.set_shape({Dim::unknown(), 3});
 }
@@ -65,7 +67,8 @@ class Selector {
  public:
   explicit Selector(const Production& call)
       : is_centered_(call.attributes.flag("center_point_box")),
-        most_(call.input(kMostBoxes) ? element_at<int64_t>(call.input(kMostBoxes), 0) : 0),
+        most_(is_given(call.input(kMostBoxes)) ? element_at<int64_t>(call.input(kMostBoxes), 0)
+                                               : 0),
         most_overlap_(threshold(call.input(kOverlapThreshold)).value_or(0)),
         least_score_(threshold(call.input(kScoreThreshold))) {
     if (!(most_overlap_ >= 0 && most_overlap_ <= 1)) reject({"iou_threshold must be from 0 to 1"});
@@ -81,6 +84,7 @@ class Selector {
     const auto is_worse = [&](size_t a, size_t b) {
       return scores[a] == scores[b] ? a > b : scores[a] < scores[b];
     };
+    spend(scores.size());
     std::ranges::make_heap(waiting, is_worse);
     std::vector<Box> kept;
     for (; !waiting.empty() && std::ssize(kept) < most_; waiting.pop_back()) {
@@ -95,8 +99,9 @@ class Selector {
   }
 
  private:
+  static bool is_given(const TensorView& input) { return input && input.size() > 0; }
   static std::optional<float> threshold(const TensorView& input) {
-    if (!input) return std::nullopt;
+    if (!is_given(input)) return std::nullopt;
     return static_cast<float>(element_at<double>(input, 0));
   }
 
@@ -113,11 +118,15 @@ void suppress(const Production& call) {
   const int64_t classes = scores.shape()[1];
   const auto count = static_cast<size_t>(scores.shape()[2]);
 
+  // Each list may be twice as large as what it holds.
+  CountedBytes counted(call.allocator);
+  counted.add(count * sizeof(size_t) * 2);
   std::vector<int64_t> selected;
   for (size_t first = 0; first < scores.size(); first += count) {
     const auto row = static_cast<int64_t>(first / count);
     const float* image = boxes.as<float>() + static_cast<size_t>(row / classes) * count * 4;
     selector.select(image, {scores.as<float>() + first, count}, [&](size_t box) {
+      counted.add(2 * (sizeof(Box) + 3 * sizeof(int64_t)));
       for (const int64_t index : {row / classes, row % classes, static_cast<int64_t>(box)}) {
         selected.push_back(index);
       }
@@ -128,13 +137,17 @@ void suppress(const Production& call) {
 }
 
 constexpr auto kOperators = std::to_array<Operator>({
-    {.name = "NonMaxSuppression",
-     .min_inputs = 2,
-     .max_inputs = 5,
-     .type_rule = suppression_type,
-     .shape_rule = suppression_shape,
-     .traits = Operator::kAnyRank,
-     .produce = suppress},
+    {{"NonMaxSuppression", "center_point_box"},
+     2,
+     5,
+     suppression_type,
+     suppression_shape,
+     nullptr,
+     Operator::kAnyRank,
+     0,
+     1,
+     {},
+     suppress},
 });
 
 }  // namespace

@@ -21,6 +21,15 @@ void refuse_packed(const Inference& node) {
 
 }  // namespace
 
+bool OperatorNames::has_attribute(std::string_view attribute) const {
+  for (std::string_view rest = attributes; !rest.empty();) {
+    const std::string_view word = rest.substr(0, rest.find(' '));
+    if (word == attribute) return true;
+    rest.remove_prefix(std::min(word.size() + 1, rest.size()));
+  }
+  return false;
+}
+
 std::optional<Dims> Inference::integers(size_t input) const {
   if (!has(input)) return Dims();
   const TensorInfo& info = *inputs[input];
@@ -29,6 +38,11 @@ std::optional<Dims> Inference::integers(size_t input) const {
     reject({"input ", input, " must be a list, but has shape ", to_text(*info.shape)});
   }
   if (info.constant) {
+    if (info.constant.size() > std::max(kLongestShapeList, outputs.size())) {
+      fail(ErrorCode::limit_exceeded,
+           {"input ", input, " has ", info.constant.size(),
+            " numbers, but a tensor may have at most ", kMaxRank, " dimensions"});
+    }
     Dims elements;
     for (size_t i = 0; i < info.constant.size(); ++i) {
       elements.emplace_back(element_at<int64_t>(info.constant.view(), i));

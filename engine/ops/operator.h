@@ -7,6 +7,7 @@
 #include "engine/core/datum.h"
 #include "engine/core/message.h"
 #include "engine/graph/graph.h"
+#include "engine/ops/random.h"
 
 namespace twinfer::engine {
 
@@ -35,6 +36,7 @@ struct Inference {
 struct Operands {
   std::span<const TensorView> inputs;
   std::span<const TensorView> outputs;
+  RandomKey random_key;  // Of a random operator.
 
   /// False if it is left out.
   [[nodiscard]] TensorView input(size_t index) const {
@@ -55,12 +57,18 @@ struct Invocation : Operands {
   [[nodiscard]] Tensor widened(size_t index) const;
 };
 
-/// How control flow runs a node's subgraphs. The runtime implements it.
-class SubgraphRunner {
+/// Control flow that is under way. The runtime runs the subgraphs that it asks for, one turn at a
+/// time, and so can pause or stop at any step within them.
+class Turns {
  public:
-  virtual ~SubgraphRunner() = default;
-  /// `inputs` are the subgraph's own. The runner adds those that it captures.
-  virtual std::vector<Datum> run(const Subgraph& subgraph, std::span<const Datum> inputs) = 0;
+  virtual ~Turns() = default;
+
+  /// Sets `inputs`, and gives the subgraph to run on them. Null once the node's outputs are set.
+  virtual const Subgraph* next() = 0;
+  /// Takes that subgraph's outputs.
+  virtual void take(std::span<const Datum> results) = 0;
+
+  std::vector<Datum> inputs;  // The subgraph's own. The runtime adds those that it captures.
 };
 
 /// A node that makes its own outputs, since no rule could know their shapes. Its rules have passed.
@@ -70,7 +78,8 @@ struct Production {
   Allocator& allocator;
   std::span<const Datum> inputs;  // It must not write to their elements, but may share them.
   std::span<Datum> outputs;
-  SubgraphRunner& subgraphs;
+  /// Control flow sets this in place of its outputs. Both spans last as long as it does.
+  std::unique_ptr<Turns>& turns;
 
   /// False if it is left out.
   [[nodiscard]] TensorView input(size_t index) const {
@@ -82,7 +91,23 @@ struct Production {
 
 class Expansion;
 
-struct Operator {
+/// What a file calls an operator and its attributes.
+struct OperatorNames {
+  // NOLINTNEXTLINE(google-explicit-constructor): most operators have no attributes.
+  constexpr OperatorNames(const char* op_name, const char* attribute_names = "")
+      : name(op_name), attributes(attribute_names) {}
+
+  // NOLINTNEXTLINE(google-explicit-constructor)
+  constexpr OperatorNames(std::string_view op_name) : name(op_name), attributes("") {}
+
+  [[nodiscard]] bool has_attribute(std::string_view attribute) const;
+
+  std::string_view name;
+  /// Those of every opset, with spaces between them. The reader refuses any other.
+  const char* attributes;
+};
+
+struct Operator : OperatorNames {
   static constexpr size_t kVariadic = SIZE_MAX;
   enum Trait : uint8_t {
     /// The output is the first input's bytes under another shape.
@@ -93,6 +118,8 @@ struct Operator {
     kAnyRank = 4,
     /// Each element of the output comes from the same place in the broadcast inputs.
     kElementwise = 8,
+    /// It draws random numbers, so it is never folded.
+    kRandom = 16,
     /// It takes 4-bit tensors. So do views, and those that read only shapes; `infer` refuses the
     /// rest.
     kPacked = 64,
@@ -100,7 +127,6 @@ struct Operator {
     kContainers = 128,
   };
 
-  std::string_view name;
   size_t min_inputs;
   size_t max_inputs;
   void (*type_rule)(const Inference&);

@@ -46,7 +46,7 @@ void unwrap(const Production& call) {
 constexpr uint8_t kContainers = Operator::kContainers;
 
 constexpr auto kOperators = std::to_array<Operator>({
-    {"Optional", 0, 1, wrap_type, no_shape, nullptr, kContainers, 0, 1, {}, wrap},
+    {{"Optional", "type"}, 0, 1, wrap_type, no_shape, nullptr, kContainers, 0, 1, {}, wrap},
     {"OptionalHasElement",
      0,
      1,

@@ -149,8 +149,8 @@ void center(const Invocation& call) {
 }
 
 constexpr auto kOperators = std::to_array<Operator>({
-    {"Pad", 2, 4, like_first, pad_shape, pad, 0, 0b1010, 1, {"pads", "value"}},
-    {"CenterCropPad", 2, 2, like_first, center_shape, center, 0, 0b10},
+    {{"Pad", "mode pads value"}, 2, 4, like_first, pad_shape, pad, 0, 0b1010, 1, {"pads", "value"}},
+    {{"CenterCropPad", "axes"}, 2, 2, like_first, center_shape, center, 0, 0b10},
 });
 
 }  // namespace

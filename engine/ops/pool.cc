@@ -25,7 +25,7 @@ ShapeView kernel_for(const Attributes& attributes, const Dims& input) {
 Dims pool_shape(const Attributes& attributes, const Dims& input) {
   const Window window(attributes, kernel_for(attributes, input));
   Dims shape = input;
-  for (size_t i = 0; i < window.rank(); ++i) shape[i + 2] = window.output_size(i, input[i + 2]);
+  for (size_t i = 0; i < window.rank(); ++i) shape[i + 2] = window.pooled_size(i, input[i + 2]);
   return shape;
 }
 
@@ -90,7 +90,7 @@ void pool(const Invocation& call, const Window& window, Pooling pooling) {
   const auto power = static_cast<double>(call.attributes.integer("p", 2));
 
   size_t position = 0;
-  window.slide(input_space, output_space, [&](auto taps, double padded_count) {
+  window.slide(input_space, output_space, call.allocator, [&](auto taps, double padded_count) {
     for (size_t plane = 0; plane < result.size() / output_size; ++plane) {
       const double* x = input.as<double>() + plane * input_size;
       const size_t out = plane * output_size + position;
@@ -128,7 +128,7 @@ void global(const Invocation& call) {
   pool(call, Window({}, call.inputs[0].shape.subspan(2)), kPooling);
 }
 
-/// The smallest shape that pools to the input's. MaxUnpool's indices count through this one.
+/// The smallest shape that pools to the input's.
 Dims unpooled_shape(const Attributes& attributes, Dims shape) {
   const TransposedWindow window(attributes, kernel_for(attributes, shape));
   for (size_t i = 2; i < shape.size(); ++i) shape[i] = window.output_size(i - 2, shape[i]);
@@ -146,42 +146,50 @@ void unpool_shape(const Inference& node) {
   node.set_shape(least);
   if (!node.has(2)) return;
   require_shape(node, 2, {std::ssize(least)}, "output_shape");
-  const Dims given = node.integers(2).value_or(Dims(least.size(), Dim::unknown()));
-  for (size_t axis = 0; axis < least.size(); ++axis) {
-    if (given[axis].is_constant() && least[axis].is_constant() &&
-        given[axis].value() < least[axis].value()) {
-      reject({"output_shape ", to_text(given), " must be at least ", to_text(least)});
-    }
-  }
-  node.set_shape(given);
+  node.set_shape(node.integers(2).value_or(Dims(least.size(), Dim::unknown())));
 }
 
 void unpool(const Invocation& call) {
   const TensorView& input = call.inputs[0];
   const TensorView& output = call.output();
-  const auto least = *constants_of(unpooled_shape(call.attributes, to_dims(input.shape)));
-  const auto size = static_cast<int64_t>(element_count(least));
-  const StridedWalk walk(least, {dense_strides(output.shape)});
+  const auto size = static_cast<int64_t>(output.size());
   const size_t width = input.width();
   std::ranges::fill(output.bytes(), std::byte{});
   for (size_t i = 0, count = input.size(); i < count; ++i) {
     const auto index = element_at<int64_t>(call.inputs[1], i);
     if (index < 0 || index >= size) {
-      reject({"index ", index, " is outside the unpooled shape ", ShapeView(least)});
+      reject({"index ", index, " is outside the unpooled shape ", output.shape});
     }
-    const auto place = static_cast<size_t>(walk.offsets_of_element(static_cast<size_t>(index))[0]);
-    std::copy_n(input.data + i * width, width, output.data + place * width);
+    std::copy_n(input.data + i * width, width, output.data + static_cast<size_t>(index) * width);
   }
 }
 
 constexpr auto kOperators = std::to_array<Operator>({
-    {"MaxPool", 1, 1, max_pool_type, windowed_shape, windowed<Pooling::maximum>, 0, 0, 2},
-    {"AveragePool", 1, 1, all_floating, windowed_shape, windowed<Pooling::average>},
-    {"LpPool", 1, 1, lp_pool_type, windowed_shape, windowed<Pooling::norm>},
+    {{"MaxPool", "auto_pad ceil_mode dilations kernel_shape pads storage_order strides"},
+     1,
+     1,
+     max_pool_type,
+     windowed_shape,
+     windowed<Pooling::maximum>,
+     0,
+     0,
+     2},
+    {{"AveragePool", "auto_pad ceil_mode count_include_pad dilations kernel_shape pads strides"},
+     1,
+     1,
+     all_floating,
+     windowed_shape,
+     windowed<Pooling::average>},
+    {{"LpPool", "auto_pad ceil_mode dilations kernel_shape p pads strides"},
+     1,
+     1,
+     lp_pool_type,
+     windowed_shape,
+     windowed<Pooling::norm>},
     {"GlobalMaxPool", 1, 1, all_floating, global_shape, global<Pooling::maximum>},
     {"GlobalAveragePool", 1, 1, all_floating, global_shape, global<Pooling::average>},
-    {"GlobalLpPool", 1, 1, lp_pool_type, global_shape, global<Pooling::norm>},
-    {"MaxUnpool", 2, 3, unpool_type, unpool_shape, unpool, 0, 0b100},
+    {{"GlobalLpPool", "p"}, 1, 1, lp_pool_type, global_shape, global<Pooling::norm>},
+    {{"MaxUnpool", "kernel_shape pads strides"}, 2, 3, unpool_type, unpool_shape, unpool, 0, 0b100},
 });
 
 }  // namespace

@@ -179,8 +179,20 @@ void quantize_dynamically(const Invocation& call) {
 }
 
 constexpr auto kOperators = std::to_array<Operator>({
-    {"QuantizeLinear", 2, 3, quantize_type, scaled_shape, quantize, Operator::kPacked},
-    {"DequantizeLinear", 2, 3, dequantize_type, scaled_shape, dequantize, Operator::kPacked},
+    {{"QuantizeLinear", "axis block_size output_dtype precision saturate"},
+     2,
+     3,
+     quantize_type,
+     scaled_shape,
+     quantize,
+     Operator::kPacked},
+    {{"DequantizeLinear", "axis block_size output_dtype"},
+     2,
+     3,
+     dequantize_type,
+     scaled_shape,
+     dequantize,
+     Operator::kPacked},
     {"DynamicQuantizeLinear", 1, 1, dynamic_type, dynamic_shape, quantize_dynamically,
      Operator::kAnyRank, 0, 3},
 });

@@ -1,6 +1,5 @@
-// Random operators. Each element is a function of the node's seed, or else its name, and of the
-// element's index. They keep no state, so every run and every target gives the same values, and
-// folding one into a constant changes nothing.
+// Random operators. Each element is a function of a RandomKey and of its own index, so they keep no
+// state, and every target draws the same numbers from one key.
 #include <bit>
 #include <cmath>
 #include <numbers>
@@ -14,22 +13,21 @@
 namespace twinfer::engine {
 namespace {
 
-/// The SplitMix64 sequence of Steele, Lea and Flood, of which any term can be had directly.
 class RandomStream {
  public:
-  explicit RandomStream(const Node& node) {
-    if (!node.attributes.has("seed")) {
-      for (const char letter : node.name) key_ = bits(static_cast<uint8_t>(letter));
-    } else if (is(&node, "Dropout")) {
-      key_ = bits(static_cast<uint64_t>(node.attributes.integer("seed")));
-    } else {
-      key_ = bits(std::bit_cast<uint32_t>(node.attributes.real("seed", 0)));
+  explicit RandomStream(const Invocation& call) {
+    const Attributes& attributes = call.attributes;
+    uint64_t seed = call.random_key.seed;
+    if (attributes.has("seed")) {
+      seed = is(&call.node, "Dropout") ? static_cast<uint64_t>(attributes.integer("seed"))
+                                       : std::bit_cast<uint32_t>(attributes.real("seed", 0));
     }
+    key_ = split_mix(split_mix(0, seed), call.random_key.occasion);
   }
 
   /// In [0, 1), with so many binary digits.
   [[nodiscard]] double uniform(uint64_t index, int digits = 53) const {
-    return static_cast<double>(bits(index) >> (64 - digits)) /
+    return static_cast<double>(split_mix(key_, index) >> (64 - digits)) /
            static_cast<double>(uint64_t{1} << digits);
   }
 
@@ -40,14 +38,7 @@ class RandomStream {
   }
 
  private:
-  [[nodiscard]] uint64_t bits(uint64_t index) const {
-    uint64_t z = key_ + (index + 1) * 0x9e3779b97f4a7c15;
-    z = (z ^ z >> 30) * 0xbf58476d1ce4e5b9;
-    z = (z ^ z >> 27) * 0x94d049bb133111eb;
-    return z ^ z >> 31;
-  }
-
-  uint64_t key_ = 0;
+  uint64_t key_;
 };
 
 void generate(const TensorView& output, FunctionRef<double(size_t)> element) {
@@ -69,14 +60,14 @@ void noise_shape(const Inference& node) {
 }
 
 void normal(const Invocation& call) {
-  const RandomStream stream(call.node);
+  const RandomStream stream(call);
   const double mean = call.attributes.real("mean", 0);
   const double scale = call.attributes.real("scale", 1);
   generate(call.output(), [&](size_t i) { return mean + scale * stream.normal(i); });
 }
 
 void uniform(const Invocation& call) {
-  const RandomStream stream(call.node);
+  const RandomStream stream(call);
   const double low = call.attributes.real("low", 0);
   const double high = call.attributes.real("high", 1);
   // With no more digits than the output holds, rounding cannot turn a number below 1 into 1.
@@ -94,7 +85,7 @@ void bernoulli_type(const Inference& node) {
 }
 
 void bernoulli(const Invocation& call) {
-  const RandomStream stream(call.node);
+  const RandomStream stream(call);
   generate(call.output(), [&](size_t i) {
     return stream.uniform(i) < element_at<double>(call.inputs[0], i) ? 1.0 : 0.0;
   });
@@ -121,7 +112,7 @@ void multinomial(const Invocation& call) {
     for (size_t i = 1; i < rows.length; ++i) sums[i] += sums[i - 1];
     if (std::isnan(sums[0])) reject({"row ", row, " holds NaN or +infinity, or only -infinity"});
   }
-  const RandomStream stream(call.node);
+  const RandomStream stream(call);
   const auto samples = static_cast<size_t>(call.output().shape[1]);
   generate(call.output(), [&](size_t i) {
     const double* first = cumulative.as<double>() + rows.first(i / samples);
@@ -150,7 +141,7 @@ void dropout(const Invocation& call) {
   };
   const double ratio = scalar(kTrainingMode, 0) != 0 ? scalar(kRatio, 0.5) : 0;
   if (!(ratio >= 0 && ratio < 1)) reject({"the ratio must be at least 0 and below 1"});
-  const RandomStream stream(call.node);
+  const RandomStream stream(call);
   const auto mask = [&](size_t i) { return stream.uniform(i) >= ratio ? 1.0 : 0.0; };
   if (call.outputs.size() > 1) generate(call.outputs[1], mask);
   if (ratio == 0) return convert(call.inputs[kData], call.output());
@@ -160,14 +151,33 @@ void dropout(const Invocation& call) {
 }
 
 // None is marked as elementwise, because a pass may then reorder the elements that it sees.
+constexpr uint8_t kRandom = Operator::kRandom;
 constexpr auto kOperators = std::to_array<Operator>({
-    {"RandomNormal", 0, 0, noise_type, noise_shape, normal},
-    {"RandomUniform", 0, 0, noise_type, noise_shape, uniform},
-    {"RandomNormalLike", 1, 1, noise_type, same_shape, normal},
-    {"RandomUniformLike", 1, 1, noise_type, same_shape, uniform},
-    {"Bernoulli", 1, 1, bernoulli_type, same_shape, bernoulli},
-    {"Multinomial", 1, 1, multinomial_type, multinomial_shape, multinomial},
-    {"Dropout", 1, 3, dropout_type, dropout_shape, dropout, 0, 0, 2},
+    {{"RandomNormal", "dtype mean scale seed shape"},
+     0,
+     0,
+     noise_type,
+     noise_shape,
+     normal,
+     kRandom},
+    {{"RandomUniform", "dtype high low seed shape"},
+     0,
+     0,
+     noise_type,
+     noise_shape,
+     uniform,
+     kRandom},
+    {{"RandomNormalLike", "dtype mean scale seed"}, 1, 1, noise_type, same_shape, normal, kRandom},
+    {{"RandomUniformLike", "dtype high low seed"}, 1, 1, noise_type, same_shape, uniform, kRandom},
+    {{"Bernoulli", "dtype seed"}, 1, 1, bernoulli_type, same_shape, bernoulli, kRandom},
+    {{"Multinomial", "dtype sample_size seed"},
+     1,
+     1,
+     multinomial_type,
+     multinomial_shape,
+     multinomial,
+     kRandom},
+    {{"Dropout", "ratio seed"}, 1, 3, dropout_type, dropout_shape, dropout, kRandom, 0, 2},
 });
 
 }  // namespace

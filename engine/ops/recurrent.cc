@@ -308,9 +308,37 @@ void recur(const Invocation& call) {
 }
 
 constexpr auto kOperators = std::to_array<Operator>({
-    {"RNN", 3, 6, recurrent_type, recurrent_shape, recur, Operator::kAnyRank, 0, 2},
-    {"GRU", 3, 6, recurrent_type, recurrent_shape, recur, Operator::kAnyRank, 0, 2},
-    {"LSTM", 3, 8, recurrent_type, recurrent_shape, recur, Operator::kAnyRank, 0, 3},
+    {{"RNN", "activation_alpha activation_beta activations clip direction hidden_size layout"},
+     3,
+     6,
+     recurrent_type,
+     recurrent_shape,
+     recur,
+     Operator::kAnyRank,
+     0,
+     2},
+    {{"GRU",
+      "activation_alpha activation_beta activations clip direction hidden_size layout "
+      "linear_before_reset"},
+     3,
+     6,
+     recurrent_type,
+     recurrent_shape,
+     recur,
+     Operator::kAnyRank,
+     0,
+     2},
+    {{"LSTM",
+      "activation_alpha activation_beta activations clip direction hidden_size input_forget "
+      "layout"},
+     3,
+     8,
+     recurrent_type,
+     recurrent_shape,
+     recur,
+     Operator::kAnyRank,
+     0,
+     3},
 });
 
 }  // namespace

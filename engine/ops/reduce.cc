@@ -13,8 +13,9 @@ namespace twinfer::engine {
 namespace {
 
 PerAxis<bool> reduced_axes(const Attributes& attributes, ShapeView axes, size_t rank) {
-  if (!axes.empty()) return axis_set(axes, rank);
-  return PerAxis<bool>(rank, !attributes.flag("noop_with_empty_axes"));
+  PerAxis<bool> reduced(rank, axes.empty() && !attributes.flag("noop_with_empty_axes"));
+  for (const int64_t axis : axes) reduced[resolve_axis(axis, rank)] = true;
+  return reduced;
 }
 
 void set_reduced_shape(const Inference& node, const PerAxis<bool>& reduced) {
@@ -228,25 +229,47 @@ void positions(const Invocation& call) {
   }
 }
 
-constexpr Operator reduction(std::string_view name, void (*run)(const Invocation&)) {
+constexpr Operator reduction(OperatorNames name, void (*run)(const Invocation&)) {
   return {name, 1, 2, like_first, reduce_shape, run, 0, 0b10, 1, {"axes"}};
 }
 
 constexpr std::array kOperators{
-    reduction("ReduceSum", reduce<Reduction::sum>),
-    reduction("ReduceMean", reduce<Reduction::mean>),
-    reduction("ReduceProd", reduce<Reduction::product>),
-    reduction("ReduceMin", reduce<Reduction::min>),
-    reduction("ReduceMax", reduce<Reduction::max>),
-    reduction("ReduceL1", reduce<Reduction::l1>),
-    reduction("ReduceL2", reduce<Reduction::l2>),
-    reduction("ReduceSumSquare", reduce<Reduction::sum_square>),
-    reduction("ReduceLogSum", reduce<Reduction::log_sum>),
-    reduction("ReduceLogSumExp", reduce<Reduction::log_sum_exp>),
-    Operator{"CumSum", 2, 2, cumulative_type, cumulative_shape, accumulate<Reduction::sum>},
-    Operator{"CumProd", 2, 2, cumulative_type, cumulative_shape, accumulate<Reduction::product>},
-    Operator{"ArgMax", 1, 1, position_type, position_shape, positions<true>},
-    Operator{"ArgMin", 1, 1, position_type, position_shape, positions<false>},
+    reduction({"ReduceSum", "axes keepdims noop_with_empty_axes"}, reduce<Reduction::sum>),
+    reduction({"ReduceMean", "axes keepdims noop_with_empty_axes"}, reduce<Reduction::mean>),
+    reduction({"ReduceProd", "axes keepdims noop_with_empty_axes"}, reduce<Reduction::product>),
+    reduction({"ReduceMin", "axes keepdims noop_with_empty_axes"}, reduce<Reduction::min>),
+    reduction({"ReduceMax", "axes keepdims noop_with_empty_axes"}, reduce<Reduction::max>),
+    reduction({"ReduceL1", "axes keepdims noop_with_empty_axes"}, reduce<Reduction::l1>),
+    reduction({"ReduceL2", "axes keepdims noop_with_empty_axes"}, reduce<Reduction::l2>),
+    reduction({"ReduceSumSquare", "axes keepdims noop_with_empty_axes"},
+              reduce<Reduction::sum_square>),
+    reduction({"ReduceLogSum", "axes keepdims noop_with_empty_axes"}, reduce<Reduction::log_sum>),
+    reduction({"ReduceLogSumExp", "axes keepdims noop_with_empty_axes"},
+              reduce<Reduction::log_sum_exp>),
+    Operator{{"CumSum", "exclusive reverse"},
+             2,
+             2,
+             cumulative_type,
+             cumulative_shape,
+             accumulate<Reduction::sum>},
+    Operator{{"CumProd", "exclusive reverse"},
+             2,
+             2,
+             cumulative_type,
+             cumulative_shape,
+             accumulate<Reduction::product>},
+    Operator{{"ArgMax", "axis keepdims select_last_index"},
+             1,
+             1,
+             position_type,
+             position_shape,
+             positions<true>},
+    Operator{{"ArgMin", "axis keepdims select_last_index"},
+             1,
+             1,
+             position_type,
+             position_shape,
+             positions<false>},
 };
 
 }  // namespace

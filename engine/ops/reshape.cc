@@ -111,11 +111,18 @@ constexpr uint8_t kView = Operator::kView;
 
 constexpr auto kOperators = std::to_array<Operator>({
     {"Identity", 1, 1, like_first, identity_shape, copy, kView},
-    {"Reshape", 2, 2, like_first, reshape_shape, copy, kView | Operator::kAnyRank, 0b10},
-    {"Flatten", 1, 1, like_first, flatten_shape, copy, kView},
-    {"Squeeze", 1, 2, like_first, squeeze_shape, copy, kView, 0b10, 1, {"axes"}},
-    {"Unsqueeze", 2, 2, like_first, unsqueeze_shape, copy, kView, 0b10, 1, {"axes"}},
-    {"BitCast", 1, 1, bit_cast_type, same_shape, bit_cast},
+    {{"Reshape", "allowzero"},
+     2,
+     2,
+     like_first,
+     reshape_shape,
+     copy,
+     kView | Operator::kAnyRank,
+     0b10},
+    {{"Flatten", "axis"}, 1, 1, like_first, flatten_shape, copy, kView},
+    {{"Squeeze", "axes"}, 1, 2, like_first, squeeze_shape, copy, kView, 0b10, 1, {"axes"}},
+    {{"Unsqueeze", "axes"}, 2, 2, like_first, unsqueeze_shape, copy, kView, 0b10, 1, {"axes"}},
+    {{"BitCast", "to"}, 1, 1, bit_cast_type, same_shape, bit_cast},
 });
 
 }  // namespace

@@ -42,7 +42,13 @@ struct Options {
     const Attributes& attributes = node.attributes;
     filter = {static_cast<Filter::Kind>(attributes.choice("mode", {"nearest", "linear", "cubic"})),
               attributes.real("cubic_coeff_a", -0.75F)};
-    if (node.opset < 11 || is(&node, "Upsample")) return;
+    if (is(&node, "Upsample")) return;
+    if (node.opset < 11) {
+      for (const char* name : {"coordinate_transformation_mode", "nearest_mode"}) {
+        if (attributes.has(name)) decline({"attribute ", Quoted{name}, " needs opset 11"});
+      }
+      return;
+    }
     scales_input = kScales;
     transform = static_cast<Transform>(attributes.choice(
         "coordinate_transformation_mode",
@@ -193,8 +199,7 @@ struct ResizedAxis {
         if (output == 1) return 0;
         break;
       case Transform::align_corners:
-        // ONNX's tests take the length before it is rounded down.
-        return output == 1 ? 0 : x * last / (scale.of(input) - 1);
+        return output == 1 ? 0 : x * last / (length - 1);
       case Transform::asymmetric:
         return unscaled(x);
       case Transform::tf_half_pixel_for_nn:
@@ -288,6 +293,10 @@ void interpolate_along(const ResizedAxis& axis, const Options& options, const Te
   // Thin slices go in blocks, so that the output is still written in long runs.
   constexpr size_t kRun = 512;
   std::vector<Stencil> stencils(std::min(ceil_div(kRun, split.inner), length));
+  // A filter that blurs reaches as far as the image shrinks. A stencil has two lists, which double.
+  const double taps = static_cast<double>(stencils.size()) * (2 * filter.reach() + 1);
+  const CountedBytes counted(
+      call.allocator, static_cast<size_t>(std::min(4 * sizeof(Stencil::Tap) * taps, 0x1p31)));
   const Tensor sums(call.allocator, ElementType::float64,
                     Shape{static_cast<int64_t>(stencils.size() * split.inner)});
   for (size_t first = 0; first < length; first += stencils.size()) {
@@ -334,7 +343,10 @@ void extrapolate(const ResizedAxis& axis, const Options& options, const Invocati
 void resize(const Invocation& call) {
   const Options options(call.node);
   const PerAxis<ResizedAxis> axes = changed_axes(call, options);
-  if (axes.empty()) return convert(call.inputs[kImage], call.output());
+  // PyTorch and onnxruntime copy an image whose size stays, even if a scale is not quite 1.
+  const bool keeps_size = std::ranges::equal(call.inputs[kImage].shape, call.output().shape);
+  if (axes.empty() || (keeps_size && !options.crops()))
+    return convert(call.inputs[kImage], call.output());
   const bool picks = options.filter.kind == Filter::kNearest;
 
   Tensor image = picks ? Tensor() : call.widened(kImage);
@@ -352,8 +364,26 @@ void resize(const Invocation& call) {
 }
 
 constexpr auto kOperators = std::to_array<Operator>({
-    {"Resize", 1, 4, resize_type, resize_shape, resize, Operator::kAnyRank, 0b1110},
-    {"Upsample", 2, 2, resize_type, resize_shape, resize, Operator::kAnyRank, 0b10, 1, {"scales"}},
+    {{"Resize",
+      "antialias axes coordinate_transformation_mode cubic_coeff_a exclude_outside "
+      "extrapolation_value keep_aspect_ratio_policy mode nearest_mode"},
+     1,
+     4,
+     resize_type,
+     resize_shape,
+     resize,
+     Operator::kAnyRank,
+     0b1110},
+    {{"Upsample", "mode scales"},
+     2,
+     2,
+     resize_type,
+     resize_shape,
+     resize,
+     Operator::kAnyRank,
+     0b10,
+     1,
+     {"scales"}},
 });
 
 }  // namespace

@@ -197,8 +197,20 @@ void max_roi_pool(const Invocation& call) {
 }
 
 constexpr auto kOperators = std::to_array<Operator>({
-    {"RoiAlign", 3, 3, roi_align_type, roi_align_shape, roi_align},
-    {"MaxRoiPool", 2, 2, all_floating, max_roi_pool_shape, max_roi_pool},
+    {{"RoiAlign",
+      "coordinate_transformation_mode mode output_height output_width sampling_ratio "
+      "spatial_scale"},
+     3,
+     3,
+     roi_align_type,
+     roi_align_shape,
+     roi_align},
+    {{"MaxRoiPool", "pooled_shape spatial_scale"},
+     2,
+     2,
+     all_floating,
+     max_roi_pool_shape,
+     max_roi_pool},
 });
 
 }  // namespace

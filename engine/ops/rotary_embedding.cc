@@ -129,8 +129,19 @@ void rotate(const Invocation& call) {
 }
 
 constexpr auto kOperators = std::to_array<Operator>({
-    {"RotaryEmbedding", 3, 4, rotary_type, rotary_shape, rotate},
-    {"com.microsoft.RotaryEmbedding", 4, 4, rotary_type, rotary_shape, rotate},
+    {{"RotaryEmbedding", "interleaved num_heads rotary_embedding_dim"},
+     3,
+     4,
+     rotary_type,
+     rotary_shape,
+     rotate},
+    {{"com.microsoft.RotaryEmbedding",
+      "interleaved is_packed_batching num_heads rotary_embedding_dim scale"},
+     4,
+     4,
+     rotary_type,
+     rotary_shape,
+     rotate},
 });
 
 }  // namespace

@@ -110,10 +110,15 @@ void update_cache(const Invocation& call) {
 }
 
 constexpr auto kOperators = std::to_array<Operator>({
-    {"Scatter", 3, 3, scatter_type, scatter_elements_shape, scatter_elements},
-    {"ScatterElements", 3, 3, scatter_type, scatter_elements_shape, scatter_elements},
-    {"ScatterND", 3, 3, scatter_type, scatter_slices_shape, scatter_slices},
-    {"TensorScatter", 2, 3, cache_type, cache_shape, update_cache},
+    {{"Scatter", "axis"}, 3, 3, scatter_type, scatter_elements_shape, scatter_elements},
+    {{"ScatterElements", "axis reduction"},
+     3,
+     3,
+     scatter_type,
+     scatter_elements_shape,
+     scatter_elements},
+    {{"ScatterND", "reduction"}, 3, 3, scatter_type, scatter_slices_shape, scatter_slices},
+    {{"TensorScatter", "axis mode"}, 2, 3, cache_type, cache_shape, update_cache},
 });
 
 }  // namespace

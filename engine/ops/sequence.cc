@@ -1,4 +1,4 @@
-// Sequences: lists of tensors of one type. A new one shares the tensors of the old.
+// Sequences: lists of tensors of one type.
 #include "engine/ops/catalog.h"
 #include "engine/ops/rules.h"
 #include "engine/ops/stack.h"
@@ -26,7 +26,7 @@ size_t position_of(const Production& call, size_t input, int64_t last) {
   if (given && (!is_index(given.type) || given.size() != 1)) {
     reject({"the position must be one integer, not ", given.type, " ", given.shape});
   }
-  const int64_t length = std::ssize(*call.inputs[0].sequence);
+  const int64_t length = std::ssize(call.inputs[0].sequence.tensors());
   const int64_t position = given ? element_at<int64_t>(given, 0) : last;
   if (position < -length || position > last || last < 0) {
     reject({"position ", position, " is out of range for a sequence of ", length});
@@ -45,10 +45,8 @@ void construct_type(const Inference& node) {
 }
 
 void construct(const Production& call) {
-  std::vector<Tensor> tensors;
-  tensors.reserve(call.inputs.size());
-  for (const Datum& input : call.inputs) tensors.push_back(input.tensor);
-  call.outputs[0] = Datum(std::move(tensors));
+  Sequence& result = call.outputs[0].sequence = Sequence(call.allocator);
+  for (const Datum& input : call.inputs) result.append(input.tensor);
 }
 
 void insert_type(const Inference& node) {
@@ -56,22 +54,26 @@ void insert_type(const Inference& node) {
   sequence_type<true, true>(node);
 }
 
+/// The input sequence, with `removed` tensors from position `at` on replaced by `added`, if any.
+void splice(const Production& call, size_t at, size_t removed, const Tensor& added) {
+  const Sequence& old = call.inputs[0].sequence;
+  Sequence& result = call.outputs[0].sequence = old;
+  result.truncate(at);
+  if (added) result.append(added);
+  for (const Tensor& later : old.tensors().subspan(at + removed)) result.append(later);
+}
+
 void insert(const Production& call) {
-  std::vector<Tensor> tensors = *call.inputs[0].sequence;
-  const size_t at = position_of(call, 2, std::ssize(tensors));
-  tensors.insert(tensors.begin() + static_cast<ptrdiff_t>(at), call.inputs[1].tensor);
-  call.outputs[0] = Datum(std::move(tensors));
+  const int64_t count = std::ssize(call.inputs[0].sequence.tensors());
+  splice(call, position_of(call, 2, count), 0, call.inputs[1].tensor);
 }
 
 void erase(const Production& call) {
-  std::vector<Tensor> tensors = *call.inputs[0].sequence;
-  tensors.erase(tensors.begin() +
-                static_cast<ptrdiff_t>(position_of(call, 1, std::ssize(tensors) - 1)));
-  call.outputs[0] = Datum(std::move(tensors));
+  splice(call, position_of(call, 1, std::ssize(call.inputs[0].sequence.tensors()) - 1), 1, {});
 }
 
 void element(const Production& call) {
-  const std::vector<Tensor>& tensors = *call.inputs[0].sequence;
+  const std::span<const Tensor> tensors = call.inputs[0].sequence.tensors();
   call.outputs[0] = tensors[position_of(call, 1, std::ssize(tensors) - 1)];
 }
 
@@ -81,12 +83,13 @@ void length_type(const Inference& node) {
 }
 
 void length(const Production& call) {
-  *call.create_output(0, {}).as<int64_t>() = std::ssize(*call.inputs[0].sequence);
+  *call.create_output(0, {}).as<int64_t>() = std::ssize(call.inputs[0].sequence.tensors());
 }
 
 void concat(const Production& call) {
-  if (call.inputs[0].sequence->empty()) reject({"the sequence is empty"});
-  call.outputs[0] = join(call.allocator, *call.inputs[0].sequence, call.attributes.integer("axis"),
+  const std::span<const Tensor> tensors = call.inputs[0].sequence.tensors();
+  if (tensors.empty()) reject({"the sequence is empty"});
+  call.outputs[0] = join(call.allocator, tensors, call.attributes.integer("axis"),
                          call.attributes.flag("new_axis"));
 }
 
@@ -98,23 +101,23 @@ void split(const Production& call) {
   const bool is_listed = sizes && !sizes.shape.empty();
   const bool keeps_axis = sizes || call.attributes.flag("keepdims", true);
 
-  std::vector<Tensor> parts;
+  if (!sizes) Sequence::require_length(static_cast<uint64_t>(total));
+  Sequence& parts = call.outputs[0].sequence = Sequence(call.allocator);
   int64_t first = 0;
-  while (is_listed ? parts.size() < sizes.size() : first < total) {
-    int64_t size = sizes ? element_at<int64_t>(sizes, is_listed ? parts.size() : 0) : 1;
+  for (size_t i = 0; is_listed ? i < sizes.size() : first < total; ++i) {
+    int64_t size = sizes ? element_at<int64_t>(sizes, is_listed ? i : 0) : 1;
     if (!is_listed) size = std::min(size, total - first);
     if (size < (is_listed ? 0 : 1) || size > total - first) {
       reject({"a part of ", size, " does not fit a dimension of ", total});
     }
-    parts.push_back(part_of(call.allocator, whole, axis, first,
-                            keeps_axis ? std::optional(size) : std::nullopt));
+    parts.append(part_of(call.allocator, whole, axis, first,
+                         keeps_axis ? std::optional(size) : std::nullopt));
     first += size;
   }
   if (first != total) reject({"its parts add up to ", first, ", not ", total});
-  call.outputs[0] = Datum(std::move(parts));
 }
 
-constexpr Operator sequence(std::string_view name, size_t min_inputs, size_t max_inputs,
+constexpr Operator sequence(OperatorNames name, size_t min_inputs, size_t max_inputs,
                             void (*type_rule)(const Inference&),
                             void (*produce)(const Production&)) {
   return {name, min_inputs, max_inputs, type_rule, no_shape, nullptr, Operator::kContainers,
@@ -122,14 +125,14 @@ constexpr Operator sequence(std::string_view name, size_t min_inputs, size_t max
 }
 
 constexpr std::array kOperators{
-    sequence("SequenceEmpty", 0, 0, empty_type, construct),
+    sequence({"SequenceEmpty", "dtype"}, 0, 0, empty_type, construct),
     sequence("SequenceConstruct", 1, Operator::kVariadic, construct_type, construct),
     sequence("SequenceInsert", 2, 3, insert_type, insert),
     sequence("SequenceErase", 1, 2, sequence_type<true, true>, erase),
     sequence("SequenceAt", 2, 2, sequence_type<true, false>, element),
     sequence("SequenceLength", 1, 1, length_type, length),
-    sequence("ConcatFromSequence", 1, 1, sequence_type<true, false>, concat),
-    sequence("SplitToSequence", 1, 2, sequence_type<false, true>, split),
+    sequence({"ConcatFromSequence", "axis new_axis"}, 1, 1, sequence_type<true, false>, concat),
+    sequence({"SplitToSequence", "axis keepdims"}, 1, 2, sequence_type<false, true>, split),
 };
 
 }  // namespace

@@ -42,6 +42,12 @@ Complex complex_at(const double* elements, size_t index, size_t parts) {
   return {elements[index * parts], parts == 2 ? elements[index * 2 + 1] : 0};
 }
 
+/// A real signal's first bin, and its middle one, are real. Rounding must not give them a phase.
+void clear_real_bins(std::span<Complex> spectrum) {
+  spectrum[0].imaginary = 0;
+  if (spectrum.size() % 2 == 0) spectrum[spectrum.size() / 2].imaginary = 0;
+}
+
 size_t dft_axis(const Node& node, std::optional<int64_t> given, size_t rank) {
   const size_t axis = resolve_axis(given.value_or(node.opset < 20 ? 1 : -2), rank);
   if (axis == rank - 1) reject({"the last axis holds complex parts, and cannot be transformed"});
@@ -106,6 +112,7 @@ void dft(const Invocation& call) {
       if (is_inverse) x[k] = x[k].conjugate();
     }
     transform.run();
+    if (input_parts == 1) clear_real_bins(x);
     for (size_t k = 0; k < bins; ++k) {
       std::array parts{x[k].real, x[k].imaginary};
       if (is_inverse) parts = {parts[0] / length, -parts[1] / length};
@@ -160,6 +167,7 @@ void stft(const Invocation& call) {
       x[k] = {sample.real * weight, sample.imaginary * weight};
     }
     transform.run();
+    if (parts == 1) clear_real_bins(x);
     write_elements(&x[0].real, 2 * bins, output, static_cast<size_t>(frame) * 2 * bins);
   }
 }
@@ -231,12 +239,49 @@ void mel_weight_matrix(const Invocation& call) {
 }
 
 constexpr auto kOperators = std::to_array<Operator>({
-    {"DFT", 1, 3, first_floating, dft_shape, dft, 0, 0b110, 1, {nullptr, "axis"}},
-    {"STFT", 2, 4, first_floating, stft_shape, stft, 0, 0b1010},
-    {"HannWindow", 1, 1, chosen_type, window_shape, hann_window, 0, 0b1},
-    {"HammingWindow", 1, 1, chosen_type, window_shape, hamming_window, 0, 0b1},
-    {"BlackmanWindow", 1, 1, chosen_type, window_shape, blackman_window, 0, 0b1},
-    {"MelWeightMatrix", 5, 5, chosen_type, mel_shape, mel_weight_matrix, 0, 0b111},
+    {{"DFT", "axis inverse onesided"},
+     1,
+     3,
+     first_floating,
+     dft_shape,
+     dft,
+     0,
+     0b110,
+     1,
+     {nullptr, "axis"}},
+    {{"STFT", "onesided"}, 2, 4, first_floating, stft_shape, stft, 0, 0b1010},
+    {{"HannWindow", "output_datatype periodic"},
+     1,
+     1,
+     chosen_type,
+     window_shape,
+     hann_window,
+     0,
+     0b1},
+    {{"HammingWindow", "output_datatype periodic"},
+     1,
+     1,
+     chosen_type,
+     window_shape,
+     hamming_window,
+     0,
+     0b1},
+    {{"BlackmanWindow", "output_datatype periodic"},
+     1,
+     1,
+     chosen_type,
+     window_shape,
+     blackman_window,
+     0,
+     0b1},
+    {{"MelWeightMatrix", "output_datatype"},
+     5,
+     5,
+     chosen_type,
+     mel_shape,
+     mel_weight_matrix,
+     0,
+     0b111},
 });
 
 }  // namespace

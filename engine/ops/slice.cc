@@ -18,6 +18,8 @@ struct Cut {
 Cut cut(int64_t size, int64_t start, int64_t end, int64_t step) {
   if (step == 0) reject({"a step is zero"});
   if (size == 0) return {};
+  // To onnxruntime, and to the exporters that write it, the largest end is the far one either way.
+  if (step < 0 && (end == INT64_MAX || end == INT32_MAX)) end = INT64_MIN;
   step = std::clamp(step, -size, size);
   const int64_t last = step > 0 ? size : size - 1;
   start = std::clamp<int64_t>(start < 0 ? start + size : start, 0, last);
@@ -98,7 +100,7 @@ std::optional<size_t> locate_slice(const Invocation& call, size_t /*output*/) {
 }
 
 constexpr auto kOperators = std::to_array<Operator>({
-    {"Slice",
+    {{"Slice", "axes ends starts"},
      3,
      5,
      like_first,

@@ -1,7 +1,9 @@
 // Softmax, LogSoftmax and Hardmax.
 #include "engine/ops/softmax.h"
 
+#include <utility>
 #include "engine/core/scalar_math.h"
+#include "engine/core/time_limit.h"
 #include "engine/ops/catalog.h"
 #include "engine/ops/reduce.h"
 
@@ -30,12 +32,17 @@ void normalize(double* elements, const Lines& lines, bool as_logarithm) {
     double most = x[0];
     for (size_t i = 0; i < end; i += lines.step) most = std::max(most, x[i]);
     double sum = 0;
+    // Apart from one largest term, so that the logarithm of a sum just above 1 keeps its digits.
+    double excess = 0;
+    bool has_largest = false;
     for (size_t i = 0; i < end; i += lines.step) {
+      spend(1);
       const double power = math::exp(x[i] - most);
       x[i] = as_logarithm ? x[i] - most : power;
       sum += power;
+      if (power != 1 || std::exchange(has_largest, true)) excess += power;
     }
-    const double logarithm = math::log(sum);
+    const double logarithm = math::log1p(excess);
     for (size_t i = 0; i < end; i += lines.step)
       x[i] = as_logarithm ? x[i] - logarithm : x[i] / sum;
   }
@@ -59,9 +66,9 @@ void hardmax(const Invocation& call) {
 }
 
 constexpr auto kOperators = std::to_array<Operator>({
-    {"Softmax", 1, 1, all_floating, softmax_shape, softmax<false>},
-    {"LogSoftmax", 1, 1, all_floating, softmax_shape, softmax<true>},
-    {"Hardmax", 1, 1, all_floating, softmax_shape, hardmax},
+    {{"Softmax", "axis"}, 1, 1, all_floating, softmax_shape, softmax<false>},
+    {{"LogSoftmax", "axis"}, 1, 1, all_floating, softmax_shape, softmax<true>},
+    {{"Hardmax", "axis"}, 1, 1, all_floating, softmax_shape, hardmax},
 });
 
 }  // namespace

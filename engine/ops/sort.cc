@@ -2,6 +2,7 @@
 #include <compare>
 #include <numeric>
 
+#include "engine/core/time_limit.h"
 #include "engine/ops/catalog.h"
 #include "engine/ops/gather.h"
 #include "engine/ops/indexing.h"
@@ -37,6 +38,7 @@ void sort_positions(std::span<int64_t> positions, size_t count,
   std::iota(positions.begin(), positions.end(), int64_t{0});
   std::partial_sort(positions.data(), positions.data() + count, positions.data() + positions.size(),
                     [&](int64_t a, int64_t b) {
+                      spend(1);
                       const auto order = compare(static_cast<size_t>(a), static_cast<size_t>(b));
                       return std::is_eq(order) ? a < b : std::is_lt(order);
                     });
@@ -108,6 +110,7 @@ void unique(const Production& call) {
   const auto compare = [&](size_t a, size_t b) {
     for (size_t block = 0; block < size; block += split.length * split.inner) {
       const int64_t* key = keys.as<int64_t>() + block;
+      spend(split.inner);
       for (size_t i = 0; i < split.inner; ++i) {
         const auto order = key[a * split.inner + i] <=> key[b * split.inner + i];
         if (std::is_neq(order)) return order;
@@ -153,8 +156,17 @@ void unique(const Production& call) {
 }
 
 constexpr auto kOperators = std::to_array<Operator>({
-    {"TopK", 2, 2, values_then_positions, top_k_shape, top_k, 0, 0b10, 2, {"k"}},
-    {"Unique",
+    {{"TopK", "axis k largest sorted"},
+     2,
+     2,
+     values_then_positions,
+     top_k_shape,
+     top_k,
+     0,
+     0b10,
+     2,
+     {"k"}},
+    {{"Unique", "axis sorted"},
      1,
      1,
      values_then_positions,

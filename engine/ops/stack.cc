@@ -38,6 +38,41 @@ Tensor join(Allocator& allocator, std::span<const Tensor> parts, int64_t axis, b
   return result;
 }
 
+void Stack::push(Allocator& allocator, const Tensor& part) {
+  const ShapeView each = room_ ? ShapeView(room_.shape()).subspan(1) : ShapeView(part.shape());
+  if (Shape(each) != part.shape()) reject({"cannot join shapes ", each, " and ", part.shape()});
+  const size_t bytes = part.bytes().size();
+  const size_t used = static_cast<size_t>(count_) * bytes;
+  if (!room_ || count_ == room_.shape()[0]) {
+    Shape shape{count_ + count_ / 2 + 1};
+    for (const int64_t size : each) shape.push_back(size);
+    const Tensor larger(allocator, part.type(), shape);
+    std::copy_n(room_.as<std::byte>(), used, larger.as<std::byte>());
+    room_ = larger;
+  }
+  std::copy_n(part.as<std::byte>(), bytes, room_.as<std::byte>() + used);
+  ++count_;
+}
+
+Tensor Stack::joined(Allocator& allocator, int64_t axis, bool is_reversed) const {
+  Shape shape = room_.shape();
+  shape[0] = count_;
+  Strides strides = dense_strides(shape);
+  const std::byte* first = room_.as<std::byte>();
+  if (is_reversed) {
+    first += byte_size(room_.type(), static_cast<size_t>((count_ - 1) * strides[0]));
+    strides[0] = -strides[0];
+  }
+  Permutation order = identity_permutation(shape.size());
+  std::rotate(order.begin(), order.begin() + 1,
+              order.begin() + resolve_axis(axis, shape.size()) + 1);
+  Tensor result(allocator, room_.type(), permuted(shape, order));
+  if (result.size() == 0) return result;
+  copy_strided(result.shape(), result.view().width(), first, permuted(strides, order),
+               result.as<std::byte>(), dense_strides(result.shape()));
+  return result;
+}
+
 Tensor part_of(Allocator& allocator, const TensorView& whole, size_t axis, int64_t first,
                std::optional<int64_t> count) {
   Shape shape = whole.shape;

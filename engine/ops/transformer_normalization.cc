@@ -160,13 +160,15 @@ bool expand(Expansion& graph, const Node& node) {
 }  // namespace embed
 
 constexpr auto kOperators = std::to_array<Operator>({
-    expanded("RMSNormalization", 2, 2, rms_type, expand_rms),
-    expanded("SimplifiedLayerNormalization", 2, 2, rms_type, expand_rms, 2),
-    expanded("com.microsoft.SkipLayerNormalization", 3, 5, skip::type_rule, skip::expand_layer_norm,
-             4),
-    expanded("com.microsoft.SkipSimplifiedLayerNormalization", 3, 4, skip::type_rule,
+    expanded({"RMSNormalization", "axis epsilon stash_type"}, 2, 2, rms_type, expand_rms),
+    expanded({"SimplifiedLayerNormalization", "axis epsilon stash_type"}, 2, 2, rms_type,
+             expand_rms, 2),
+    expanded({"com.microsoft.SkipLayerNormalization", "epsilon"}, 3, 5, skip::type_rule,
+             skip::expand_layer_norm, 4),
+    expanded({"com.microsoft.SkipSimplifiedLayerNormalization", "epsilon"}, 3, 4, skip::type_rule,
              skip::expand_rms, 4),
-    expanded("com.microsoft.EmbedLayerNormalization", 1, 9, embed::type_rule, embed::expand, 3),
+    expanded({"com.microsoft.EmbedLayerNormalization", "epsilon mask_index_type"}, 1, 9,
+             embed::type_rule, embed::expand, 3),
 });
 
 }  // namespace

@@ -135,11 +135,11 @@ void space_to_depth(const Invocation& call) {
 }
 
 constexpr auto kOperators = std::to_array<Operator>({
-    {"Transpose", 1, 1, like_first, transpose_shape, run_transpose, Operator::kAnyRank},
+    {{"Transpose", "perm"}, 1, 1, like_first, transpose_shape, run_transpose, Operator::kAnyRank},
     {"Expand", 2, 2, like_first, expand_shape, expand, 0, 0b10},
     {"Tile", 2, 2, like_first, tile_shape, tile, 0, 0b10},
-    {"DepthToSpace", 1, 1, like_first, depth_to_space_shape, depth_to_space},
-    {"SpaceToDepth", 1, 1, like_first, space_to_depth_shape, space_to_depth},
+    {{"DepthToSpace", "blocksize mode"}, 1, 1, like_first, depth_to_space_shape, depth_to_space},
+    {{"SpaceToDepth", "blocksize"}, 1, 1, like_first, space_to_depth_shape, space_to_depth},
 });
 
 }  // namespace

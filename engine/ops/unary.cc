@@ -165,7 +165,7 @@ void bool_to_bool(const Inference& node) {
   like_first(node);
 }
 
-constexpr Operator unary(std::string_view name, void (*type_rule)(const Inference&),
+constexpr Operator unary(OperatorNames name, void (*type_rule)(const Inference&),
                          void (*run)(const Invocation&)) {
   return {name, 1, 1, type_rule, same_shape, run, Operator::kElementwise};
 }
@@ -200,21 +200,29 @@ constexpr std::array kOperators{
     unary("Softsign", all_floating, floats<softsign>),
     unary("Mish", all_floating, floats<mish>),
     unary("HardSwish", all_floating, floats<hard_swish>),
-    unary("LeakyRelu", all_floating, leaky_relu),
-    unary("Elu", all_floating, elu),
-    unary("Celu", all_floating, celu),
-    unary("Selu", all_floating, selu),
-    unary("ThresholdedRelu", all_floating, thresholded_relu),
-    unary("Shrink", all_numeric, shrink),
-    unary("HardSigmoid", all_floating, hard_sigmoid),
-    unary("Swish", all_floating, swish),
-    unary("Gelu", all_floating, gelu),
+    unary({"LeakyRelu", "alpha"}, all_floating, leaky_relu),
+    unary({"Elu", "alpha"}, all_floating, elu),
+    unary({"Celu", "alpha"}, all_floating, celu),
+    unary({"Selu", "alpha gamma"}, all_floating, selu),
+    unary({"ThresholdedRelu", "alpha"}, all_floating, thresholded_relu),
+    unary({"Shrink", "bias lambd"}, all_numeric, shrink),
+    unary({"HardSigmoid", "alpha beta"}, all_floating, hard_sigmoid),
+    unary({"Swish", "alpha"}, all_floating, swish),
+    unary({"Gelu", "approximate"}, all_floating, gelu),
     unary("IsNaN", floating_to_bool, floats<is_nan>),
-    unary("IsInf", floating_to_bool, is_infinite),
+    unary({"IsInf", "detect_negative detect_positive"}, floating_to_bool, is_infinite),
     unary("BitwiseNot", all_integers, bitwise_not),
     unary("Not", bool_to_bool, floats<logical_not>),
-    Operator{
-        "Clip", 1, 3, like_first, clip_shape, clip, Operator::kElementwise, 0, 1, {"min", "max"}},
+    Operator{{"Clip", "max min"},
+             1,
+             3,
+             like_first,
+             clip_shape,
+             clip,
+             Operator::kElementwise,
+             0,
+             1,
+             {"min", "max"}},
 };
 
 }  // namespace

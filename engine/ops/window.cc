@@ -56,13 +56,21 @@ Window::Window(const Attributes& attributes, ShapeView kernel)
 
 Dim Window::output_size(size_t axis, const Dim& input) const {
   const WindowAxis& window = axes_[axis];
+  if (padding_ == Padding::given && input.is_constant() &&
+      window.extent() > input.value() + window.pad_before + window.pad_after) {
+    reject({"a window of ", window.extent(), " does not fit a dimension of ", input.value()});
+  }
+  return pooled_size(axis, input);
+}
+
+Dim Window::pooled_size(size_t axis, const Dim& input) const {
+  const WindowAxis& window = axes_[axis];
   if (padding_ != Padding::given) return floor_div(input + (window.stride - 1), window.stride);
   const Dim slack = input + (window.pad_before + window.pad_after - window.extent());
   const Dim size = floor_div(slack + (rounds_up_ ? window.stride - 1 : 0), window.stride) + 1;
   if (!size.is_constant()) return rounds_up_ ? Dim::unknown() : size;
-  if (size.value() < 1) {
-    reject({"a window of ", window.extent(), " does not fit a dimension of ", input.value()});
-  }
+  if (size.value() < 1)
+    return !rounds_up_ && slack.value() > -window.stride && !input.is(0) ? 1 : 0;
   // Rounding up never adds a window that starts past the input.
   return rounds_up_ && window.origin(size.value() - 1) >= input.value() ? size - 1 : size;
 }
@@ -77,11 +85,15 @@ WindowAxis Window::placed(size_t axis, int64_t input) const {
   return window;
 }
 
-void Window::slide(ShapeView input, ShapeView output,
+void Window::slide(ShapeView input, ShapeView output, Allocator& allocator,
                    FunctionRef<void(std::span<const Tap>, double)> visit) const {
   const Strides output_strides = dense_strides(output);
-  std::vector<Tap> taps;
-  std::vector<Tap> shorter;
+  size_t most_taps = 1;
+  for (size_t axis = 0; axis < rank(); ++axis)
+    most_taps *= static_cast<size_t>(std::min(axes_[axis].kernel, input[axis]));
+  const CountedBytes counted(allocator, 2 * most_taps * sizeof(Tap));
+  std::vector<Tap> taps(most_taps);
+  std::vector<Tap> shorter(most_taps);
   for (size_t position = 0; position < element_count(output); ++position) {
     taps.assign(1, {0, 0});
     double padded_count = 1;

@@ -39,6 +39,9 @@ class Window {
   [[nodiscard]] size_t rank() const { return axes_.size(); }
   /// Throws if the window does not fit the input.
   [[nodiscard]] Dim output_size(size_t axis, const Dim& input) const;
+  /// As in onnxruntime, a pool takes a window that reaches past the input: it still has one place
+  /// if it is less than a stride too long, and else none.
+  [[nodiscard]] Dim pooled_size(size_t axis, const Dim& input) const;
   /// With the padding that auto_pad gives an input of this size.
   [[nodiscard]] WindowAxis placed(size_t axis, int64_t input) const;
 
@@ -48,7 +51,7 @@ class Window {
   };
   /// Visits each output position in order, with its taps that fall inside the input, and the
   /// number that fall inside the input or its padding.
-  void slide(ShapeView input, ShapeView output,
+  void slide(ShapeView input, ShapeView output, Allocator& allocator,
              FunctionRef<void(std::span<const Tap> taps, double padded_count)> visit) const;
 
  private:

@@ -39,14 +39,15 @@ Operand trace(Value* value, attention::Input role) {
   }
 }
 
-/// `scores` is `query x key * scale`.
-bool fuse(Rewriter& rewriter, Value* scores, Value* mask, Value* value) {
+/// `scores` is `query x key * scale`. `mask` and `key_mask`, which is a MaskKeys, may be null.
+bool fuse(Rewriter& rewriter, Value* scores, Value* mask, const Node* key_mask, Value* value) {
   const WithScalar scaled = unscaled(scores);
   const Node* product = sole_producer(scaled.value, "MatMul");
   if (!product || (mask && (!is_float_tensor(mask) || rank_of(mask) > rank_of(value))))
     return false;
 
-  std::array inputs{product->inputs[0], product->inputs[1], value, mask};
+  std::vector inputs{product->inputs[0], product->inputs[1], value, mask};
+  if (key_mask) inputs.insert(inputs.end(), {key_mask->inputs[1], key_mask->inputs[2]});
   const size_t rank = rank_of(value);
   Attributes attributes;
   float scale = scaled.scalar;
@@ -71,12 +72,14 @@ void fuse_product(Rewriter& rewriter, const Node& node) {
   const size_t rank = rank_of(softmax->output());
   if (rank < 2 || rank_of(value) != rank || softmax_axis(*softmax, rank) != rank - 1) return;
 
-  if (const Node* sum = sole_producer(softmax->inputs[0], "Add")) {
-    if (!fuse(rewriter, sum->inputs[0], sum->inputs[1], value)) {
-      fuse(rewriter, sum->inputs[1], sum->inputs[0], value);
+  const Node* key_mask = sole_producer(softmax->inputs[0], kMaskKeys);
+  Value* scores = (key_mask ? key_mask : softmax)->inputs[0];
+  if (const Node* sum = sole_producer(scores, "Add")) {
+    if (!fuse(rewriter, sum->inputs[0], sum->inputs[1], key_mask, value)) {
+      fuse(rewriter, sum->inputs[1], sum->inputs[0], key_mask, value);
     }
   } else {
-    fuse(rewriter, softmax->inputs[0], nullptr, value);
+    fuse(rewriter, scores, nullptr, key_mask, value);
   }
 }
 

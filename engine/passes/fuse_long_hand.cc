@@ -9,7 +9,9 @@ namespace twinfer::engine {
 namespace {
 
 /// Exporters round their constants in different ways.
-bool is_about(float value, float wanted) { return std::fabs(value - wanted) <= 1e-6F * wanted; }
+bool is_about(float value, float wanted, float rounding = 0) {
+  return std::fabs(value - wanted) <= (1e-6F + rounding) * wanted;
+}
 
 /// `x * gate(x)` is `factor * op(x)`.
 struct Gated {
@@ -35,28 +37,30 @@ bool is_cube(const Value* value, const Value* x) {
 }
 
 /// True of `sqrt(2 / pi) * (x + 0.044715 * x^3)`.
-bool is_gelu_polynomial(const Value* value, const Value* x) {
+bool is_gelu_polynomial(const Value* value, const Value* x, float rounding) {
   const auto scaled = match_scalar(value->producer, "Mul");
   const Node* sum =
-      scaled && is_about(scaled->scalar, 0.79788456F) ? scaled->value->producer : nullptr;
+      scaled && is_about(scaled->scalar, 0.79788456F, rounding) ? scaled->value->producer : nullptr;
   for (size_t side = 0; side < 2 && is(sum, "Add"); ++side) {
     const auto term = match_scalar(sum->inputs[1 - side]->producer, "Mul");
-    if (sum->inputs[side] == x && term && is_about(term->scalar, 0.044715F) &&
+    if (sum->inputs[side] == x && term && is_about(term->scalar, 0.044715F, rounding) &&
         is_cube(term->value, x))
       return true;
   }
   return false;
 }
 
-std::optional<Gated> match_gate(const Value* gate, const Value* x) {
+/// `rounding` is the relative error that the file's type gives a constant.
+std::optional<Gated> match_gate(const Value* gate, const Value* x, float rounding) {
   const Node* node = gate->uses == 1 ? gate->producer : nullptr;
   if (!node || !node->input(0)) return std::nullopt;
   if (const auto sum = match_scalar(node, "Add"); sum && sum->scalar == 1) {
     const Node* erf = sole_producer(sum->value, "Erf");
     const auto scaled = erf ? match_scalar(erf->inputs[0]->producer, "Mul") : std::nullopt;
-    if (scaled && scaled->value == x && is_about(scaled->scalar, 0.70710678F)) return {{"Gelu", 2}};
+    if (scaled && scaled->value == x && is_about(scaled->scalar, 0.70710678F, rounding))
+      return {{"Gelu", 2}};
     if (const Node* tanh = sole_producer(sum->value, "Tanh");
-        tanh && is_gelu_polynomial(tanh->inputs[0], x)) {
+        tanh && is_gelu_polynomial(tanh->inputs[0], x, rounding)) {
       return {{"Gelu", 2, Attributes().set_text("approximate", "tanh")}};
     }
   }
@@ -82,7 +86,7 @@ bool fuse_gate(Rewriter& rewriter, const Node& node) {
   for (size_t side = 0; side < 2 && is(&node, "Mul"); ++side) {
     const WithScalar x = unscaled(node.inputs[side]);
     const WithScalar gate = unscaled(node.inputs[1 - side]);
-    const auto gated = match_gate(gate.value, x.value);
+    const auto gated = match_gate(gate.value, x.value, rewriter.graph().rounding_of_constants);
     if (!gated) continue;
     const float factor = x.scalar * gate.scalar * gated->factor;
     if (!std::isnormal(factor)) continue;

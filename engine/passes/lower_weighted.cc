@@ -88,26 +88,9 @@ void lower_batch_norm(Rewriter& rewriter, const Node& node) {
   rewriter.redefine("Add", {scaled, rewriter.emit("Reshape", {shift, shape})});
 }
 
-/// The 16-bit floats are storage. A product of them is worth two casts to reach the kernels.
-void widen_product(Rewriter& rewriter, const Node& node) {
-  const ElementType type = node.output()->info.type;
-  if (type != ElementType::float16 && type != ElementType::bfloat16) return;
-  if (!is_weighted_product(node) && !is(&node, "ConvTranspose") &&
-      !is(&node, "com.microsoft.MatMulNBits"))
-    return;
-  std::vector<Value*> inputs = node.inputs;
-  for (Value*& input : inputs) {
-    if (input && input->info.type == type) input = rewriter.cast(input, ElementType::float32);
-  }
-  rewriter.redefine("Cast", {rewriter.emit(node.op->name, inputs, node.attributes)},
-                    Attributes().set_integer("to", static_cast<int64_t>(type)));
-}
-
 }  // namespace
 
 void lower_weighted(Graph& graph) {
-  Rewriter::apply(graph,
-                  [](Rewriter& rewriter, const Node& node) { widen_product(rewriter, node); });
   Rewriter::apply(graph, [](Rewriter& rewriter, const Node& node) {
     if (is(&node, "Conv")) return lower_conv(rewriter, node, affine::kConv);
     if (is(&node, "ConvTranspose")) return lower_conv(rewriter, node, affine::kConvTranspose);

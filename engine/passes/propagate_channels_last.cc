@@ -100,8 +100,8 @@ void pool(Rewriter& rewriter, const Node& node, bool averages, bool is_global) {
 void sink_past_mean(Rewriter& rewriter, const Node& node) {
   Value* twin = twin_of(node.inputs[0]);
   const auto axes = constant_list(node.input(1));
-  if (!twin || !axes || !is_float_tensor(twin) || rank_of(twin) != 4 ||
-      axis_set(*axes, 4) != PerAxis<bool>{false, false, true, true}) {
+  if (!twin || !axes || !is_float_tensor(twin) || rank_of(twin) != 4 || axes->size() != 2 ||
+      resolve_axis((*axes)[0], 4) + resolve_axis((*axes)[1], 4) != 2 + 3) {
     return;
   }
   // Unlike a pool, a mean takes an empty image, and gives NaN.

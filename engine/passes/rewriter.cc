@@ -86,6 +86,7 @@ void Rewriter::release(std::vector<Value*> values) {
 std::vector<Value*> Rewriter::emit_outputs(size_t count, std::string_view op,
                                            std::span<Value* const> inputs,
                                            const Attributes& attributes) {
+  graph_.budget().count_structure(current_->name.size());
   auto node = std::make_unique<Node>(Node{current_->name,
                                           &operator_named(op),
                                           kNewestOpset,
@@ -105,7 +106,7 @@ std::vector<Value*> Rewriter::emit_outputs(size_t count, std::string_view op,
   if (current_->op->expand) {
     // For the while, its outputs count as used, or they would not be replaced.
     acquire(outputs);
-    expand();
+    current_->op->expand(*this, *current_);
     follow_replacements(outputs);
     for (Value* output : outputs) --output->uses;
   }
@@ -113,7 +114,17 @@ std::vector<Value*> Rewriter::emit_outputs(size_t count, std::string_view op,
   return outputs;
 }
 
-bool Rewriter::expand() { return current_->op->expand && current_->op->expand(*this, *current_); }
+bool Rewriter::expand() {
+  Node* node = current_;
+  try {
+    return node->op->expand && node->op->expand(*this, *node);
+  } catch (const UnknownRank&) {
+    current_ = node;
+    const auto lacks_rank = [](const Value* input) { return input && !input->info.shape; };
+    if (std::ranges::none_of(node->inputs, lacks_rank)) throw;
+    return false;
+  }
+}
 
 std::vector<Value*> Rewriter::splice(const Subgraph& subgraph) {
   Graph& inner = *subgraph.graph;
@@ -178,21 +189,31 @@ void Rewriter::annotate(const Node& node) {
 std::vector<Tensor> Rewriter::fold(const Node& node) {
   const Tensor inferred = inferred_tensor(node.output()->info, graph_.allocator());
   if (inferred && node.outputs.size() == 1) return {inferred};
-  if (!node.op->run) return {};
-  uint64_t budget = kMostFoldedGrowth;
+  if (!node.op->run || node.op->has(Operator::kRandom)) return {};
+  uint64_t input_bytes = 0;
   for (const Value* input : node.inputs) {
     if (input && !input->is_constant()) return {};
-    if (input) budget += 2 * bytes_of(input->info);
+    if (input) input_bytes += bytes_of(input->info);
   }
+  const uint64_t most_bytes = kMostFoldedGrowth + 2 * input_bytes;
   std::vector<TensorInfo> outputs;
   for (const Value* output : node.outputs) {
     const TensorInfo& info = outputs.emplace_back(output->info);
-    if (!info.shape || !constants_of(*info.shape) || bytes_of(info) > budget) return {};
+    if (!info.shape || !constants_of(*info.shape) || bytes_of(info) > most_bytes) return {};
   }
-  std::vector<Tensor> inputs;
-  inputs.reserve(node.inputs.size());
-  for (const Value* input : node.inputs) inputs.push_back(input ? input->read() : Tensor());
-  return evaluate(node, inputs, outputs, graph_.allocator());
+  std::vector<Tensor> results;
+  const auto compute = [&] {
+    std::vector<Tensor> inputs;
+    inputs.reserve(node.inputs.size());
+    for (const Value* input : node.inputs) inputs.push_back(input ? input->read() : Tensor());
+    results = evaluate(node, inputs, outputs, graph_.allocator());
+  };
+  if (has_budget_) {
+    graph_.budget().try_folding(compute);
+  } else {
+    compute();
+  }
+  return results;
 }
 
 }  // namespace twinfer::engine

@@ -32,13 +32,17 @@ class Rewriter final : public Expansion {
                 const Attributes& attributes = {}) {
     redefine(op, std::span(inputs.begin(), inputs.size()), attributes);
   }
-  /// Replaces the current node by simpler ones, if its operator says how.
+  /// Replaces the current node by simpler ones, if its operator says how. One that needs a rank
+  /// which only a run can know stays as it is.
   bool expand();
 
   /// Gives a node's outputs their types and shapes.
   void annotate(const Node& node);
   /// Computes the outputs of an annotated node now. Empty if they are not constant.
   std::vector<Tensor> fold(const Node& node);
+  /// From now on, leaves to the run whatever the graph's budget has no room to fold. That suits
+  /// what a file asks for. A pass that rearranges weights relies on its own folds.
+  void keep_to_budget() { has_budget_ = true; }
 
  private:
   explicit Rewriter(Graph& graph) : graph_(graph) {}
@@ -50,6 +54,7 @@ class Rewriter final : public Expansion {
   std::vector<std::unique_ptr<Node>> visited_;
   std::vector<Value*> replacements_;  // By the id of the value that is replaced.
   Node* current_ = nullptr;
+  bool has_budget_ = false;
 };
 
 }  // namespace twinfer::engine

@@ -54,6 +54,7 @@ std::vector<uint8_t> find_product_weights(const Graph& graph) {
 
 /// Quantized weights are left as they are, for a backend that can multiply them.
 void simplify_node(Rewriter& rewriter, Node& node, std::span<const uint8_t> are_weights) {
+  rewriter.keep_to_budget();
   if (drop_identity(rewriter, node) || enter_subgraphs(rewriter, node, simplify)) return;
   rewriter.annotate(node);
   if (passes_input_through(node)) return rewriter.replace(node.output(), node.inputs[0]);
@@ -99,6 +100,7 @@ void simplify_reporting(Graph& graph, FunctionRef<void(const Node&, const Error&
     try {
       simplify_node(rewriter, node, are_weights);
     } catch (const Error& error) {
+      if (error.code() == ErrorCode::limit_exceeded && graph.budget().is_exceeded()) throw;
       report(node, error);
     }
   });

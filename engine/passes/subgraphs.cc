@@ -8,9 +8,8 @@ namespace {
 void enter(Rewriter& rewriter, const Node& node, const Subgraph& subgraph,
            void (*pass)(Graph&)) try {
   Graph& graph = *subgraph.graph;
-  const size_t own = graph.inputs.size() - subgraph.captures;
-  const std::vector<TensorInfo> infos = subgraph_inputs(node, graph.signature);
-  if (infos.size() != own) reject({"it has ", own, " inputs, but needs ", infos.size()});
+  const std::vector<TensorInfo> infos = subgraph_inputs(node, graph, subgraph.captures);
+  const size_t own = infos.size();
   for (size_t i = 0; i < own; ++i) {
     std::optional<Dims>& shape = (graph.inputs[i]->info = infos[i]).shape;
     for (size_t axis = 0; shape && axis < shape->size(); ++axis) {

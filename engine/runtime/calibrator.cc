@@ -24,7 +24,7 @@ void require_finite(const Tensor& tensor, std::string_view name) {
 
 uint64_t bytes_of(std::span<const Calibrator::Sample> samples) {
   uint64_t bytes = 0;
-  for (const auto& [inputs, outputs] : samples) {
+  for (const auto& [inputs, number, outputs] : samples) {
     for (const Tensor& input : inputs) bytes += input.bytes().size();
     for (const Tensor& output : outputs) bytes += output.bytes().size();
   }
@@ -67,11 +67,11 @@ std::vector<Tensor> Calibrator::checked_inputs(
 }
 
 void Calibrator::add_sample(std::span<const std::pair<std::string_view, Tensor>> inputs) {
-  Sample sample{checked_inputs(inputs)};
+  Sample sample{checked_inputs(inputs), sample_count_};
   if (!profiled_) profiled_ = load(quant::profiling_graph(model_, probe_));
   auto before = recorders_;
   try {
-    sample.outputs = run(*profiled_, sample.inputs);
+    sample.outputs = run(*profiled_, sample);
     if (sample_count_ % stride_ == 0) keep(std::move(sample));
   } catch (...) {
     recorders_ = std::move(before);
@@ -105,10 +105,10 @@ std::unique_ptr<InlineGraph> Calibrator::load(Graph graph) const {
   return loaded;
 }
 
-std::vector<Tensor> Calibrator::run(InlineGraph& graph, std::span<const Tensor> inputs) const {
+std::vector<Tensor> Calibrator::run(InlineGraph& graph, const Sample& sample) const {
   PlaceholderBindings bindings(graph.signature(), runtime_->allocator());
-  for (size_t i = 0; i < inputs.size(); ++i) bindings.set(i, inputs[i]);
-  graph.run(bindings, {}, nullptr);
+  for (size_t i = 0; i < sample.inputs.size(); ++i) bindings.set(i, sample.inputs[i]);
+  graph.run(bindings, {}, {.occasion = sample.number}, nullptr);
   std::vector<Tensor> outputs;
   outputs.reserve(model_.graph.outputs.size());
   for (size_t i = 0; i < model_.graph.outputs.size(); ++i)

@@ -13,6 +13,7 @@ class Calibrator {
   /// One run of the float model, in the order of its signature.
   struct Sample {
     std::vector<Tensor> inputs;
+    uint64_t number;  // Decides its random numbers, so that every form of the model draws alike.
     std::vector<Tensor> outputs;
   };
 
@@ -32,7 +33,7 @@ class Calibrator {
   /// Loads a graph made from the model, to run as the model did.
   [[nodiscard]] std::unique_ptr<InlineGraph> load(Graph graph) const;
   /// Gives the model's outputs.
-  std::vector<Tensor> run(InlineGraph& graph, std::span<const Tensor> inputs) const;
+  std::vector<Tensor> run(InlineGraph& graph, const Sample& sample) const;
 
  private:
   [[nodiscard]] std::vector<Tensor> checked_inputs(

@@ -1,11 +1,10 @@
 #pragma once
 
 #include <atomic>
-#include <condition_variable>
-#include <mutex>
 #include <optional>
 
 #include "engine/core/error.h"
+#include "engine/core/locks.h"
 #include "engine/core/platform.h"
 
 namespace twinfer::engine {
@@ -13,7 +12,7 @@ namespace twinfer::engine {
 /// Fires once, with an error or with none. Safe from any thread.
 class Event {
  public:
-  /// Call it once.
+  /// Only the first call counts.
   void fire(std::optional<Error> error);
 
   [[nodiscard]] bool has_fired() const { return has_fired_; }
@@ -23,8 +22,8 @@ class Event {
   [[nodiscard]] const std::optional<Error>& error() const { return error_; }
 
  private:
-  std::mutex mutex_;
-  std::condition_variable condition_;
+  Mutex mutex_;
+  Condition condition_;
   std::atomic<bool> has_fired_ = false;
   std::optional<Error> error_;
 };

@@ -1,5 +1,6 @@
 #include "engine/runtime/execution.h"
 
+#include <utility>
 #include "engine/ops/rules.h"
 
 namespace twinfer::engine {
@@ -15,14 +16,14 @@ bool overlap(const Tensor& a, const Tensor& b) {
 }  // namespace
 
 Execution::Execution(std::shared_ptr<const Program> program, PlaceholderBindings& bindings,
-                     std::span<const std::string> outputs, Trace* trace,
-                     const std::atomic<bool>* cancelled)
+                     std::span<const std::string> outputs, const RandomKey& random_key,
+                     Trace* trace, const std::atomic<bool>* cancelled)
     : program_(std::move(program)),
       bindings_(bindings),
       first_output_(bindings.signature()->first_output()),
       trace_(trace),
       start_(program_->context().temporaries->now()),
-      run_(*program_, cancelled, this),
+      run_(*program_, random_key, cancelled, this),
       results_(bindings.signature()->outputs.size()) {
   const Signature& signature = *bindings.signature();
   // The program's inputs are the model's, and then the initializers that are overridden.
@@ -46,20 +47,27 @@ Execution::~Execution() {
   program_->context().temporaries->trim(start_);
 }
 
-bool Execution::advance() {
+bool Execution::work_until(double pause_at) {
   const Platform& platform = program_->context().platform;
-  const double start = trace_ ? platform.milliseconds() : 0;
-  if (!run_.advance()) {
-    bind_outputs();
-    return false;
+  while (advance(pause_at) != Run::Progress::ended) {
+    if (pause_at < Run::kNever && platform.milliseconds() >= pause_at) return false;
   }
-  if (trace_) {
+  return true;
+}
+
+Run::Progress Execution::advance(double pause_at) {
+  const Platform& platform = program_->context().platform;
+  if (trace_ && !step_start_) step_start_ = platform.milliseconds();
+  const Run::Progress progress = run_.advance(pause_at);
+  if (progress == Run::Progress::ended) bind_outputs();
+  if (progress == Run::Progress::stepped && trace_) {
+    const double start = *std::exchange(step_start_, std::nullopt);
     const double end = platform.milliseconds();
     const Stage& stage = run_.stage();
     trace_->record({stage.node->name, shown_name(*stage.node->op), stage.backend,
                     compose({run_.step_shape()}), platform.thread_id(), start, end - start});
   }
-  return true;
+  return progress;
 }
 
 Tensor Execution::provide(size_t output, const TensorView& wanted,

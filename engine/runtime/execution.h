@@ -13,13 +13,17 @@ class Execution final : private Run::Storage {
  public:
   /// The bindings outlive it. Throws if an input is missing. `trace` and `cancelled` may be null.
   Execution(std::shared_ptr<const Program> program, PlaceholderBindings& bindings,
-            std::span<const std::string> outputs, Trace* trace, const std::atomic<bool>* cancelled);
+            std::span<const std::string> outputs, const RandomKey& random_key, Trace* trace,
+            const std::atomic<bool>* cancelled);
   Execution(const Execution&) = delete;
   Execution& operator=(const Execution&) = delete;
   ~Execution() override;
 
   /// Executes the next step, or else binds the outputs and gives false. Call it in IEEE mode.
-  bool advance();
+  bool advance() { return advance(Run::kNever) != Run::Progress::ended; }
+  /// Takes steps until it ends, or the platform's clock has passed `pause_at`. True if it has
+  /// ended.
+  bool work_until(double pause_at);
   [[nodiscard]] const Run& run() const { return run_; }
 
  private:
@@ -30,6 +34,7 @@ class Execution final : private Run::Storage {
     Datum datum;
   };
 
+  Run::Progress advance(double pause_at);
   Tensor provide(size_t output, const TensorView& wanted,
                  const std::optional<Run::SpentInput>& spent) override;
   void will_overwrite(const Node& scatter, const Operands& operands) override;
@@ -41,7 +46,8 @@ class Execution final : private Run::Storage {
   PlaceholderBindings& bindings_;
   size_t first_output_;
   Trace* trace_;
-  uint64_t start_;  // On the clock of the context's temporaries.
+  std::optional<double> step_start_;  // Of a traced step that has paused.
+  uint64_t start_;                    // On the clock of the context's temporaries.
   Run run_;
   std::vector<Result> results_;
   CacheEdits cache_edits_;

@@ -1,6 +1,7 @@
 #include "engine/runtime/host_manager.h"
 
 #include <limits>
+#include <utility>
 
 namespace twinfer::engine {
 namespace {
@@ -15,14 +16,32 @@ HostManager::HostManager(std::shared_ptr<Runtime> runtime, std::string backend)
   set_limits(0, kDefaultMostQueued);
 }
 
-HostManager::~HostManager() { shut_down(); }
+HostManager::~HostManager() {
+  try {
+    shut_down();
+  } catch (const Error&) {  // NOLINT(bugprone-empty-catch)
+    // Its lock was held across a fork, so this process has none of its workers.
+  }
+}
+
+HostManager::Lock HostManager::enter() {
+  Lock lock = mutex_.lock();
+  if (std::exchange(used_in_, fork_count()) == fork_count()) return lock;
+  counters_.failed += active_ + queue_.size();
+  active_ = 0;
+  queue_.clear();
+  workers_.clear();
+  has_work_ = false;
+  for (const auto& [name, network] : networks_) network->outstanding = 0;
+  return lock;
+}
 
 void HostManager::set_limits(size_t most_active, size_t most_queued) {
   if (most_active > kMostThreads) {
     fail(ErrorCode::invalid_argument,
          {"at most ", kMostThreads, " requests can be active, not ", most_active});
   }
-  const Lock lock(mutex_);
+  const Lock lock = enter();
   most_active_ = runtime_->platform().grant_threads(most_active);
   most_queued_ = most_queued;
   announce();
@@ -36,7 +55,7 @@ std::shared_ptr<HostManager::Network> HostManager::add(const std::string& name,
           Quoted{backend_}});
   }
   const auto network = std::make_shared<Network>(Network{name, 0, graph});
-  const Lock lock(mutex_);
+  const Lock lock = enter();
   if (is_shut_down_) fail(ErrorCode::closed, {"the host manager has shut down"});
   if (!networks_.emplace(name, network).second) {
     fail(ErrorCode::invalid_argument, {"there is already a network ", Quoted{name}});
@@ -46,7 +65,7 @@ std::shared_ptr<HostManager::Network> HostManager::add(const std::string& name,
 
 void HostManager::remove(std::string_view name) {
   std::shared_ptr<InlineGraph> freed_after_unlocking;
-  const Lock lock(mutex_);
+  const Lock lock = enter();
   const auto found = networks_.find(name);
   if (found == networks_.end())
     fail(ErrorCode::invalid_argument, {"there is no network ", Quoted{name}});
@@ -60,7 +79,7 @@ void HostManager::remove(std::string_view name) {
 
 void HostManager::submit(const std::shared_ptr<Network>& network,
                          const std::shared_ptr<Request>& request, int priority, bool caller_waits) {
-  Lock lock(mutex_);
+  Lock lock = enter();
   const bool is_full = active_ + queue_.size() >= most_active_ &&
                        active_ + queue_.size() - most_active_ >= most_queued_;
   if (is_shut_down_ || !network->graph || is_full) ++counters_.refused;
@@ -129,7 +148,7 @@ void HostManager::retire(const Entry& entry) {
 }
 
 void HostManager::serve() {
-  Lock lock(mutex_);
+  Lock lock = enter();
   while (!is_shut_down_ || !queue_.empty()) {
     if (can_start()) {
       work_on_next(lock, kNever);
@@ -145,7 +164,7 @@ void HostManager::serve() {
 
 void HostManager::cancel(Request& request) {
   request.cancel();
-  const Lock lock(mutex_);
+  const Lock lock = enter();
   const auto found = std::ranges::find_if(
       queue_, [&](const auto& item) { return item.second.request.get() == &request; });
   if (found == queue_.end()) return;
@@ -154,20 +173,10 @@ void HostManager::cancel(Request& request) {
   announce();
 }
 
-bool HostManager::work(double milliseconds) {
-  const double deadline = runtime_->platform().milliseconds() + milliseconds;
-  Lock lock(mutex_);
-  while (can_start()) {
-    work_on_next(lock, deadline);
-    if (runtime_->platform().milliseconds() >= deadline) break;
-  }
-  return !queue_.empty();
-}
-
 bool HostManager::wait(Request& request, double milliseconds) {
   const Platform& platform = runtime_->platform();
   const double deadline = platform.milliseconds() + milliseconds;
-  if (Lock lock(mutex_); workers_.empty()) {
+  if (Lock lock = enter(); workers_.empty()) {
     while (can_start() && !request.event().has_fired() && platform.milliseconds() < deadline) {
       work_on_next(lock, deadline);
     }
@@ -177,26 +186,26 @@ bool HostManager::wait(Request& request, double milliseconds) {
 
 void HostManager::shut_down() {
   std::vector<std::shared_ptr<void>> joined_after_unlocking;
-  Lock lock(mutex_);
+  Lock lock = enter();
   is_shut_down_ = true;
   announce();
   while (active_ > 0 || !queue_.empty()) {
     if (can_start()) {
       work_on_next(lock, kNever);
     } else {
-      changed_.wait(lock);
+      changed_.wait(lock, [&] { return can_start() || (active_ == 0 && queue_.empty()); });
     }
   }
   joined_after_unlocking.swap(workers_);
 }
 
-bool HostManager::is_shut_down() const {
-  const Lock lock(mutex_);
+bool HostManager::is_shut_down() {
+  const Lock lock = enter();
   return is_shut_down_;
 }
 
-HostManager::Counters HostManager::counters() const {
-  const Lock lock(mutex_);
+HostManager::Counters HostManager::counters() {
+  const Lock lock = enter();
   Counters counters = counters_;
   counters.networks = networks_.size();
   counters.queued = queue_.size();

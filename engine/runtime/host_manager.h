@@ -1,5 +1,6 @@
 #pragma once
 
+#include "engine/core/locks.h"
 #include "engine/runtime/request.h"
 
 namespace twinfer::engine {
@@ -41,16 +42,13 @@ class HostManager {
   void submit(const std::shared_ptr<Network>& network, const std::shared_ptr<Request>& request,
               int priority, bool caller_waits);
   void cancel(Request& request);
-  /// False if the time ran out first.
+  /// False if the time ran out first. Where there are no threads, only this makes progress.
   bool wait(Request& request, double milliseconds);
-  /// Works through the queue on this thread for about so long. True if requests are left in it.
-  /// Where there are no threads, only this and waiting make progress.
-  bool work(double milliseconds);
 
   /// Refuses new requests, and waits for the rest.
   void shut_down();
-  [[nodiscard]] bool is_shut_down() const;
-  [[nodiscard]] Counters counters() const;
+  [[nodiscard]] bool is_shut_down();
+  [[nodiscard]] Counters counters();
 
  private:
   struct Entry {
@@ -59,9 +57,11 @@ class HostManager {
   };
   /// The negated priority, and the order of arrival.
   using Rank = std::pair<int64_t, uint64_t>;
-  using Lock = std::unique_lock<std::mutex>;
+  using Lock = Mutex::Lock;
 
   [[nodiscard]] bool can_start() const { return !queue_.empty() && active_ < most_active_; }
+  /// In the child of a fork, the first call forgets the parent's workers and requests.
+  [[nodiscard]] Lock enter();
   void announce();
   void work_on(Lock& lock, const Entry& entry, double deadline_ms);
   void work_on_next(Lock& lock, double deadline_ms);
@@ -70,8 +70,9 @@ class HostManager {
 
   std::shared_ptr<Runtime> runtime_;
   std::string backend_;
-  mutable std::mutex mutex_;
-  std::condition_variable changed_;
+  Mutex mutex_;
+  uint32_t used_in_ = fork_count();
+  Condition changed_;
   std::atomic<bool> has_work_ = false;  // Lets idle workers spin without the lock.
   std::map<std::string, std::shared_ptr<Network>, std::less<>> networks_;
   std::map<Rank, Entry> queue_;

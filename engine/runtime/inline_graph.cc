@@ -78,7 +78,7 @@ std::shared_ptr<const Program> InlineGraph::program_for(const PlaceholderBinding
   }
   if (overridden.empty()) return program_;
 
-  const std::lock_guard lock(mutex_);
+  const auto lock = context_.compiling.lock();
   const auto found = std::ranges::find(variants_, overridden, &Variant::overridden);
   if (found != variants_.end()) return found->program;
   const Deadline deadline(context_.platform, context_.config.time_limit_ms);
@@ -94,12 +94,19 @@ std::shared_ptr<const Program> InlineGraph::program_for(const PlaceholderBinding
   return program;
 }
 
+RandomKey InlineGraph::next_random_key() {
+  // An initializer that a run overrides may bring a random operator to life.
+  if (!program_->is_random() && !original_) return {};
+  // Asking the system for each run keeps the children of a fork from drawing alike.
+  const std::optional<uint64_t>& seed = context_.config.seed;
+  return {split_mix(0, seed ? *seed : context_.platform.entropy()), runs_++};
+}
+
 void InlineGraph::run(PlaceholderBindings& bindings, std::span<const std::string> outputs,
-                      Trace* trace) {
+                      const RandomKey& random_key, Trace* trace) {
   context_.platform.with_ieee_mode([&] {
-    Execution execution(program_for(bindings), bindings, outputs, trace, nullptr);
-    while (execution.advance()) {
-    }
+    Execution(program_for(bindings), bindings, outputs, random_key, trace, nullptr)
+        .work_until(Run::kNever);
   });
 }
 

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "engine/core/locks.h"
 #include "engine/onnx/model_reader.h"
 #include "engine/runtime/execution.h"
 #include "engine/runtime/runtime.h"
@@ -27,8 +28,12 @@ class InlineGraph {
   /// if they are another graph's.
   std::shared_ptr<const Program> program_for(const PlaceholderBindings& bindings);
 
+  /// The key of the next run's random numbers. Each call counts as a run.
+  RandomKey next_random_key();
+
   /// Binds the outputs of these names, or all for no names. `trace` may be null.
-  void run(PlaceholderBindings& bindings, std::span<const std::string> outputs, Trace* trace);
+  void run(PlaceholderBindings& bindings, std::span<const std::string> outputs,
+           const RandomKey& random_key, Trace* trace);
 
  private:
   struct Variant {
@@ -44,13 +49,13 @@ class InlineGraph {
   GraphContext context_;
   std::vector<ActiveBackend> backends_;
   bool is_prepared_ = false;
+  std::atomic<size_t> runs_ = 0;
   std::shared_ptr<const Signature> signature_;
   std::shared_ptr<const Program> program_;
 
   /// Overridable initializers are folded and packed like any constant. The graph from before the
   /// passes is kept, to compile again with those that a run does override.
   std::optional<Graph> original_;
-  std::mutex mutex_;
   std::vector<Variant> variants_;
 };
 

@@ -14,6 +14,16 @@ void require_tensor_outputs(const Graph& graph) {
   }
 }
 
+/// The passes that give a model its meaning. True if it is still to be fused, as a prepared model
+/// of format 1 is where it computes in float16.
+bool normalize(Graph& graph, bool is_prepared) {
+  const bool is_raw = widen_half_floats(graph) || !is_prepared;
+  (is_raw ? simplify : annotate)(graph);
+  require_tensor_outputs(graph);
+  graph.visit_graphs([](Graph& each) { mend_fourier_phases(each); });
+  return is_raw;
+}
+
 void fuse(Graph& graph) {
   graph.visit_graphs([](Graph& each) {
     fuse_long_hand(each);
@@ -27,12 +37,11 @@ void optimize(Graph& graph, bool is_prepared, std::span<const ActiveBackend> bac
   const bool fuses = std::ranges::any_of(
       backends, [](const auto& active) { return active.backend->takes_fused_nodes(); });
   // Without such a backend, simplifying a prepared model writes its attention out again.
-  (is_prepared && fuses ? annotate : simplify)(graph);
-  require_tensor_outputs(graph);
+  const bool is_raw = normalize(graph, is_prepared && fuses);
   for (const ActiveBackend& active : backends) {
     graph.visit_graphs([&](Graph& each) { active.context->claim(each); });
   }
-  if (fuses && !is_prepared) fuse(graph);
+  if (fuses && is_raw) fuse(graph);
   for (const ActiveBackend& active : backends) {
     graph.visit_graphs([&](Graph& each) { active.context->optimize(each); });
   }
@@ -42,9 +51,7 @@ std::vector<std::byte> prepare(StoredModel model) {
   model.require_support();
   Graph& graph = model.graph;
   graph.signature.initializers.clear();
-  (model.is_prepared ? annotate : simplify)(graph);
-  require_tensor_outputs(graph);
-  if (!model.is_prepared) fuse(graph);
+  if (normalize(graph, model.is_prepared)) fuse(graph);
   return write_prepared_model(graph);
 }
 

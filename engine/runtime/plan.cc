@@ -27,6 +27,9 @@ class Planner {
         reads_(has_changed_.size()),
         updated_slots_(has_changed_.size(), kNone),
         is_first_(!previous) {
+    constexpr size_t kBytesPerOperand = sizeof(Placement) + sizeof(Step) + sizeof(Block);
+    plan_.counted =
+        std::make_unique<CountedBytes>(context.allocator, has_changed_.size() * kBytesPerOperand);
     if (previous) {
       plan_.placements = previous->placements;
       plan_.fixed = previous->fixed;

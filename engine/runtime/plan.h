@@ -32,6 +32,7 @@ struct Plan {
   std::vector<Block> blocks;
   std::vector<size_t> buffer_bytes;
   size_t scratch_bytes = 0;
+  std::unique_ptr<CountedBytes> counted;  // The memory of these lists.
 };
 
 /// `slots` holds the segment's imports, and `needed` is from Program::find_needed. If the blocks

@@ -4,7 +4,7 @@ namespace twinfer::engine {
 
 std::shared_ptr<const Plan> PlanCache::find_or_make(
     size_t segment, const Key& key, FunctionRef<std::shared_ptr<const Plan>()> make) {
-  const std::lock_guard lock(mutex_);
+  const auto lock = mutex_.lock();
   if (entries_.size() <= segment) entries_.resize(segment + 1);
   std::vector<Entry>& entries = entries_[segment];
   auto entry = std::ranges::find(entries, key, &Entry::key);

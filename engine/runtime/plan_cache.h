@@ -1,7 +1,6 @@
 #pragma once
 
-#include <mutex>
-
+#include "engine/core/locks.h"
 #include "engine/runtime/plan.h"
 
 namespace twinfer::engine {
@@ -23,7 +22,7 @@ class PlanCache {
     uint64_t last_use = 0;
   };
 
-  std::mutex mutex_;
+  Mutex mutex_;
   std::vector<std::vector<Entry>> entries_;
   uint64_t clock_ = 0;
 };

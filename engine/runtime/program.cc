@@ -1,6 +1,9 @@
 #include "engine/runtime/program.h"
 
 #include <cstring>
+#include "engine/graph/unique_names.h"
+#include "engine/ops/fused.h"
+#include "engine/runtime/late_expansion.h"
 
 namespace twinfer::engine {
 namespace {
@@ -20,9 +23,18 @@ Program::Program(std::shared_ptr<Graph> graph, std::span<const ActiveBackend> ba
   for (const Value* input : graph_->inputs) is_fed_[input->id] = !input->is_constant();
   const std::vector<uint8_t> is_planned = find_shape_arithmetic();
   std::vector<size_t> places(graph_->values.size());
+  UniqueNames random_names;
   for (const auto& node : graph_->nodes) {
     try {
-      append(configure(*node, is_planned[node->output()->id] != 0, backends), places);
+      Stage stage = configure(*node, is_planned[node->output()->id] != 0, backends);
+      const auto draws = [](const auto& inner) { return inner && inner->is_random(); };
+      if (node->op->has(Operator::kRandom) || std::ranges::any_of(stage.subprograms, draws)) {
+        is_random_ = true;
+        // A name, unlike a place in the graph, is the same after any passes.
+        for (const char letter : random_names.claim(node->name))
+          stage.random_stream = split_mix(stage.random_stream, static_cast<uint8_t>(letter));
+      }
+      append(std::move(stage), places);
     } catch (...) {
       rethrow_at(describe(*node));
     }
@@ -39,7 +51,8 @@ std::vector<uint8_t> Program::find_shape_arithmetic() {
   };
   for (const auto& node : graph_->nodes) {
     const bool follows = node->op->has(Operator::kShapeOnly) ||
-                         (node->op->run && std::ranges::all_of(node->inputs, is_known));
+                         (node->op->run && !node->op->has(Operator::kRandom) &&
+                          std::ranges::all_of(node->inputs, is_known));
     for (const Value* output : node->outputs) follows_from_shapes[output->id] = follows;
   }
 
@@ -64,6 +77,14 @@ std::vector<uint8_t> Program::find_shape_arithmetic() {
 Stage Program::configure(const Node& node, bool is_planned,
                          std::span<const ActiveBackend> backends) {
   Stage stage{&node, node.output()->id, nullptr, "planner"};
+  const auto lacks_rank = [](const Value* input) { return input && !input->info.shape; };
+  if (node.op->expand && !node.op->run && !is(&node, attention::kName) &&
+      std::ranges::any_of(node.inputs, lacks_rank)) {
+    auto late = std::make_unique<LateExpansion>(node, backends, context_);
+    stage.late_expansion = late.get();
+    stage.layer = std::move(late);
+    stage.backend = backends[0].backend->name();
+  }
   for (size_t i = 0; !is_planned && !stage.layer; ++i) {
     if (i == backends.size()) decline({"no backend can run it; ", stage.refusals.back()});
     Offer offer = backends[i].context->configure(node);

@@ -32,6 +32,8 @@ class Program {
   [[nodiscard]] const Graph& graph() const { return *graph_; }
   [[nodiscard]] GraphContext& context() const { return context_; }
   [[nodiscard]] std::span<const Segment> segments() const { return segments_; }
+  /// True if it, or a subgraph, has a random operator.
+  [[nodiscard]] bool is_random() const { return is_random_; }
   [[nodiscard]] size_t slot_count() const { return slot_count_; }
   /// kNone for a constant, or a value that stays within its segment.
   [[nodiscard]] size_t slot_of(const Value& value) const { return slots_[value.id]; }
@@ -54,6 +56,7 @@ class Program {
   GraphContext& context_;
   std::vector<Segment> segments_;
   size_t slot_count_ = 0;
+  bool is_random_ = false;
   // By value id.
   std::vector<size_t> slots_;
   std::vector<uint8_t> decides_shapes_;

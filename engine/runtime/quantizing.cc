@@ -66,7 +66,7 @@ class Quantizing {
     std::vector<SignalToNoise> errors(outputs.size());
     for (size_t i = 0; i < samples.size(); ++i) {
       tell(stage, i, samples.size());
-      const std::vector<Tensor> actual = calibrator_.run(*loaded, samples[i]->inputs);
+      const std::vector<Tensor> actual = calibrator_.run(*loaded, *samples[i]);
       for (size_t j = 0; j < errors.size(); ++j)
         errors[j].add(samples[i]->outputs[j].view(), actual[j].view());
     }
@@ -95,7 +95,7 @@ class Quantizing {
     tell("measuring layers", 0, few_.size());
     const auto loaded = calibrator_.load(comparing_graph(model_, plan, probe));
     for (size_t i = 0; i < few_.size(); ++i) {
-      calibrator_.run(*loaded, few_[i]->inputs);
+      calibrator_.run(*loaded, *few_[i]);
       tell("measuring layers", i + 1, few_.size());
     }
     for (const auto& [layer, error] : measured) errors[layer] = error;

@@ -9,7 +9,14 @@ Request::Request(std::shared_ptr<InlineGraph> graph, PlaceholderBindings binding
     : graph_(std::move(graph)),
       bindings_(std::move(bindings)),
       outputs_(std::move(outputs)),
+      random_key_(graph_->next_random_key()),
       trace_(std::move(trace)) {}
+
+Event& Request::event() {
+  if (made_in_ != fork_count() && !event_.has_fired())
+    event_.fire(Error(ErrorCode::closed, "the request was made before the process forked"));
+  return event_;
+}
 
 bool Request::work_until(double deadline_ms) {
   const Platform& platform = graph_->context().platform;
@@ -17,13 +24,10 @@ bool Request::work_until(double deadline_ms) {
     platform.with_ieee_mode([&] {
       try {
         if (!execution_) {
-          execution_.emplace(graph_->program_for(bindings_), bindings_, outputs_, trace_.get(),
-                             &is_cancelled_);
+          execution_.emplace(graph_->program_for(bindings_), bindings_, outputs_, random_key_,
+                             trace_.get(), &is_cancelled_);
         }
-        while (execution_->advance()) {
-          if (std::isfinite(deadline_ms) && platform.milliseconds() >= deadline_ms) return;
-        }
-        execution_.reset();
+        if (execution_->work_until(deadline_ms)) execution_.reset();
       } catch (...) {
         rethrow_at({});
       }

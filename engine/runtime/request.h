@@ -24,12 +24,15 @@ class Request {
   /// Once it has ended.
   [[nodiscard]] const std::optional<Error>& error() const { return error_; }
   [[nodiscard]] PlaceholderBindings& bindings() { return bindings_; }
-  [[nodiscard]] Event& event() { return event_; }
+  /// In the child of a fork, a request that the parent had not ended has failed.
+  [[nodiscard]] Event& event();
 
  private:
   std::shared_ptr<InlineGraph> graph_;
   PlaceholderBindings bindings_;
   std::vector<std::string> outputs_;
+  RandomKey random_key_;
+  uint32_t made_in_ = fork_count();
   std::shared_ptr<Trace> trace_;
   std::atomic<bool> is_cancelled_ = false;
   std::optional<Execution> execution_;

@@ -1,4 +1,5 @@
 #include "engine/runtime/run.h"
+#include "engine/runtime/late_expansion.h"
 
 namespace twinfer::engine {
 namespace {
@@ -16,8 +17,10 @@ void check_subgraph_input(const Datum& datum, const Value& input) {
 
 }  // namespace
 
-Run::Run(const Program& program, const std::atomic<bool>* cancelled, Storage* storage)
+Run::Run(const Program& program, const RandomKey& random_key, const std::atomic<bool>* cancelled,
+         Storage* storage)
     : program_(program),
+      random_key_(random_key),
       cancelled_(cancelled),
       deadline_(program.context().platform, program.context().config.time_limit_ms),
       storage_(storage),
@@ -27,13 +30,15 @@ Run::Run(const Program& program, const std::atomic<bool>* cancelled, Storage* st
   workspace_->slots.resize(program.slot_count());
 }
 
-Run::Run(const Program& program, Run& outer, const Subgraph& subgraph)
+Run::Run(const Program& program, Run& outer, const Subgraph* subgraph)
     : program_(program),
+      random_key_{split_mix(outer.random_key_.seed, outer.stage_->random_stream),
+                  split_mix(outer.random_key_.occasion, outer.turn_++)},
       cancelled_(outer.cancelled_),
       deadline_(outer.deadline_),
       storage_(is(outer.stage_->node, "If") ? outer.storage_ : nullptr),
       outer_(&outer),
-      subgraph_(&subgraph),
+      subgraph_(subgraph),
       workspace_(program.workspaces()),
       arena_(outer.arena_),
       scratch_(outer.scratch_) {
@@ -43,6 +48,9 @@ Run::Run(const Program& program, Run& outer, const Subgraph& subgraph)
 Run::~Run() { release(); }
 
 void Run::release() {
+  inner_.reset();
+  turns_.reset();
+  consumed_.clear();
   workspace_->slots.clear();
   workspace_->wanted.clear();
   produced_.clear();
@@ -53,26 +61,26 @@ void Run::feed(size_t input, const Datum& datum) {
   if (slot != kNone) workspace_->slots[slot] = datum;
 }
 
-Datum Run::output(size_t index) const {
-  const Value& value = *program_.graph().outputs[index];
+Datum Run::output(size_t index) const { return datum_of(*program_.graph().outputs[index]); }
+
+Datum Run::datum_of(const Value& value) const {
   const size_t slot = program_.slot_of(value);
   return slot == kNone ? value.info.constant : workspace_->slots[slot];
 }
 
-bool Run::advance() {
+Run::Progress Run::advance(double pause_at) {
   if (cancelled_ && *cancelled_) fail(ErrorCode::cancelled, {"the request was cancelled"});
   deadline_.check();
   const TimedScope timed(&deadline_);
+  if (turns_ || inner_) return execute_standalone(pause_at);
   while (!plan_ || next_step_ == plan_->steps.size()) {
-    if (next_segment_ == program_.segments().size()) return false;
+    if (next_segment_ == program_.segments().size()) return Progress::ended;
     enter_next_segment();
-    if (!plan_ && program_.find_needed(*workspace_)[segment().stages[0].id]) {
-      execute_standalone();
-      return true;
-    }
+    if (!plan_ && program_.find_needed(*workspace_)[segment().stages[0].id])
+      return execute_standalone(pause_at);
   }
   execute(plan_->steps[next_step_++]);
-  return true;
+  return Progress::stepped;
 }
 
 void Run::enter_next_segment() {
@@ -174,7 +182,10 @@ void Run::execute(const Step& step) {
       has_elements |= views.emplace_back(view_of(output)).size() > 0;
     }
     if (!has_elements) return;
-    const Operands operands{std::span(views).first(inputs), std::span(views).subspan(inputs)};
+    const Operands operands{
+        std::span(views).first(inputs),
+        std::span(views).subspan(inputs),
+        {split_mix(random_key_.seed, stage_->random_stream), random_key_.occasion}};
     if (storage_ && is(stage_->node, "TensorScatter")) {
       storage_->will_overwrite(*stage_->node, operands);
     }
@@ -184,58 +195,85 @@ void Run::execute(const Step& step) {
   }
 }
 
-void Run::execute_standalone() {
+Run::Progress Run::execute_standalone(double pause_at) {
   stage_ = &segment().stages[0];
   const Node& node = *stage_->node;
-  std::vector<Datum> inputs(node.inputs.size());
-  for (size_t i = 0; i < inputs.size(); ++i) {
-    if (!node.inputs[i]) continue;
-    const size_t slot = program_.slot_of(*node.inputs[i]);
-    inputs[i] = slot == kNone ? node.inputs[i]->info.constant : workspace_->slots[slot];
-  }
-  produced_.resize(node.outputs.size());
   try {
-    stage_->layer->produce(
-        {node, node.attributes, *program_.context().temporaries, inputs, produced_, *this});
+    if (!turns_ && !inner_) begin_standalone();
+    while (inner_ || begin_turn()) {
+      if (inner_->advance(pause_at) == Progress::ended) end_inner();
+      const bool is_due =
+          pause_at < kNever && program_.context().platform.milliseconds() >= pause_at;
+      if (is_due && (turns_ || inner_)) return Progress::paused;
+    }
     for (size_t i = 0; i < produced_.size(); ++i) {
       const Value& output = *node.outputs[i];
-      if (!produced_[i] && !output.info.is_optional)
+      if (!produced_[i] && !output.info.is_optional && output.uses > 0)
         reject({"output ", i, " is an empty optional"});
       if (const size_t slot = program_.slot_of(output); slot != kNone)
         workspace_->slots[slot] = produced_[i];
     }
   } catch (...) {
     std::vector<TensorView> views;
-    views.reserve(inputs.size());
-    for (const Datum& input : inputs) views.push_back(input.view());
+    views.reserve(consumed_.size());
+    for (const Datum& input : consumed_) views.push_back(input.view());
     rethrow_in_run(node, views);
+  }
+  consumed_.clear();
+  return Progress::stepped;
+}
+
+void Run::begin_standalone() {
+  const Node& node = *stage_->node;
+  for (const Value* input : node.inputs) consumed_.push_back(input ? datum_of(*input) : Datum());
+  produced_.resize(node.outputs.size());
+  turn_ = 0;
+  if (!stage_->late_expansion) {
+    return stage_->layer->produce(
+        {node, node.attributes, *program_.context().temporaries, consumed_, produced_, turns_});
+  }
+  begin_inner(stage_->late_expansion->program_for(consumed_), nullptr);
+  for (size_t i = 0, fed = 0; i < consumed_.size(); ++i) {
+    if (node.inputs[i] && !node.inputs[i]->info.constant) inner_->feed(fed++, consumed_[i]);
   }
 }
 
-std::vector<Datum> Run::run(const Subgraph& subgraph, std::span<const Datum> inputs) {
+bool Run::begin_turn() {
+  const Subgraph* subgraph = turns_ ? turns_->next() : nullptr;
+  if (!subgraph) {
+    turns_.reset();
+    return false;
+  }
   const Node& node = *stage_->node;
-  const Program& program =
-      *stage_->subprograms[static_cast<size_t>(&subgraph - node.subgraphs.data())];
-  Run inner(program, *this, subgraph);
+  begin_inner(*stage_->subprograms[static_cast<size_t>(subgraph - node.subgraphs.data())],
+              subgraph);
+  const std::vector<Datum>& inputs = turns_->inputs;
   for (size_t i = 0; i < inputs.size(); ++i) {
-    check_subgraph_input(inputs[i], *program.graph().inputs[i]);
-    inner.feed(i, inputs[i]);
+    check_subgraph_input(inputs[i], *subgraph->graph->inputs[i]);
+    inner_->feed(i, inputs[i]);
   }
-  for (size_t i = 0; i < subgraph.captures; ++i) {
-    const Value* captured = node.inputs[subgraph.first_capture + i];
-    if (!captured) continue;
-    const size_t slot = program_.slot_of(*captured);
-    inner.feed(inputs.size() + i,
-               slot == kNone ? captured->info.constant : workspace_->slots[slot]);
+  for (size_t i = 0; i < subgraph->captures; ++i) {
+    const size_t input = subgraph->first_capture + i;
+    if (node.inputs[input]) inner_->feed(inputs.size() + i, consumed_[input]);
   }
-  std::vector<Datum> outputs(program.graph().outputs.size());
-  for (size_t i = 0; i < outputs.size(); ++i) inner.want(i);
-  while (inner.advance()) {
+  return true;
+}
+
+void Run::begin_inner(const Program& program, const Subgraph* subgraph) {
+  // NOLINTNEXTLINE(modernize-make-unique): the constructor is private.
+  inner_.reset(new Run(program, *this, subgraph));
+  for (size_t i = 0; i < program.graph().outputs.size(); ++i) inner_->want(i);
+}
+
+void Run::end_inner() {
+  std::vector<Datum> results(inner_->program_.graph().outputs.size());
+  for (size_t i = 0; i < results.size(); ++i)
+    (results[i] = inner_->output(i)).bring_to_host(program_.context().allocator);
+  inner_.reset();
+  if (turns_) return turns_->take(results);
+  for (size_t i = 0, taken = 0; i < produced_.size(); ++i) {
+    if (stage_->node->outputs[i]->uses > 0) produced_[i] = results[taken++];
   }
-  for (size_t i = 0; i < outputs.size(); ++i) {
-    (outputs[i] = inner.output(i)).bring_to_host(program_.context().allocator);
-  }
-  return outputs;
 }
 
 ShapeView Run::step_shape() const {

@@ -1,13 +1,17 @@
 #pragma once
 
+#include <limits>
 #include "engine/core/time_limit.h"
 #include "engine/runtime/program.h"
 
 namespace twinfer::engine {
 
 /// One run of a program: a cursor over its steps, so that the caller may stop between them.
-class Run final : private SubgraphRunner {
+class Run {
  public:
+  enum class Progress { stepped, paused, ended };
+  static constexpr double kNever = std::numeric_limits<double>::infinity();
+
   /// An input of the graph that a step is the last to read, and whose memory it could write into.
   struct SpentInput {
     size_t index;
@@ -29,17 +33,19 @@ class Run final : private SubgraphRunner {
 
   /// Once `*cancelled` is true, the next step throws. Past the graph's time limit, so does this
   /// one. Both pointers may be null.
-  Run(const Program& program, const std::atomic<bool>* cancelled, Storage* storage = nullptr);
+  Run(const Program& program, const RandomKey& random_key, const std::atomic<bool>* cancelled,
+      Storage* storage);
   Run(const Run&) = delete;
   Run& operator=(const Run&) = delete;
-  ~Run() override;
+  ~Run();
 
   /// Before the first step. Indices are those of the program's graph.
   void feed(size_t input, const Datum& datum);
   void want(size_t output) { workspace_->wanted.push_back(output); }
 
-  /// Executes the next step. False if there was none.
-  bool advance();
+  /// Executes the next step, if there is one. Control flow is one step, but pauses between the
+  /// steps of its subgraphs once the platform's clock has passed `pause_at`.
+  Progress advance(double pause_at);
   /// The step that `advance` executed last, and its outputs until the next call.
   [[nodiscard]] const Stage& stage() const { return *stage_; }
   [[nodiscard]] std::vector<Datum> copy_step_outputs() const;
@@ -53,8 +59,8 @@ class Run final : private SubgraphRunner {
   void release();
 
  private:
-  Run(const Program& program, Run& outer, const Subgraph& subgraph);
-  std::vector<Datum> run(const Subgraph& subgraph, std::span<const Datum> inputs) override;
+  /// `subgraph` is null for a late expansion.
+  Run(const Program& program, Run& outer, const Subgraph* subgraph);
 
   [[nodiscard]] const Segment& segment() const { return program_.segments()[next_segment_ - 1]; }
   void enter_next_segment();
@@ -64,10 +70,18 @@ class Run final : private SubgraphRunner {
   [[nodiscard]] size_t outermost_output(size_t slot) const;
   /// Which input of that graph a value is, that `reader` is the last to read in this one.
   [[nodiscard]] std::optional<SpentInput> spent_input(const Value* value, const Node& reader) const;
-  void execute_standalone();
+  [[nodiscard]] Datum datum_of(const Value& value) const;
+  /// Begins a standalone stage, or goes on with it.
+  Progress execute_standalone(double pause_at);
+  void begin_standalone();
+  /// False if the control flow has ended.
+  bool begin_turn();
+  void begin_inner(const Program& program, const Subgraph* subgraph);
+  void end_inner();
   [[nodiscard]] TensorView view_of(size_t operand) const;
 
   const Program& program_;
+  RandomKey random_key_;
   const std::atomic<bool>* cancelled_;
   Deadline deadline_;
   Storage* storage_;  // Null in the body of a loop.
@@ -85,7 +99,13 @@ class Run final : private SubgraphRunner {
   size_t next_step_ = 0;
   std::shared_ptr<const Plan> plan_;  // Null in a standalone segment.
   const Stage* stage_ = nullptr;
-  std::vector<Datum> produced_;  // By the last standalone stage.
+
+  // Of the last standalone stage.
+  std::vector<Datum> consumed_;
+  std::vector<Datum> produced_;
+  std::unique_ptr<Turns> turns_;
+  uint64_t turn_ = 0;
+  std::unique_ptr<Run> inner_;  // The turn that is under way.
 };
 
 }  // namespace twinfer::engine

@@ -14,7 +14,7 @@ Runtime::Runtime(std::unique_ptr<Platform> platform,
 
 std::shared_ptr<HostManager> Runtime::host_manager(std::string_view backend) {
   const std::string name(backends_.chain_from(backend)[0]->name());
-  const std::lock_guard lock(mutex_);
+  const auto lock = mutex_.lock();
   auto entry =
       std::ranges::find_if(host_managers_, [&](const auto& held) { return held.first == name; });
   if (entry == host_managers_.end()) entry = host_managers_.insert(entry, {name, {}});

@@ -2,6 +2,7 @@
 
 #include "engine/backends/cpu/kernel_table.h"
 #include "engine/backends/registry.h"
+#include "engine/core/locks.h"
 
 namespace twinfer::engine {
 
@@ -30,7 +31,7 @@ class Runtime : public std::enable_shared_from_this<Runtime> {
   std::shared_ptr<Allocator> allocator_ = std::make_shared<Allocator>();
   BackendRegistry backends_;
   WeightsManager weights_;
-  std::mutex mutex_;
+  Mutex mutex_;
   std::vector<std::pair<std::string, std::weak_ptr<HostManager>>> host_managers_;
 };
 

@@ -6,6 +6,7 @@ namespace twinfer::engine {
 
 inline constexpr size_t kNone = SIZE_MAX;
 
+class LateExpansion;
 class Program;
 
 struct Stage {
@@ -16,6 +17,9 @@ struct Stage {
   std::string_view backend;
   std::vector<std::string> refusals;                        // Of the backends before that one.
   std::vector<std::shared_ptr<const Program>> subprograms;  // One for each subgraph.
+  const LateExpansion* late_expansion = nullptr;            // The layer, if it is one.
+  /// Tells the node's random numbers, or those within it, from every other node's.
+  uint64_t random_stream = 0;
   // Places in the segment's `operands`. kNone for an input that is left out.
   std::vector<size_t> inputs;
   std::vector<size_t> outputs;

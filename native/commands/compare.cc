@@ -15,8 +15,14 @@ using experimental::StepOutput;
 
 constexpr double kInfinity = std::numeric_limits<double>::infinity();
 
+/// Both sides must draw the same random numbers.
+SessionOptions seeded(SessionOptions options) {
+  options.seed = options.seed.value_or(0);
+  return options;
+}
+
 SessionOptions options_against(const Runtime& runtime, const Arguments& arguments) {
-  SessionOptions options = arguments.session;
+  SessionOptions options = seeded(arguments.session);
   if (arguments.against.empty() && !arguments.other_model)
     options.backend = options.backend == "reference" ? "cpu" : "reference";
   const std::vector<std::string> backends = runtime.backends();
@@ -121,7 +127,7 @@ Report compare_command(const Arguments& arguments) {
   const std::string& path = arguments.model.value();
   const std::string other_path = arguments.other_model.value_or(path);
   const SessionOptions other_options = options_against(runtime, arguments);
-  const Session first = runtime.load_file(path, arguments.session);
+  const Session first = runtime.load_file(path, seeded(arguments.session));
   const Session other = runtime.load_file(other_path, other_options);
   const TrialInputs inputs(runtime, first, arguments);
   CompareReport report{{{{path, first}, {other_path, other}}}, inputs.made_up, arguments.tolerance};

@@ -12,7 +12,6 @@ struct Avx2 : kernels::Vector<Avx2<kFuses>, 8> {
   // 12 sums + 2 weights + 1 input + 1 unfused product, of 16 registers.
   static constexpr size_t kTileRows = 6;
   static constexpr size_t kTileVectors = 2;
-  static constexpr size_t kDepthBlock = 512;
   static constexpr size_t kDepthwisePixels = 8;
 
   static __m256i first(size_t count) {

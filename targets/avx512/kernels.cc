@@ -12,7 +12,6 @@ struct Avx512 : kernels::Vector<Avx512<kFuses>, 16> {
   // 24 sums + 4 weights + 1 input + 1 unfused product, of 32 registers.
   static constexpr size_t kTileRows = 6;
   static constexpr size_t kTileVectors = 4;
-  static constexpr size_t kDepthBlock = 512;  // 128 KB of weights.
   static constexpr size_t kDepthwisePixels = 8;
 
   static __mmask16 first(size_t count) { return static_cast<__mmask16>((1U << count) - 1); }

@@ -14,7 +14,6 @@ struct Neon : kernels::Vector<Neon<kFuses>, 4> {
   static constexpr size_t kTileRows = 4;
   static constexpr size_t kTileVectors = 4;
   static constexpr bool kMultipliesByLane = kFuses;
-  static constexpr size_t kDepthBlock = 256;  // 16 KB of weights, in a first cache of 32.
   static constexpr size_t kDepthwisePixels = 8;
 
   using Float = typename kernels::Vector<Neon, 4>::Float;

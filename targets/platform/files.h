@@ -1,14 +1,14 @@
-// Files on a POSIX system. Both throw ErrorCode::io.
+// Files on a POSIX system.
 #pragma once
 
 #include <string>
 
-#include "engine/core/byte_source.h"
+#include "engine/core/platform.h"
 
 namespace twinfer::engine {
 
-ByteSource open_native_file(const std::string& path);
-/// Refuses a location that leads out of the model's folder, since a model may come from anyone.
-ByteSource open_external_data(const std::string& model_path, const std::string& location);
+/// Throws ErrorCode::io. A location beside it may not lead out of its folder, since a model may
+/// come from anyone.
+OpenFile open_native_file(const std::string& path);
 
 }  // namespace twinfer::engine

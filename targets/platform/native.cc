@@ -1,8 +1,12 @@
 // The platform of a POSIX system.
+#include <pthread.h>
+#include <unistd.h>
+
 #include <chrono>
 #include <system_error>
 
 #include "engine/api/twinfer.h"
+#include "engine/core/locks.h"
 #include "engine/runtime/runtime.h"
 #include "targets/platform/cores.h"
 #include "targets/platform/files.h"
@@ -14,14 +18,44 @@ namespace twinfer {
 namespace engine {
 namespace {
 
+/// A thread that is joined when it is destroyed, unless that is in the child of a fork.
+class OwnThread {
+ public:
+  explicit OwnThread(std::function<void()> work) : thread_(std::move(work)) {}
+  OwnThread(const OwnThread&) = delete;
+  OwnThread& operator=(const OwnThread&) = delete;
+  ~OwnThread() {
+    if (started_in_ == fork_count()) thread_.~jthread();
+  }
+
+ private:
+  union {
+    std::jthread thread_;
+  };
+  uint32_t started_in_ = fork_count();
+};
+
 class NativePlatform final : public Platform {
  public:
+  NativePlatform() {
+    [[maybe_unused]] static const int once = pthread_atfork(nullptr, nullptr, count_fork);
+  }
+  ~NativePlatform() override {
+    if (Pool* pool = pool_; pool && pool->made_in == fork_count()) delete pool;
+  }
+
   [[nodiscard]] size_t grant_threads(size_t requested) const override {
     return requested > 0 ? requested : std::min(available_cores(), kMostThreads);
   }
 
   void parallel_for(size_t threads, size_t count, Task task) override {
-    pool_.parallel_for(threads, count, task);
+    // The child of a fork has none of its parent's threads. It abandons that pool for its own.
+    Pool* pool = pool_;
+    while (!pool || pool->made_in != fork_count()) {
+      auto fresh = std::make_unique<Pool>();
+      if (pool_.compare_exchange_strong(pool, fresh.get())) pool = fresh.release();
+    }
+    pool->threads.parallel_for(threads, count, task);
   }
 
   void with_ieee_mode(FunctionRef<void()> work) const override {
@@ -29,17 +63,12 @@ class NativePlatform final : public Platform {
     work();
   }
 
-  [[nodiscard]] ByteSource open_file(const std::string& path) const override {
+  [[nodiscard]] OpenFile open_file(const std::string& path) const override {
     return open_native_file(path);
   }
 
-  [[nodiscard]] ByteSource open_beside(const std::string& model_path,
-                                       const std::string& location) const override {
-    return open_external_data(model_path, location);
-  }
-
   [[nodiscard]] std::shared_ptr<void> start_thread(std::function<void()> work) const override try {
-    return std::make_shared<std::jthread>(std::move(work));
+    return std::make_shared<OwnThread>(std::move(work));
   } catch (const std::system_error&) {
     return nullptr;
   }
@@ -52,13 +81,24 @@ class NativePlatform final : public Platform {
     return std::hash<std::thread::id>()(std::this_thread::get_id());
   }
 
+  [[nodiscard]] uint64_t entropy() const override {
+    uint64_t bits = 0;
+    if (getentropy(&bits, sizeof bits) != 0) fail(ErrorCode::io, {"the system gives no entropy"});
+    return bits;
+  }
+
   [[nodiscard]] double milliseconds() const override {
     const auto now = std::chrono::steady_clock::now().time_since_epoch();
     return std::chrono::duration<double, std::milli>(now).count();
   }
 
  private:
-  ThreadPool pool_;
+  struct Pool {
+    ThreadPool threads;
+    uint32_t made_in = fork_count();
+  };
+
+  std::atomic<Pool*> pool_ = nullptr;
 };
 
 }  // namespace

@@ -11,8 +11,9 @@ namespace twinfer::engine {
 /// The caller offers each loop, and withdraws an offer that is not taken by the end. So it never
 /// waits for a helper that is asleep, that the system has not scheduled, or that has yet to start.
 ///
-/// A `Signal` has `wait(is_ready)`, and `notify()` for after the condition has become true.
-template <class Signal>
+/// A `Signal` has `wait(is_ready)`, and `notify()` for after the condition has become true. Helpers
+/// wait on that type, and the caller on a `CallerSignal`.
+template <class Signal, class CallerSignal = Signal>
 class SharedLoop {
  public:
   enum class State { idle, offered, working, stopping };
@@ -64,14 +65,14 @@ class SharedLoop {
   }
 
   /// What the caller waits on.
-  Signal& finished() { return finished_; }
+  CallerSignal& finished() { return finished_; }
 
  private:
   void take_tasks(size_t thread) {
     for (size_t index = next_++; index < count_; index = next_++) (*task_)(index, thread);
   }
 
-  Signal finished_;
+  CallerSignal finished_;
   const Task* task_ = nullptr;
   size_t count_ = 0;
   alignas(64) std::atomic<size_t> next_ = 0;

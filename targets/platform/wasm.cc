@@ -23,13 +23,8 @@ class WasmPlatform final : public Platform {
 
   void with_ieee_mode(FunctionRef<void()> work) const override { work(); }
 
-  [[nodiscard]] ByteSource open_file(const std::string& path) const override {
+  [[nodiscard]] OpenFile open_file(const std::string& path) const override {
     fail(ErrorCode::io, {"cannot read file ", Quoted{path}, ": WebAssembly has no files"});
-  }
-
-  [[nodiscard]] ByteSource open_beside(const std::string& /*model_path*/,
-                                       const std::string& location) const override {
-    return open_file(location);
   }
 
   [[nodiscard]] std::shared_ptr<void> start_thread(std::function<void()> /*work*/) const override {
@@ -37,6 +32,14 @@ class WasmPlatform final : public Platform {
   }
   [[nodiscard]] bool spin_until(FunctionRef<bool()> is_ready) const override { return is_ready(); }
   [[nodiscard]] uint64_t thread_id() const override { return 0; }
+
+  /// Each of Math.random's numbers arrives as a float, with 24 bits.
+  [[nodiscard]] uint64_t entropy() const override {
+    uint64_t bits = 0;
+    for (int part = 0; part < 3; ++part)
+      bits = bits << 24 ^ static_cast<uint32_t>(emscripten_random() * 0x1p24F);
+    return bits;
+  }
 
   [[nodiscard]] double milliseconds() const override { return emscripten_get_now(); }
 };

@@ -1,8 +1,11 @@
 #include "targets/platform/wasm_threads.h"
 
+#include <emscripten.h>
+
 #include <algorithm>
 #include <array>
 #include <new>
+#include <utility>
 
 #include "targets/platform/shared_loop.h"
 
@@ -15,8 +18,8 @@ constexpr size_t kStackBytes = size_t{256} * 1024;
 
 /// Node 20's baseline compiler overwrites a local of the function that holds this instruction. So
 /// it has one to itself, behind a pointer, which wasm-opt cannot inline.
-void (*const volatile sleep_while_set)(int*) = [](int* flag) {
-  __builtin_wasm_memory_atomic_wait32(flag, 1, -1);
+void (*const volatile sleep_while_set)(int*, int64_t) = [](int* flag, int64_t nanoseconds) {
+  __builtin_wasm_memory_atomic_wait32(flag, 1, nanoseconds);
 };
 
 /// A condition that a thread first spins on, and then sleeps on.
@@ -24,14 +27,8 @@ class Signal {
  public:
   template <class IsReady>
   void wait(const IsReady& is_ready) {
-    for (int spin = 0; spin < kLongestSpin; ++spin) {
-      if (is_ready()) return;
-    }
-    while (!is_ready()) {
-      if (!may_sleep_) continue;
-      __atomic_store_n(&is_asleep_, 1, __ATOMIC_SEQ_CST);
-      if (!is_ready()) sleep_while_set(&is_asleep_);
-    }
+    if (spin(is_ready)) return;
+    while (!is_ready()) sleep(is_ready, -1);
   }
 
   void notify() {
@@ -40,14 +37,57 @@ class Signal {
     __builtin_wasm_memory_atomic_notify(&is_asleep_, 1);
   }
 
-  void allow_sleep(bool may_sleep) { may_sleep_ = may_sleep; }
+ protected:
+  template <class IsReady>
+  static bool spin(const IsReady& is_ready) {
+    for (int turn = 0; turn < kLongestSpin; ++turn) {
+      if (is_ready()) return true;
+    }
+    return false;
+  }
+
+  template <class IsReady>
+  void sleep(const IsReady& is_ready, int64_t nanoseconds) {
+    __atomic_store_n(&is_asleep_, 1, __ATOMIC_SEQ_CST);
+    if (!is_ready()) sleep_while_set(&is_asleep_, nanoseconds);
+  }
 
  private:
   int is_asleep_ = 0;
-  bool may_sleep_ = true;
 };
 
-using Loop = SharedLoop<Signal>;
+/// What the caller waits on for a helper's last task. If the helper is lost, that task can neither
+/// end nor be done again, so the caller traps, and JavaScript gives up the whole engine.
+class TaskSignal : public Signal {
+ public:
+  template <class IsReady>
+  void wait(const IsReady& is_ready) {
+    if (spin(is_ready)) return;
+    // A helper that traps says so. One that is killed cannot, and the caller hears no event while
+    // it waits. But tasks are alike in length, so that helper is far later than any live one would
+    // be.
+    double last = emscripten_get_now();
+    double patience = kLeastPatienceMs + kPatienceForOwnTime * (last - loop_start);
+    while (!is_ready()) {
+      if (has_lost_helper || patience < 0) __builtin_trap();
+      if (may_sleep) sleep(is_ready, int64_t{kNapMs} * 1'000'000);
+      // A longer gap means that this thread was suspended, and so perhaps the helper too.
+      const double now = emscripten_get_now();
+      patience -= std::min<double>(now - std::exchange(last, now), kNapMs);
+    }
+  }
+
+  double loop_start = 0;
+  bool may_sleep = true;
+  std::atomic<bool> has_lost_helper = false;
+
+ private:
+  static constexpr int kNapMs = 50;
+  static constexpr double kLeastPatienceMs = 3000;
+  static constexpr double kPatienceForOwnTime = 20;
+};
+
+using Loop = SharedLoop<Signal, TaskSignal>;
 
 struct Helper : Loop::Helper {
   size_t thread;
@@ -76,6 +116,7 @@ void share_with_helpers(size_t threads, size_t count, Task task) {
   }
   crew.is_busy = true;
   const size_t helpers = std::min({threads - 1, count - 1, crew.size});
+  if (helpers > 0) crew.loop.finished().loop_start = emscripten_get_now();
   crew.loop.run(std::span(crew.helpers).first(helpers), count, task);
   crew.is_busy = false;
 }
@@ -88,11 +129,13 @@ using twinfer::engine::Helper;
 void* twinfer_add_helper(bool caller_may_sleep) {
   auto* helper = crew.size < crew.helpers.size() ? new (std::nothrow) Helper : nullptr;
   if (helper == nullptr) return nullptr;
-  crew.loop.finished().allow_sleep(caller_may_sleep);
+  crew.loop.finished().may_sleep = caller_may_sleep;
   crew.helpers[crew.size++] = helper;
   helper->thread = crew.size;
   return helper;
 }
+
+void twinfer_lose_helper() { crew.loop.finished().has_lost_helper = true; }
 
 void twinfer_help(void* helper) {
   // Every instance begins on the first one's stack, so this function must have no frame.

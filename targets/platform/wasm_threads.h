@@ -22,6 +22,8 @@ extern "C" {
 /// main thread may not sleep, so it spins until a helper has ended its task.
 void* twinfer_add_helper(bool caller_may_sleep);
 
-/// The one call of a helper's instance. It never returns.
+/// The first call of a helper's instance. It never returns, but may trap.
 void twinfer_help(void* helper);
+/// For that instance to call after a trap. The run that waits for it then traps too.
+void twinfer_lose_helper();
 }

@@ -10,7 +10,6 @@ struct Portable : kernels::Vector<Portable, 4> {
   // 8 sums + 2 weights + 1 input + 1 product, of 16 registers.
   static constexpr size_t kTileRows = 4;
   static constexpr size_t kTileVectors = 2;
-  static constexpr size_t kDepthBlock = 512;
   static constexpr size_t kDepthwisePixels = 4;
 };
 

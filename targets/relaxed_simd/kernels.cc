@@ -12,7 +12,6 @@ struct RelaxedSimd : WasmVector<RelaxedSimd> {
   // 9 sums + 3 weights + 1 input is all that V8 keeps in x86 registers.
   static constexpr size_t kTileRows = 3;
   static constexpr size_t kTileVectors = 3;
-  static constexpr size_t kDepthBlock = 512;  // 24 KB of weights.
 
   static __f32x4 mul_add(__f32x4 a, __f32x4 b, __f32x4 c) {
     return __builtin_wasm_relaxed_madd_f32x4(a, b, c);

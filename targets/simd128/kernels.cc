@@ -10,7 +10,6 @@ struct Simd128 : WasmVector<Simd128> {
   // 8 sums. With 9 and an unfused product, Node 20 spills and runs at little over half the speed.
   static constexpr size_t kTileRows = 2;
   static constexpr size_t kTileVectors = 4;
-  static constexpr size_t kDepthBlock = 384;  // 24 KB of weights.
 };
 
 constexpr KernelTable kUnfused = kernels::make_table<Simd128>();

@@ -33,6 +33,12 @@ test.for([
   ['attention.one_projection_split_in_three', ['Softmax']],
   ['graph_structure.nodes_out_of_order', ['Relu', 'Erf', 'ReduceMean']],
   ['graph_structure.initializers_listed_as_inputs', ['Relu', 'Erf', 'ReduceMean']],
+  ['half_floats.attention_with_loud_scores', ['Softmax']],
+  ['half_floats.convolutions', ['Relu', 'Add']],
+  ['half_floats.embeddings_and_dense_layers', ['Tanh']],
+  ['half_floats.longhand_gelus', ['Erf', 'Tanh', 'Pow']],
+  ['half_floats.layer_norm_with_an_outlier', ['ReduceMean']],
+  ['half_floats.rms_norm_between_idle_casts', ['ReduceMean']],
   ['large.attention', ['Softmax']],
   ['large.winograd', ['Add', 'Relu']],
   ['microsoft.attention_of_an_encoder', ['Softmax', 'Transpose']],
@@ -45,6 +51,7 @@ test.for([
   ['old_opsets.pytorch_encoder', ['Softmax', 'Transpose', 'ReduceMean', 'Erf']],
   ['transformers.grouped_decoder_step', ['Softmax']],
   ['transformers.self_attention', ['Softmax', 'Transpose']],
+  ['transformers.windows_and_counts_of_keys', ['Softmax']],
 ] as const)('%s runs no %j of its own', async ([name, absorbed]) => {
   const among = (operators: string[]) => absorbed.filter((op) => operators.includes(op));
   expect(among(await operatorsRun(name, 'reference'))).toEqual(absorbed);

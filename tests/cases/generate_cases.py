@@ -17,8 +17,10 @@ from families import (
     einsum,
     elementwise,
     graph_structure,
+    half_floats,
     indexing,
     large,
+    leniency,
     mathematics,
     matrix_products,
     microsoft,
@@ -41,6 +43,7 @@ from families import (
     transposed_convolution,
     traps,
 )
+from onnx_suite import write_suite
 
 FAMILIES = {
     "activations": activations.cases,
@@ -52,8 +55,10 @@ FAMILIES = {
     "einsum": einsum.cases,
     "elementwise": elementwise.cases,
     "graph_structure": graph_structure.cases,
+    "half_floats": half_floats.cases,
     "indexing": indexing.cases,
     "large": large.cases,
+    "leniency": leniency.cases,
     "mathematics": mathematics.cases,
     "matrix_products": matrix_products.cases,
     "microsoft": microsoft.cases,
@@ -61,7 +66,6 @@ FAMILIES = {
     "normalization": normalization.cases,
     "norms": norms.cases,
     "old_opsets": old_opsets.cases,
-    "onnx": onnx_node_tests.cases,
     "pooling": pooling.cases,
     "qdq_layers": qdq_layers.cases,
     "qdq_networks": qdq_networks.cases,
@@ -84,14 +88,15 @@ def main() -> None:
     parser.add_argument("folder", type=Path)
     folder = parser.parse_args().folder
 
+    write_suite(folder / "onnx")
+    families = {**FAMILIES, "onnx": lambda: onnx_node_tests.cases(folder / "onnx")}
     cases = [
         replace(case, name=f"{family}.{case.name}")
-        for family, make_cases in FAMILIES.items()
+        for family, make_cases in families.items()
         for case in make_cases()
     ]
     for case in cases:
         write_case(folder / "single" / case.name, case)
-    (folder / "onnx").symlink_to(onnx_node_tests.SUITE)
     for case in bundle(cases):
         write_case(folder / "bundled" / case.name, case)
 

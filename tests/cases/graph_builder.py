@@ -81,7 +81,7 @@ def _as_array(constant: Array | float | list[int]) -> Array:
     return np.array(constant, np.float32 if isinstance(constant, float) else np.int64)
 
 
-def _run_onnxruntime(model: onnx.ModelProto, inputs: Tensors) -> Tensors:
+def run_onnxruntime(model: onnx.ModelProto, inputs: Tensors) -> Tensors:
     options = onnxruntime.SessionOptions()
     # Its own fusions must not decide what a graph means.
     options.graph_optimization_level = onnxruntime.GraphOptimizationLevel.ORT_DISABLE_ALL
@@ -159,6 +159,9 @@ class Graph:
         first = [BATCH.name] if is_batch else array.shape[:1]
         return self._add_input([*first, *array.shape[1:]], array, array)
 
+    def sample_of(self, graph_input: Value) -> Array:
+        return self._inputs[graph_input.name]
+
     def constant(self, constant: Array | float | list[int]) -> Value:
         tensor = numpy_helper.from_array(_as_array(constant))
         if self._constant_nodes:
@@ -187,7 +190,7 @@ class Graph:
         """A case that expects what onnxruntime gives."""
         model = self._model(outputs)
         samples = {
-            name: Sample(inputs, _run_onnxruntime(model, inputs))
+            name: Sample(inputs, run_onnxruntime(model, inputs))
             for name, inputs in self._sample_inputs().items()
         }
         return Case(self._name, model, samples, tolerance)
@@ -197,7 +200,7 @@ class Graph:
         oracle = _without_unused(self._model(tuple(dict.fromkeys(twins.values()))))
         samples = {}
         for name, inputs in self._sample_inputs().items():
-            results = _run_onnxruntime(oracle, inputs)
+            results = run_onnxruntime(oracle, inputs)
             samples[name] = Sample(inputs, {y.name: results[twins[y].name] for y in twins})
         return Case(self._name, _without_unused(self._model(tuple(twins))), samples, tolerance)
 

@@ -44,7 +44,8 @@ export interface ValueDescription {
 }
 
 /** A bare number is an integer attribute, and an array a list of integers. */
-export type Attribute = number | readonly number[] | string | { float: number } | PlainTensor;
+export type Attribute =
+  number | readonly number[] | string | { float: number } | PlainTensor | GraphDescription;
 
 export interface NodeDescription {
   op: string;
@@ -61,13 +62,16 @@ export interface ExternalTensor {
   offset?: number;
 }
 
-export interface ModelDescription {
+export interface GraphDescription {
   inputs: readonly ValueDescription[];
   outputs: readonly ValueDescription[];
   nodes: readonly NodeDescription[];
   initializers?: Record<string, PlainTensor>;
   /** Of float32. */
   externalInitializers?: Record<string, ExternalTensor>;
+}
+
+export interface ModelDescription extends GraphDescription {
   /** 17 when left out. */
   opset?: number;
 }
@@ -102,11 +106,12 @@ function externalProto(name: string, tensor: ExternalTensor): Onnx.ITensorProto 
 }
 
 function attributeProto(name: string, value: Attribute): Onnx.IAttributeProto {
-  const { INT, INTS, FLOAT, STRING, TENSOR } = AttributeProto.AttributeType;
+  const { INT, INTS, FLOAT, STRING, TENSOR, GRAPH } = AttributeProto.AttributeType;
   if (typeof value === 'number') return { name, type: INT, i: value };
   if (typeof value === 'string') return { name, type: STRING, s: Buffer.from(value) };
   if ('float' in value) return { name, type: FLOAT, f: value.float };
   if ('dims' in value) return { name, type: TENSOR, t: tensorProto('', value) };
+  if ('nodes' in value) return { name, type: GRAPH, g: graphProto(value) };
   return { name, type: INTS, ints: [...value] };
 }
 
@@ -122,16 +127,23 @@ function nodeProto(node: NodeDescription): Onnx.INodeProto {
   };
 }
 
+function graphProto(graph: GraphDescription): Onnx.IGraphProto {
+  const { inputs, outputs, nodes, initializers = {}, externalInitializers = {} } = graph;
+  return {
+    name: 'test',
+    input: inputs.map(valueInfo),
+    output: outputs.map(valueInfo),
+    node: nodes.map(nodeProto),
+    initializer: [
+      ...Object.entries(initializers).map(([name, value]) => tensorProto(name, value)),
+      ...Object.entries(externalInitializers).map(([name, value]) => externalProto(name, value)),
+    ],
+  };
+}
+
 /** The bytes of an ONNX file. */
 export function buildModel(model: ModelDescription): Uint8Array {
-  const {
-    inputs,
-    outputs,
-    nodes,
-    initializers = {},
-    externalInitializers = {},
-    opset = 17,
-  } = model;
+  const { nodes, opset = 17 } = model;
   const otherDomains = [...new Set(nodes.flatMap(({ domain }) => (domain ? [domain] : [])))];
   const encoded = ModelProto.encode({
     irVersion: 8,
@@ -139,16 +151,7 @@ export function buildModel(model: ModelDescription): Uint8Array {
       { domain: '', version: opset },
       ...otherDomains.map((domain) => ({ domain, version: 1 })),
     ],
-    graph: {
-      name: 'test',
-      input: inputs.map(valueInfo),
-      output: outputs.map(valueInfo),
-      node: nodes.map(nodeProto),
-      initializer: [
-        ...Object.entries(initializers).map(([name, value]) => tensorProto(name, value)),
-        ...Object.entries(externalInitializers).map(([name, value]) => externalProto(name, value)),
-      ],
-    },
+    graph: graphProto(model),
   }).finish();
   // protobufjs returns a slice of a shared pool; a copy owns its whole buffer.
   return new Uint8Array(encoded);

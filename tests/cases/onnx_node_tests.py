@@ -9,11 +9,9 @@ import onnx
 from onnx import TensorProto, helper, numpy_helper
 
 from case import Case, Sample, Tensors, Tolerance
+from onnx_suite import SETS
 
-SUITE = Path(onnx.__file__).parent / "backend/test/data"
-SETS = ("node", "pytorch-converted", "pytorch-operator", "simple")
-
-OLDEST_OPSET = 7
+OPSETS = range(7, 28)
 LEFT_OUT = {"ImageDecoder", "TfIdfVectorizer"}
 
 # .npy lacks these, so they travel as float32, which loses nothing.
@@ -26,19 +24,27 @@ ELEMENT_TYPES = {
 
 # What ONNX's own test runner allows.
 TOLERANCE = Tolerance(absolute=1e-7, relative=1e-3)
+BFLOAT16_TOLERANCE = Tolerance(absolute=1e-7, relative=2**-6)
 
 
 def _is_supported(model: onnx.ModelProto) -> bool:
     graph = model.graph
     opset = next((each.version for each in model.opset_import if not each.domain), 0)
     return (
-        opset >= OLDEST_OPSET
+        opset in OPSETS
         and not any(node.domain or node.op_type in LEFT_OUT for node in graph.node)
         and all(
             value.type.tensor_type.elem_type in ELEMENT_TYPES
             for value in (*graph.input, *graph.output)
         )
     )
+
+
+def _computes_bfloat16(graph: onnx.GraphProto) -> bool:
+    """A cast has one right answer, so it needs no such room."""
+    types = {value.type.tensor_type.elem_type for value in graph.output}
+    operators = {node.op_type for node in graph.node}
+    return TensorProto.BFLOAT16 in types and not operators <= {"Cast", "CastLike"}
 
 
 def _widen_edges(graph: onnx.GraphProto) -> None:
@@ -67,14 +73,15 @@ def _read_tensors(folder: Path, side: str, names: list[str]) -> Tensors:
     return tensors
 
 
-def cases() -> Iterator[Case]:
+def cases(suite: Path) -> Iterator[Case]:
     reasons = json.loads(Path(__file__).with_name("onnx_exceptions.json").read_text())
     exceptions = {name for names in reasons.values() for name in names}
-    for folder in sorted(folder for name in SETS for folder in (SUITE / name).iterdir()):
+    for folder in sorted(folder for name in SETS for folder in (suite / name).iterdir()):
         model = onnx.load(folder / "model.onnx")
         if not _is_supported(model):
             continue
         graph = model.graph
+        tolerance = BFLOAT16_TOLERANCE if _computes_bfloat16(graph) else TOLERANCE
         _widen_edges(graph)
         constants = {tensor.name for tensor in graph.initializer}
         inputs = [value.name for value in graph.input if value.name not in constants]
@@ -84,4 +91,4 @@ def cases() -> Iterator[Case]:
         sample = Sample(
             _read_tensors(data, "input", inputs), _read_tensors(data, "output", outputs)
         )
-        yield Case(folder.name.removeprefix("test_"), model, {"only": sample}, TOLERANCE)
+        yield Case(folder.name.removeprefix("test_"), model, {"only": sample}, tolerance)

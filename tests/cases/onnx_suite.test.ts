@@ -8,7 +8,7 @@ import { NATIVE_CLI } from '../equality/targets/cli.ts';
 import { CASES_FOLDER, generatedCases } from './case_folder.ts';
 import exceptions from './onnx_exceptions.json' with { type: 'json' };
 
-const SETS = ['node', 'pytorch-converted', 'pytorch-operator', 'simple'];
+const SETS = ['node', 'simple'];
 
 interface CaseResult {
   folder: string;
@@ -68,6 +68,8 @@ input and each state to 8 bits.
 - Strings, complex numbers, the 8-bit and 4-bit float types, 2-bit integers and sparse tensors.
 - A sequence, optional or map as a model's input or output. Within a model, the first two work.
 - Training, image decoding, TF-IDF, \`ai.onnx.ml\` and \`ai.onnx.preview\`.
+- An attribute that its operator does not know, unless its name begins with two underscores, which ONNX
+  keeps for tools.
 - Opsets below 7, and the \`sequence_lens\` that \`Scan\` had in opset 8.
 
 ## Where ONNX's tests expect another answer

@@ -9,6 +9,11 @@ import { copying, floats, PRODUCT, writeArithmetic } from './models.ts';
 /** A case whose model.onnx was prepared in format 1. Every later release must run it. */
 const STORED = fileURLToPath(new URL('prepared_format_1', import.meta.url));
 
+/** A float16 norm and attention, prepared in format 1, and attention with a window in format 2. */
+const MORE_STORED = ['prepared_format_1_float16', 'prepared_format_2'].map((name) =>
+  fileURLToPath(new URL(name, import.meta.url)),
+);
+
 describe('twinfer prepare', () => {
   test('writes a model that gives the same answer', ({ cli }) => {
     const words = writeArithmetic(cli);
@@ -32,9 +37,9 @@ describe('twinfer prepare', () => {
 });
 
 describe('twinfer check', () => {
-  test('passes a file of format 1, on both backends', ({ cli }) => {
+  test.for([STORED, ...MORE_STORED])('passes %s, on both backends', (stored, { cli }) => {
     for (const backend of ['cpu', 'reference']) {
-      expect(cli.output(`twinfer check '${STORED}' --backend ${backend}`)).toBe(
+      expect(cli.output(`twinfer check '${stored}' --backend ${backend}`)).toBe(
         '1 passed, 0 refused, 0 wrong, 0 failed\n',
       );
     }

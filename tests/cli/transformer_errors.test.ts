@@ -65,7 +65,7 @@ describe('refused by name', () => {
     ['does not support int4 tensors', 'Concat', [int4(3), int4(3)], { axis: 0 }],
     ['float8e4m3fn tensors are not supported', 'QuantizeLinear', [floats(3), floats()], { output_dtype: 17 }],
     ['int2 tensors are not supported', 'Cast', [floats(3)], { to: 26 }],
-    ['must be known at load', 'Attention', [byHead, byHead, byHead, {}]],
+    ['attribute "window" is not supported', 'Attention', [byHead, byHead, byHead], { window: 2 }],
     ['do_rotary is not', 'ms.Attention', [tokens, floats(8, 24)], { num_heads: 2, do_rotary: 1 }],
     ['a mask of rank 4', 'ms.Attention', [tokens, floats(8, 24), null, int32(1, 1, 3, 3)], { num_heads: 2 }],
     ['packing the keys', 'ms.MultiHeadAttention', [floats(1, 3, 2, 3, 4)], { num_heads: 2 }],

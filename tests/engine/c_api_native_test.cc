@@ -162,6 +162,22 @@ TEST_F(CApi, AReproducibleGraphRoundsEachProduct) {
   EXPECT_EQ(sums, Floats({0, root, 0}));
 }
 
+TEST_F(CApi, ASeedRepeatsAGraphsRandomNumbers) {
+  const std::string noise(model.output(model.op("RandomNormalLike", {x})));
+  output = tensor_of(noise, sums);
+  const std::vector<std::byte> file = model.bytes();
+  const auto first_draw = [&](uint64_t seed) {
+    const twinfer_model source = source_of(file);
+    const twinfer_graph_options options{.struct_size = sizeof options, .seed = seed};
+    EXPECT_OK(twinfer_graph_load(backend, &source, &options, &graphs.emplace_back()));
+    EXPECT_OK(twinfer_graph_run(graphs.back(), &request));
+    return sums;
+  };
+  EXPECT_EQ(first_draw(5), first_draw(5));
+  EXPECT_NE(first_draw(5), first_draw(6));
+  EXPECT_NE(first_draw(0), first_draw(0));
+}
+
 TEST_F(CApi, LoadsAFile) {
   const std::string path = testing::TempDir() + "c_api_" + std::to_string(getpid()) + ".onnx";
   std::ofstream(path, std::ios::binary)

@@ -125,12 +125,12 @@ constexpr float kRoundedSquare = 1 + 0x1p-11F;
 
 TEST(FloatTraps, FusedRoundsOnceAndUnfusedTwice) {
   Model m;
-  const Name x = m.input(repeated({kFactor}, {1, 19, 7}));
-  const Name bias = m.constant(repeated({-kRoundedSquare}, {19}));
-  std::vector<float> diagonal(20);
-  diagonal[0] = kFactor;
-  m.output(m.op("Conv", {x, m.constant(repeated(diagonal, {19, 19, 1})), bias}));
-  m.output(m.op("Conv", {x, m.constant(repeated({kFactor}, {19, 1, 1})), bias}, {{"group", 19}}));
+  // Each sum has two terms: the rounded square taken away, and then the square.
+  const Name taps = m.constant(repeated({-kRoundedSquare, kFactor}, {19, 1, 2}));
+  for (const int64_t groups : {1, 19}) {
+    const Name x = m.input(repeated({1, kFactor}, {1, groups, 14}));
+    m.output(m.op("Conv", {x, taps}, {{"group", groups}, {"strides", Sizes{2}}}));
+  }
   for (const SessionOptions& options : every_kernel_table()) {
     const Session session = load(m, options);
     EXPECT_EQ(session.arithmetic() == Arithmetic::unfused, options.reproducible);
@@ -147,17 +147,18 @@ TEST(FloatTraps, SeparateNodesAndFoldedConstantsNeverFuse) {
   expect_everywhere(m, {repeated({0}), repeated({0})});
 }
 
-TEST(FloatTraps, TheDepthIsSummedInIndexOrder) {
-  // Each 1 is lost beside 2^24, in that order alone.
+TEST(FloatTraps, TheDepthIsSummedInRunsOf256InIndexOrder) {
+  // Each 1 of the first run is lost beside 2^24, in that order alone. The other runs lose nothing.
   for (const int64_t rows : {1, 7}) {
-    constexpr int64_t kDepth = 1031;
+    constexpr int64_t kDepth = 1024;
     std::vector<float> row(kDepth, 1);
     row[0] = 0x1p24F;
     Model m;
     const Name ones = m.constant(repeated({1}, {kDepth, 19}));
     m.output(m.op("MatMul", {m.input(repeated(row, {rows, kDepth})), ones}));
     for (const SessionOptions& options : every_kernel_table()) {
-      EXPECT_EQ(run(m, options)[0], repeated({0x1p24F}, {rows, 19})) << describe(load(m, options));
+      EXPECT_EQ(run(m, options)[0], repeated({0x1p24F + 3 * 256}, {rows, 19}))
+          << describe(load(m, options));
     }
   }
 }

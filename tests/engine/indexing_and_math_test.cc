@@ -98,7 +98,6 @@ TEST(Indexing, NamesABadIndex) {
   refuses("TensorScatter", {any({1, 3, 1}), any({1, 2, 1}), longs({1}, {2})}, {}, "at index 2");
   refuses("TensorScatter", {any({1, 3, 1}), any({1, 2, 1}), longs({1}, {-1})}, {}, "at index -1");
   refuses("ReverseSequence", {x, longs({3}, {1, 3, 1})}, {}, "sequence length 3");
-  refuses("Compress", {x, bools({3}, {0, 0, 1})}, {{"axis", 0}}, "index 2 is out of range");
   refuses("TopK", {x, longs({1}, {4})}, {}, "top 4");
   refuses("TopK", {x, longs({1}, {-1})}, {}, "top -1");
 }
@@ -184,9 +183,8 @@ TEST(Einsum, NamesABadEquation) {
   refuses("Einsum", {x}, {{"equation", "ij->k"}}, "no input has");
   refuses("Einsum", {x}, {{"equation", "ij->ii"}}, "repeats a letter");
   refuses("Einsum", {x}, {{"equation", "ijk->kji"}}, "does not fit");
-  const Model unknown_rank = one_node("Einsum", {x}, {{"equation", "...i"}}, Declared::nothing);
-  EXPECT_PRED_FORMAT2(testing::IsSubstring, "rank is known at load",
-                      error_of([&] { load(unknown_rank); }));
+  const Model unknown_rank = one_node("Einsum", {x}, {{"equation", "...ijk"}}, Declared::nothing);
+  EXPECT_PRED_FORMAT2(testing::IsSubstring, "does not fit", error_of([&] { run(unknown_rank); }));
 }
 
 TEST(Einsum, RefusesSizesThatDifferEvenIfTheirProductsAgree) {

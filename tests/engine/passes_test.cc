@@ -360,7 +360,7 @@ TEST(Passes, TakeHalfPrecisionProductsToTheKernels) {
   const Name x = half(m.input(Array::floats({1, 3}, {2048, 1, 1})));
   const Name y = m.op("MatMul", {x, half(m.constant(Array::floats({3, 1}, {1, 1, 1})))});
   m.output(m.op("Cast", {y}, {{"to", 1}}));
-  EXPECT_EQ(steps_of(m), "Cast Cast FusedMatMul Cast Cast");
+  EXPECT_EQ(steps_of(m), "Cast Cast FusedMatMul");
   // Summed in float16, each 1 would be lost.
   expect_everywhere(m, {Array::floats({1, 1}, {2050})});
 }

@@ -98,22 +98,22 @@ TEST(Loading, TakesANodeWithoutInputsThatIsTooLargeToFold) {
   EXPECT_EQ(load(model).assignments()[0].op, "RandomUniform");
 }
 
-TEST(Loading, DoesNotMistakeAFilesAttributesForThoseOfItsPasses) {
-  const Attributes strays{{"activation", "Relu"},
-                          {"twinfer.activation", 1},
-                          {"transB", 1},
-                          {"average", 1},
-                          {"global", 1}};
+TEST(Loading, RefusesAnAttributeThatItsOperatorDoesNotKnow) {
+  // The first three are known to what a pass makes of these nodes.
+  for (const char* stray : {"activation", "twinfer.activation", "transB", "dilation"}) {
+    for (const char* op : {"Conv", "MatMul", "Add"}) {
+      Model model;
+      model.output(model.op(op, {model.input({1, 3, 3}), model.weights({1, 3, 3})}, {{stray, 1}}));
+      EXPECT_ERROR(load(model),
+                   std::string("(") + op + "): attribute \"" + stray + "\" is not supported");
+    }
+  }
+}
+
+TEST(Loading, PassesOverTheAttributesThatOnnxKeepsForTools) {
   Model model;
-  const Name x = model.input(Array::floats({1, 1, 3}, {1, 2, 4}));
-  const Name negated =
-      model.op("Conv", {x, model.constant(Array::floats({1, 1, 1}, {-1}))}, strays);
-  Attributes pooling = strays;
-  pooling.emplace_back("kernel_shape", Sizes{2});
-  const Name pooled = model.op("MaxPool", {negated}, pooling);
-  model.output(
-      model.op("MatMul", {pooled, model.constant(Array::floats({2, 2}, {1, 0, 1, 1}))}, strays));
-  EXPECT_EQ(run(model)[0], Array::floats({1, 1, 2}, {-3, -2}));
+  model.output(model.op("Neg", {model.input(Array::floats({1}, {2}))}, {{"__origin", "a tool"}}));
+  EXPECT_EQ(run(model)[0], Array::floats({1}, {-2}));
 }
 
 TEST(Descriptors, MakeAnInputAConstant) {
@@ -213,8 +213,8 @@ TEST_F(Prepared, IsNotTakenOnTrust) {
   }
   proto.mutable_graph()->mutable_node(1)->set_op_type("FusedConv");
   EXPECT_ERROR(load_proto(), "unsupported operator \"twinfer.FusedConv\"");
-  proto.mutable_opset_import(1)->set_version(2);
-  EXPECT_ERROR(load_proto(), "it was prepared in format 2, and this release reads up to 1");
+  proto.mutable_opset_import(1)->set_version(3);
+  EXPECT_ERROR(load_proto(), "it was prepared in format 3, and this release reads up to 2");
 }
 
 }  // namespace

@@ -192,7 +192,7 @@ TEST(NonMaxSuppression, RefusesBadArguments) {
   const Array scores = zeros({1, 2, 3});
   expect_refusal("boxes", "NonMaxSuppression", {zeros({1, 3, 5}), scores});
   expect_refusal("scores", "NonMaxSuppression", {boxes, zeros({1, 2, 4})});
-  expect_refusal("one number", "NonMaxSuppression", {boxes, scores, Array::integers({})});
+  expect_refusal("one number", "NonMaxSuppression", {boxes, scores, Array::integers({1, 2})});
   expect_refusal("iou_threshold", "NonMaxSuppression", {boxes, scores, integer(1), list({2})});
 }
 

@@ -22,6 +22,8 @@ export interface Expectations {
   cost: 'light' | 'heavy' | 'huge';
 }
 
+const ONE_FLOAT16_STEP = 2 ** -10;
+
 export const MODELS: Record<string, Expectations> = {
   minilm: { cost: 'light', readAnswers: nearestTopics },
   'minilm-int8': {
@@ -45,9 +47,11 @@ export const MODELS: Record<string, Expectations> = {
   piper: { cost: 'heavy', incomparable: ['random'] },
   kokoro: { cost: 'huge', incomparable: ['small'] },
   'whisper-features': { cost: 'heavy', tolerances: { small: 3e-3 } },
-  'whisper-encoder': { cost: 'huge', tolerances: { small: 3e-4 } },
+  'whisper-encoder': { cost: 'huge' },
   'whisper-decoder': { cost: 'heavy' },
   distilgpt2: { cost: 'heavy' },
+  'distilgpt2-fp16': { cost: 'huge', tolerances: { small: ONE_FLOAT16_STEP } },
+  't5-encoder-fp16': { cost: 'heavy', tolerances: { small: ONE_FLOAT16_STEP } },
   'smollm2-q4': { cost: 'heavy' },
   detr: { cost: 'heavy', readAnswers: largestObject },
 };

@@ -1,6 +1,7 @@
 // The npm package does whole jobs, in which one run's outputs make the next one's inputs.
 import { describe, expect, test } from 'vitest';
 
+import { readTensors } from '../cases/case_folder.ts';
 import { findError } from '../cases/closeness.ts';
 import { fetchedModel, jobJson, jobModel, jobTensor, sampleInputs } from './fetched_models.ts';
 import { decodeGreedily, type Decoding } from './jobs/greedy_decoding.ts';
@@ -8,6 +9,7 @@ import { openModel } from './jobs/open_model.ts';
 import { readPage } from './jobs/page_reading.ts';
 import { findSpeech, type Span } from './jobs/speech_detection.ts';
 import { transcribe } from './jobs/transcription.ts';
+import { decibels, energy, numbersOf, spectrogram } from './signals.ts';
 import { floats, integers, named, only } from './tensors.ts';
 
 /** How much quiet a recording may have before and after its sentence. */
@@ -85,6 +87,31 @@ describe.runIf(process.env.TWINFER_FULL === '1')('whole jobs', { timeout: 600_00
     const sound = only(await speaker.run(Object.fromEntries(feeds))).data as Float32Array;
     const { text, sampleRate } = jobJson(model, 'speech') as { text: string; sampleRate: number };
     expect((await transcribe(sound, sampleRate)).words).toBe(text);
+  });
+
+  test.for(['t5-encoder-fp16', 'distilgpt2-fp16'])(
+    '%s is as near its float32 self as it is in onnxruntime',
+    async (name) => {
+      const model = fetchedModel(name);
+      const session = await openModel(model.model);
+      const ours = only(await session.run(sampleInputs(model, 'small')));
+      const theirs = only(readTensors(model.samples[0]!, 'outputs'));
+      const exact = numbersOf(jobTensor(model, 'float32'));
+      expect(decibels(numbersOf(ours), exact)).toBeGreaterThanOrEqual(
+        decibels(numbersOf(theirs), exact),
+      );
+    },
+  );
+
+  test("Kokoro's whole sentence sounds like onnxruntime's", async () => {
+    const model = fetchedModel('kokoro');
+    const speaker = await openModel(model.model);
+    const feeds = speaker.inputNames.map((input) => [input, jobTensor(model, input)] as const);
+    const ours = numbersOf(only(await speaker.run(Object.fromEntries(feeds))));
+    const theirs = numbersOf(jobTensor(model, 'sentence_waveform'));
+    expect(ours).toHaveLength(theirs.length);
+    expect(decibels(spectrogram(ours), spectrogram(theirs))).toBeGreaterThanOrEqual(20);
+    expect(Math.abs(Math.sqrt(energy(ours) / energy(theirs)) - 1)).toBeLessThan(0.05);
   });
 
   test('Kokoro matches onnxruntime before and after the phases that it takes of noise', async () => {

@@ -58,4 +58,16 @@ describe.each([
       console.log(hasReturned, y.data[0], session.inputNames[0]);`);
     expect(stdout).toBe('true 3 index\n');
   });
+
+  test("it returns though a failed run's error is kept", async () => {
+    const { stdout } = await runScript(`${START}
+      const session = await create(${table});
+      const feeds = [{ index: new Tensor('int64', [-1e9]) }, { unknown: new Tensor('int64', [0]) }];
+      const errors = await Promise.all(feeds.map((each) => session.run(each).catch((error) => error)));
+      const loaded = process.memoryUsage.rss();
+      await session.release();
+      const hasReturned = await until(() => process.memoryUsage.rss() < loaded - ${String(0.9 * TABLE_BYTES)});
+      console.log(hasReturned, errors.every((error) => error.stack.includes(error.message)));`);
+    expect(stdout).toBe('true true\n');
+  });
 });

@@ -4,7 +4,7 @@ import { buildModel } from '../cases/onnx_builder.ts';
 import { ISOLATION_HEADERS } from '../hosts/headers.ts';
 import type * as Page from './browser_page.ts';
 import { openTab, type Tab } from './chromium.ts';
-import { CHAIN, rotations, ROUNDING } from './models.ts';
+import { CHAIN, LOOPS, rotations, ROUNDING } from './models.ts';
 import { SPLIT, splitModel } from './split_model.ts';
 
 const MODEL = '/models/rounding.onnx';
@@ -73,8 +73,31 @@ describe.runIf(process.env.TWINFER_FULL === '1')('in Chromium, under a strict po
     });
   });
 
-  test('a page runs in a worker, and keeps its arrays', async () => {
+  test('a page runs a small model on its own thread', async () => {
     const { model, feeds, y } = rotations(192, 4);
+    expect(await tab.call('runWatched', model, feeds, {})).toMatchObject({ worker: false, y });
+  });
+
+  test.for([false, true])('a signal stops a Loop, with worker: %s', async (worker) => {
+    const { model, feeds } = LOOPS;
+    expect(await tab.call('abortThenRun', model, feeds(2 ** 50), feeds(3), worker)).toEqual({
+      code: 'cancelled',
+      y: 10,
+    });
+  });
+
+  test('a worker that ends fails its run, and the next session works', async () => {
+    const started = tab.page.waitForEvent('worker');
+    const failure = tab.call('failureToRun', LOOPS.model, LOOPS.feeds(2 ** 50));
+    const worker = await started;
+    await tab.page.waitForFunction('globalThis.isRunning');
+    await worker.evaluate('setTimeout(close)');
+    expect(await failure).toBe('internal');
+    expect(await round(false)).toEqual(ROUNDING.fused);
+  });
+
+  test('a page runs a large model in a worker, and keeps its arrays', async () => {
+    const { model, feeds, y } = rotations(1100, 1);
     expect(await tab.call('runWatched', model, feeds, { intraOpNumThreads: 2 })).toEqual({
       worker: true,
       // The page is not isolated.

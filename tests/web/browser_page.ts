@@ -45,6 +45,24 @@ export async function runInSlices(model: Uint8Array, feeds: InferenceSession.Fee
   return { aborted: await aborted, data: outputs[0]?.data };
 }
 
+export async function abortThenRun(
+  model: Uint8Array,
+  endless: InferenceSession.FeedsType,
+  short: InferenceSession.FeedsType,
+  worker: boolean,
+) {
+  const session = await InferenceSession.create(model, { worker });
+  const aborted = session.run(endless, { signal: AbortSignal.timeout(100) });
+  const code = await aborted.catch((error: { code: string }) => error.code);
+  return { code, y: (await session.run(short)).y?.data[0] };
+}
+
+export async function failureToRun(model: Uint8Array, feeds: InferenceSession.FeedsType) {
+  const session = await InferenceSession.create(model, { worker: true });
+  Object.assign(globalThis, { isRunning: true });
+  return session.run(feeds).catch(({ code }: { code: string }) => code);
+}
+
 export async function runSplit(model: string, scale: string, shift: Uint8Array, x: number[]) {
   const externalData = [scale, { path: 'shift.bin', data: new Blob([shift.slice()]) }];
   const session = await InferenceSession.create(model, { externalData });

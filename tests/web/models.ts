@@ -1,5 +1,5 @@
 // Tiny models whose answers can be worked out on paper.
-import { buildModel } from '../cases/onnx_builder.ts';
+import { buildModel, type NodeDescription } from '../cases/onnx_builder.ts';
 
 export function floats(values: number[], dims = [values.length]) {
   return { type: 'float32', data: Float32Array.from(values), dims } as const;
@@ -82,6 +82,57 @@ export const CACHE = buildModel({
   nodes: [
     { op: 'Concat', inputs: ['past', 'token'], outputs: ['present'], attributes: { axis: 1 } },
     { op: 'Gather', inputs: ['present', 'index'], outputs: ['picked'], attributes: { axis: 1 } },
+  ],
+});
+
+/** A Loop of `turns` turns, in which `step` makes `${name}_after` of `${name}_before`. */
+function loop(name: string, start: string, step: NodeDescription): NodeDescription {
+  const [going, goesOn] = [`${name}_going`, `${name}_goes_on`];
+  const body = {
+    inputs: [
+      { name: `${name}_turn`, type: 'int64', shape: [] },
+      { name: going, type: 'bool', shape: [] },
+      { name: `${name}_before`, shape: [1] },
+    ],
+    outputs: [{ name: goesOn, type: 'bool' }, { name: step.outputs[0]! }],
+    nodes: [{ op: 'Identity', inputs: [going], outputs: [goesOn] }, step],
+  } as const;
+  return { op: 'Loop', inputs: ['turns', '', start], outputs: [name], attributes: { body } };
+}
+
+/** y = x + turns * turns * x, by a Loop within a Loop. */
+export const LOOPS = {
+  model: buildModel({
+    inputs: [
+      { name: 'turns', type: 'int64', shape: [] },
+      { name: 'x', shape: [1] },
+    ],
+    outputs: [{ name: 'y' }],
+    nodes: [
+      loop(
+        'y',
+        'x',
+        loop('inner', 'y_before', { op: 'Add', inputs: ['inner_before', 'x'], outputs: ['sum'] }),
+      ),
+    ],
+  }),
+  feeds: (turns: number) =>
+    ({
+      turns: { type: 'int64', data: BigInt64Array.of(BigInt(turns)), dims: [] },
+      x: floats([1]),
+    }) as const,
+};
+
+/** A recurrent model: next = state + frame, and y = -next. */
+export const RUNNING_TOTAL = buildModel({
+  inputs: [
+    { name: 'frame', shape: [1] },
+    { name: 'state', shape: [1] },
+  ],
+  outputs: [{ name: 'y' }, { name: 'next' }],
+  nodes: [
+    { op: 'Add', inputs: ['state', 'frame'], outputs: ['next'] },
+    { op: 'Neg', inputs: ['next'], outputs: ['y'] },
   ],
 });
 

@@ -3,7 +3,17 @@ import { setImmediate as nextTask } from 'node:timers/promises';
 import { env, InferenceSession } from 'twinfer';
 import { afterEach, describe, expect, test, vi } from 'vitest';
 
-import { CHAIN, FEEDS, floats, indices, lookup, SUM, SUM_AND_PRODUCT } from './models.ts';
+import {
+  CHAIN,
+  FEEDS,
+  floats,
+  indices,
+  lookup,
+  LOOPS,
+  RUNNING_TOTAL,
+  SUM,
+  SUM_AND_PRODUCT,
+} from './models.ts';
 
 const small = await InferenceSession.create(SUM_AND_PRODUCT);
 const chain = await InferenceSession.create(CHAIN.model);
@@ -44,7 +54,7 @@ describe('the event loop', () => {
   test('turns now and then in a loop that awaits short runs', async () => {
     setNodeTime(0.05);
     const loop = async () => {
-      for (let run = 0; run < 200; run++) await small.run(FEEDS);
+      for (let run = 0; run < 1000; run++) await small.run(FEEDS);
     };
     expect(await tasksUntil(loop())).toSatisfy((tasks: number) => tasks >= 2 && tasks < 50);
   });
@@ -68,6 +78,33 @@ describe('the event loop', () => {
     expect(await env.queue.counters()).toMatchObject({ outstanding: 1 });
     expect(await run).toMatchObject(CHAIN.outputs);
     await large.release();
+  });
+});
+
+describe('a stream whose runs nobody awaits', () => {
+  /** Each of the events, which are all due already, feeds the state that the last one left. */
+  async function totalOfFrames(count: number): Promise<unknown> {
+    await using session = await InferenceSession.create(RUNNING_TOTAL);
+    let state: InferenceSession.FeedsType[string] = floats([0]);
+    const hear = async () => {
+      state = (await session.run({ frame: floats([1]), state })).next!;
+    };
+    await Promise.all(Array.from({ length: count }, () => nextTask().then(hear)));
+    return state.data[0];
+  }
+
+  test('reads no stale state, however long the runs are', async () => {
+    setNodeTime(100);
+    expect(await totalOfFrames(50)).toBe(50);
+  });
+
+  test("reads none while another model's run is under way", async () => {
+    await using loops = await InferenceSession.create(LOOPS.model);
+    const controller = new AbortController();
+    const endless = loops.run(LOOPS.feeds(2 ** 50), { signal: controller.signal });
+    expect(await totalOfFrames(50)).toBe(50);
+    controller.abort();
+    await expect(endless).rejects.toMatchObject(CANCELLED);
   });
 });
 
@@ -137,6 +174,25 @@ describe('a signal', () => {
       { reason: CANCELLED },
       { value: { sum: SUM } },
     ]);
+  });
+});
+
+describe.for([false, true])('a Loop, with worker: %s', (worker) => {
+  test('is stopped by a signal, and its engine goes on', async () => {
+    await using loops = await InferenceSession.create(LOOPS.model, { worker });
+    await using other = await InferenceSession.create(SUM_AND_PRODUCT, { worker });
+    const endless = loops.run(LOOPS.feeds(2 ** 50), { signal: AbortSignal.timeout(100) });
+    const behind = other.run(FEEDS);
+    await expect(endless).rejects.toMatchObject({ code: 'cancelled' });
+    expect(await behind).toMatchObject({ sum: SUM });
+    expect(await loops.run(LOOPS.feeds(3))).toMatchObject({ y: floats([10]) });
+  });
+
+  test('gives its answer, though it pauses between turns', async () => {
+    await using loops = await InferenceSession.create(LOOPS.model, { worker });
+    const run = loops.run(LOOPS.feeds(500));
+    expect(await tasksUntil(run)).toBeGreaterThan(0);
+    expect(await run).toMatchObject({ y: floats([250_001]) });
   });
 });
 

@@ -88,6 +88,15 @@ describe('memory', () => {
     await createAndRun({ intraOpNumThreads: 2 }, twinfer);
   });
 
+  test('is not taken by runs that wait', async () => {
+    const memories = watchMemories();
+    await using session = await createAndRun({ intraOpNumThreads: 1 });
+    const before = memories[0]!.buffer.byteLength;
+    const runs = Array.from({ length: 1000 }, async () => (await session.run(feeds)).y?.data[7]);
+    expect(new Set(await Promise.all(runs))).toEqual(new Set([y[7]]));
+    expect(memories[0]!.buffer.byteLength).toBe(before);
+  });
+
   test('that is refused altogether is an error, and a later start succeeds', async () => {
     const twinfer = freshPackage();
     watchMemories(() => true);

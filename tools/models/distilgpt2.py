@@ -1,4 +1,4 @@
-"""DistilGPT-2, exported with a key-value cache."""
+"""DistilGPT-2, exported with a key-value cache, and in float16."""
 
 import json
 from functools import partial
@@ -6,6 +6,7 @@ from functools import partial
 import numpy as np
 from tokenizers import Tokenizer
 
+import half_precision
 from downloads import Downloads, HubFile
 from greedy_decoding import decode_greedily
 from model_folder import Onnxruntime, Sample, Tensors, TrainedModel
@@ -44,3 +45,12 @@ def prepare(downloads: Downloads) -> TrainedModel:
         samples={"prompt": Sample(decoding.steps[0]), "small": Sample(decoding.steps[1])},
         job={"decoding": decoding.to_json()},
     )
+
+
+def prepare_float16(downloads: Downloads) -> TrainedModel:
+    """At opset 14, which has no operator for a norm, and without a cache."""
+    config = json.loads(downloads.from_hub(CONFIG).read_text())
+    onnx_file = export(downloads, config, WEIGHTS, "text-generation", "--opset", "14")
+    prompt = Tokenizer.from_file(str(downloads.from_hub(TOKENIZER))).encode(PROMPT).ids
+    inputs = {"input_ids": np.array([prompt]), **_mask_and_positions(0, len(prompt))}
+    return half_precision.converted(onnx_file, inputs)

@@ -28,8 +28,8 @@ WORD_PHONEMES = "nˈO"
 SENTENCE = "good morning"
 SENTENCE_PHONEMES = "ɡˈʊd mˈɔɹnɪŋ."
 
-# The generator takes the sines of ANGLES, and then the phases of their spectrum. Many of those are
-# phases of rounding noise, so no two engines agree on SPECTRUM or on what follows from it.
+# The generator takes the sines of ANGLES, and then the phases of their spectrum. Some bins hold
+# only rounding noise, so two engines agree closely up to there, and again from one SPECTRUM on.
 ANGLES = "/decoder/decoder/generator/m_source/l_sin_gen/Transpose_3_output_0"
 SPECTRUM = "/decoder/decoder/generator/Concat_3_output_0"
 
@@ -69,12 +69,14 @@ def prepare(downloads: Downloads) -> TrainedModel:
 
     onnx_file = downloads.from_hub(MODEL).read_bytes()
     word = inputs(WORD_PHONEMES, 4)  # The work grows with the sound's length, so this is said fast.
+    sentence = inputs(SENTENCE_PHONEMES, 1)
     return TrainedModel(
         onnx_file=onnx_file,
         samples={"small": Sample(word)},
         job={
             **_cut_at_spectrum(onnx_file, word),
-            **inputs(SENTENCE_PHONEMES, 1),
+            **sentence,
+            "sentence_waveform": Onnxruntime(onnx_file).run(sentence)["waveform"],
             "speech": {"text": SENTENCE, "sampleRate": SAMPLE_RATE},
         },
     )

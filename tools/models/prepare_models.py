@@ -18,6 +18,7 @@ import ppocr
 import resnet
 import silero
 import smollm2
+import t5
 import whisper
 from downloads import Downloads
 from model_folder import TrainedModel, write_model_folder
@@ -40,6 +41,8 @@ MODELS: dict[str, Callable[[Downloads], TrainedModel]] = {
     "whisper-encoder": whisper.prepare_encoder,
     "whisper-decoder": whisper.prepare_decoder,
     "distilgpt2": distilgpt2.prepare,
+    "distilgpt2-fp16": distilgpt2.prepare_float16,
+    "t5-encoder-fp16": t5.prepare_float16,
     "smollm2-q4": smollm2.prepare,
     "detr": detr.prepare,
 }

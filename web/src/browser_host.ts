@@ -51,7 +51,7 @@ function portOf(target: Pick<Worker, 'postMessage' | 'onmessage'>): Port {
     },
     listen(receive) {
       target.onmessage = ({ data }) => {
-        receive(data as never);
+        if (data !== HOLDS_LOCK) receive(data as never);
       };
     },
   };
@@ -64,14 +64,32 @@ function ofThisOrigin(script: string): string {
   return URL.createObjectURL(new Blob([source], { type: 'text/javascript' }));
 }
 
+/** Only a secure context has them. */
+function webLocks(): LockManager | undefined {
+  return (navigator as Partial<Navigator>).locks;
+}
+
+/**
+ * No event tells that a worker has ended. So it holds a lock of its own name, and says so once it
+ * does. Its parent then asks for that lock, and gets it when the worker is gone.
+ */
+const HOLDS_LOCK = 'holds lock';
+
 export function startWorker(script: string): WorkerPort {
-  const worker = new Worker(ofThisOrigin(script), { type: 'module', name: 'twinfer' });
+  const name = `twinfer ${Math.random().toString(36).slice(2)}`;
+  const worker = new Worker(ofThisOrigin(script), { type: 'module', name });
   return {
     ...portOf(worker),
     onFailure(fail) {
       worker.onerror = worker.onmessageerror = (event: Event) => {
         fail((event as Partial<ErrorEvent>).message ?? `${script} did not load, or is not allowed`);
       };
+      worker.addEventListener('message', ({ data }) => {
+        if (data !== HOLDS_LOCK) return;
+        void webLocks()?.request(name, () => {
+          fail('it has ended');
+        });
+      });
     },
     keepAlive() {},
     async terminate() {
@@ -81,6 +99,14 @@ export function startWorker(script: string): WorkerPort {
 }
 
 export function parentPort(): Port {
+  const holdForLife = () => {
+    postMessage(HOLDS_LOCK);
+    return new Promise(() => undefined);
+  };
+  // An opaque origin is refused.
+  webLocks()
+    ?.request(self.name, holdForLife)
+    .catch(() => undefined);
   return portOf(self as unknown as Worker);
 }
 

@@ -64,6 +64,8 @@ export function localLink<Service extends object>(service: Service): Link<Servic
     async call(method: string, request: unknown, call: Call = {}) {
       try {
         if (!open) throw new Error('it was closed');
+        // Only stopping its threads is still safe, and they would otherwise keep its memory.
+        if (link.isBroken && method !== 'stopThreads') throw new Error('its engine has trapped');
         return (await invoke(open, method, request, call)) as never;
       } catch (error) {
         const coded = withCode(error);
@@ -169,8 +171,8 @@ export class WorkerLink<Service> implements Link<Service> {
 
   private receive([id, kind, value]: Reply): void {
     if (kind === 'error') {
-      this.isBroken ||= value[0] === 'internal';
       this.settled(id)?.reject(codedError(...value));
+      if (value[0] === 'internal') void this.close(value[1]);
     } else if (kind === 'result') {
       this.settled(id)?.resolve(value as never);
     } else {

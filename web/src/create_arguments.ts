@@ -19,7 +19,6 @@ export interface ExternalData {
 export interface LoadRequest {
   model: FileArgument;
   externalData: ExternalData[];
-  backend: string;
   settings: Omit<SessionSettings, 'threads'>;
   enableProfiling: boolean;
   placement: Placement;
@@ -80,7 +79,9 @@ function settingsOf(options: Record<string, unknown>): LoadRequest['settings'] {
     throw invalidArgument("planner must be 'offset' or 'blob'");
   }
   return {
+    backend: backendOf(options.executionProviders ?? []),
     reproducible: flagOf('reproducible', reproducible),
+    seed: options.seed == null ? undefined : countOf('seed', options.seed),
     planner,
     maxSequenceLength: countOf('maxSequenceLength', maxSequenceLength),
     memoryLimit: countOf('memoryLimit', memoryLimit),
@@ -125,7 +126,6 @@ export function readCreateArguments(model: unknown, rest: unknown[]): LoadReques
   warnOfUnknown('session option', given, SESSION_OPTIONS);
   return {
     ...readModelArguments(model, given, hasRange ? (rest as number[]) : []),
-    backend: backendOf(given.executionProviders ?? []),
     settings: settingsOf(given),
     enableProfiling: Boolean(given.enableProfiling),
     placement: readPlacement(given),

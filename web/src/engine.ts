@@ -5,10 +5,12 @@ import glue from '#glue';
 import type { Call } from './channel.ts';
 import { checkKnownAnswer } from './known_answer.ts';
 import { withFiles, type ModelFiles } from './model_files.ts';
+import { kindOfModel, type ModelKind } from './model_kind.ts';
 import type { QueueCounters } from './reports.ts';
+import { firstSliceOf, RunJob, type Stopping } from './run_job.ts';
 import { RunQueue, type Admission } from './run_queue.ts';
 import { Helpers } from './threads.ts';
-import { copyIn, copyOut, type NamedBytes } from './transfer.ts';
+import { copyIn, copyOut, withOwnBytes, type NamedBytes } from './transfer.ts';
 import { instantiate } from './wasm_instance.ts';
 import {
   checked,
@@ -21,8 +23,9 @@ import {
 export interface EngineLoad {
   id: number;
   files: ModelFiles;
-  backend: string;
   settings: SessionSettings;
+  /** Whether to hand the files back, if the model's runs belong on the caller's thread. */
+  mayDecline: boolean;
 }
 
 export interface EngineRun extends Admission {
@@ -31,6 +34,8 @@ export interface EngineRun extends Admission {
   inputs: NamedBytes[];
   /** Undefined asks for all that are not fed back. */
   fetches: string[] | undefined;
+  /** Undefined in a worker, where no run can settle before the caller's next event anyway. */
+  stopping: Stopping | undefined;
 }
 
 export interface EngineStatus {
@@ -41,6 +46,7 @@ export interface EngineStatus {
 interface Loaded {
   wasm: WasmSession;
   queue: RunQueue;
+  kind: ModelKind;
   outputNames: string[];
 }
 
@@ -64,8 +70,7 @@ export class Engine {
     this.runtime = checked(wasm.exports.createRuntime());
     this.memory = wasm.memory;
     this.helpers = script === undefined ? undefined : new Helpers(wasm, script);
-    this.queues.clear();
-    checkKnownAnswer(this.queueOf('cpu').wasm);
+    checkKnownAnswer(this.runtime);
   }
 
   /** Resolves to how many threads are up, of so many, this one included. */
@@ -78,23 +83,27 @@ export class Engine {
   }
 
   status(): EngineStatus {
-    const counters = Array.from(this.queues.values(), ({ wasm }) => wasm.counters());
+    const counters = Array.from(this.queues.values(), (queue) => ({
+      sessions: [...this.sessions.values()].filter((session) => session.queue === queue).length,
+      ...queue.counters(),
+    }));
     return { counters, memoryBytes: this.memory.buffer.byteLength };
   }
 
   check({ files, settings }: Pick<EngineLoad, 'files' | 'settings'>) {
-    const { wasm } = this.queueOf('cpu');
-    return withFiles(files, {}, (opened) => checked(wasm.check(opened, settings)));
+    return withFiles(files, {}, (opened) => checked(this.runtime.check(opened, settings)));
   }
 
-  load({ id, files, backend, settings }: EngineLoad, call: Call) {
-    const queue = this.queueOf(backend);
-    const wasm = withFiles(files, call, (opened) => checked(queue.wasm.load(opened, settings)));
-    const session: Loaded = { wasm, queue, outputNames: [] };
+  load({ id, files, settings, mayDecline }: EngineLoad, call: Call) {
+    const wasm = withFiles(files, call, (opened) => checked(this.runtime.load(opened, settings)));
+    const queue = this.queues.get(settings.backend) ?? new RunQueue();
+    this.queues.set(settings.backend, queue);
+    const session: Loaded = { wasm, queue, kind: 'large', outputNames: [] };
     this.sessions.set(id, session);
     const description = checked(wasm.describe());
+    session.kind = kindOfModel(description, wasm.memory().weightBytes);
     session.outputNames = [...new Set(description.outputs.map(({ name }) => name))];
-    return description;
+    return { description, declined: mayDecline && session.kind !== 'large' ? files : undefined };
   }
 
   /** A session or bindings, if they were ever made. */
@@ -104,24 +113,28 @@ export class Engine {
     this.bindings.delete(id);
   }
 
-  async run(request: EngineRun, call: Call): Promise<NamedBytes[]> {
-    const { id, inputs, fetches } = request;
+  run(request: EngineRun, { isCalledOff }: Call): Promise<NamedBytes[]> {
+    const { id, inputs, fetches, stopping } = request;
     const kept = this.bindings.get(id);
-    const session = kept?.session ?? this.session(id);
-    const bindings = kept?.wasm ?? checked(session.wasm.createBindings());
+    const { wasm, queue, kind, outputNames } = kept?.session ?? this.session(id);
+    const fedBack = [...(kept?.fedBackByInput.values() ?? [])];
+    const names = fetches ?? outputNames.filter((name) => !fedBack.includes(name));
+    const job = new RunJob(wasm, kept?.wasm, fetches, names);
+    job.isCalledOff = isCalledOff;
+    if (stopping) job.firstSlice = firstSliceOf(kind, stopping, inputs);
     try {
-      copyIn(bindings, inputs);
-      // To the engine no names means all, and each name would have to be encoded.
-      await session.queue.run(bindings, fetches ?? [], request, call);
-      const fedBack = [...(kept?.fedBackByInput.values() ?? [])];
-      const names = fetches ?? session.outputNames.filter((name) => !fedBack.includes(name));
-      return names.map((name) => copyOut(bindings, name));
-    } finally {
-      if (!kept) bindings.delete();
+      // A run that waits keeps its inputs outside wasm memory, which the one under way may need.
+      if (kept || queue.outstanding === 0) job.bind(inputs);
+      queue.admit(isCalledOff, request);
+      if (!job.isBound) job.inputs = stopping ? inputs.map(withOwnBytes) : inputs;
+    } catch (error) {
+      job.end();
+      throw error;
     }
+    return queue.run(job, request);
   }
 
-  runTraced({ id, inputs, fetches }: Omit<EngineRun, keyof Admission>) {
+  runTraced({ id, inputs, fetches }: Pick<EngineRun, 'id' | 'inputs' | 'fetches'>) {
     const session = this.session(id);
     const names = fetches ?? session.outputNames;
     const bindings = checked(session.wasm.createBindings());
@@ -167,13 +180,6 @@ export class Engine {
   feedBack({ id, output, input }: { id: number; output: string; input: string }): void {
     checked(this.kept(id).wasm.feedBack(output, input));
     this.kept(id).fedBackByInput.set(input, output);
-  }
-
-  private queueOf(backend: string): RunQueue {
-    const queue =
-      this.queues.get(backend) ?? new RunQueue(checked(this.runtime.openQueue(backend)));
-    this.queues.set(backend, queue);
-    return queue;
   }
 
   private session(id: number): Loaded {

@@ -7,6 +7,7 @@ import { cancellation, withCode } from './errors.ts';
 import { Lifetime } from './lifetime.ts';
 import { watched, type LoadWatch } from './load_watch.ts';
 import { fetchFiles } from './model_fetch.ts';
+import type { ModelFiles } from './model_files.ts';
 import { bytesOfInputs, tensorsOfOutputs } from './named_bytes.ts';
 import type { MemoryUse, NodeAssignment, UnsupportedNode } from './reports.ts';
 import { readRunArguments, type RunRequest } from './run_arguments.ts';
@@ -21,8 +22,6 @@ export interface Handle {
   link: Link<Engine>;
   delete(): Promise<void>;
 }
-
-const LARGEST_SIZE_T = 2 ** 32 - 1;
 
 let lastId = 0;
 
@@ -51,7 +50,9 @@ export async function runOn(
       inputs: bytesOfInputs(inputs, link.isRemote),
       fetches: fetches && [...fetches.keys()],
       priority: controls.priority,
-      maxQueued: Math.min(env.queue.maxQueued, LARGEST_SIZE_T),
+      // A message that is written as JSON cannot hold Infinity.
+      maxQueued: Math.min(env.queue.maxQueued, Number.MAX_SAFE_INTEGER),
+      stopping: link.isRemote ? undefined : controls.stopping,
     };
     return tensorsOfOutputs(await link.call('run', request, controls), fetches);
   } catch (error) {
@@ -103,26 +104,39 @@ export class EngineSession {
     return watched(request, load, (session) => session.release());
   }
 
-  private static async loadWatched(request: LoadRequest, watch: LoadWatch) {
-    const { placement, backend, settings } = request;
+  /** `fetched` are the files that a worker has handed back. */
+  private static async loadWatched(
+    request: LoadRequest,
+    watch: LoadWatch,
+    fetched?: ModelFiles,
+  ): Promise<EngineSession> {
+    const { placement, settings } = request;
     const engine = SharedEngine.enter(placement, settings.reproducible);
     let handle: Handle | undefined;
     try {
       // The model downloads while the module compiles and the workers start.
       const [files, { link }, threads] = await Promise.all([
-        fetchFiles(request, placement.inWorker, watch),
+        fetched ?? fetchFiles(request, placement.inWorker, watch),
         engine.starting,
         startThreads(engine, request),
       ]);
       handle = createHandle(link, engine.leave.bind(engine));
-      const load = { id: handle.id, files, backend, settings: { ...settings, threads } };
-      const description = await link.call('load', load, watch);
-      if (request.enableProfiling) await link.call('startTrace', handle.id);
-      return new EngineSession(handle, { ...description, threads });
+      const mayDecline = link.isRemote && !placement.isWorkerChosen;
+      const load = { id: handle.id, files, settings: { ...settings, threads }, mayDecline };
+      const { description, declined } = await link.call('load', load, fetched ? {} : watch);
+      if (!declined) {
+        if (request.enableProfiling) await link.call('startTrace', handle.id);
+        return new EngineSession(handle, { ...description, threads });
+      }
+      fetched = declined;
     } catch (error) {
       void (handle?.delete() ?? engine.leave());
       throw error;
     }
+    // Only a loaded model shows its kind, and only a worker can load a large one without a stall.
+    void handle.delete();
+    const inPlace = { ...request, placement: { ...placement, inWorker: false } };
+    return EngineSession.loadWatched(inPlace, watch, fetched);
   }
 
   async run(args: unknown[]): Promise<Record<string, Tensor>> {

@@ -14,9 +14,16 @@ export type ErrorCode =
 
 export type CodedError = Error & { code: ErrorCode };
 
+/** Until its stack is read, V8 keeps each frame's receiver, and through that a whole engine. */
+function withoutFrames<Thrown>(error: Thrown): Thrown {
+  if (error instanceof Error) Reflect.set(error, 'stack', error.stack);
+  return error;
+}
+
 export function codedError(code: ErrorCode, message: string, options?: ErrorOptions): CodedError {
   const Kind = code === 'invalid_argument' ? TypeError : Error;
-  return Object.assign(new Kind(message, options), { code });
+  withoutFrames(options?.cause);
+  return Object.assign(withoutFrames(new Kind(message, options)), { code });
 }
 
 export function invalidArgument(message: string): Error {
@@ -38,7 +45,9 @@ export function withCode(error: unknown): CodedError {
     return error as CodedError;
   }
   // The only exception that can leave wasm is a bad_alloc, from the copying of an argument.
-  if (error instanceof RangeError || kindOf(error) === 'WebAssembly.Exception') {
+  if (kindOf(error) === 'WebAssembly.Exception')
+    return codedError('out_of_memory', 'out of memory');
+  if (error instanceof RangeError) {
     return codedError('out_of_memory', 'out of memory', { cause: error });
   }
   return codedError('internal', `twinfer has failed: ${messageOf(error)}`, { cause: error });

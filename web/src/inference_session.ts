@@ -27,6 +27,8 @@ export declare namespace InferenceSession {
   interface SessionOptions {
     /** Use unfused arithmetic, whose bits are the same on every target. */
     reproducible?: boolean;
+    /** Makes random operators draw the same numbers in the session's nth run, on every target. */
+    seed?: number;
     /** 'reference' runs the plain implementations alone. Any other name runs the tuned ones. */
     executionProviders?: readonly (string | { readonly name: string; [option: string]: unknown })[];
     /** Files of external data. `path` is the location that the model gives. */
@@ -41,13 +43,13 @@ export declare namespace InferenceSession {
     overridableInitializers?: boolean;
     /** False keeps 3x3 convolutions' weights at the file's size, at some speed. It changes bits. */
     winograd?: boolean;
-    /** The most bytes of weights and tensors that the session may hold in the engine. */
+    /** The most bytes that the session's graph, weights and tensors may take in the engine. */
     memoryLimit?: number;
     /** The most milliseconds that loading, and each run, may take once it has started. */
     timeLimit?: number;
     /** Threads for one run, where memory can be shared. The default is the cores, up to 4. */
     intraOpNumThreads?: number;
-    /** Whether to load and run in a worker. The default is true on a page's main thread. */
+    /** Whether to run in a worker. A page does by default, unless the model is small or stateful. */
     worker?: boolean;
     /** Cancels the download and the load. */
     signal?: AbortSignal;
@@ -82,7 +84,7 @@ export declare namespace InferenceSession {
 }
 
 function metadataOf(description: TensorDescription): InferenceSession.ValueMetadata {
-  return { ...description, isTensor: true };
+  return { ...description, shape: description.shape ?? [], isTensor: true };
 }
 
 /** A loaded model. A call that fails rejects with an Error that has a `code`, and spoils nothing. */

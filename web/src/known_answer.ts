@@ -3,14 +3,16 @@ import { codedError } from './errors.ts';
 import { asOneBlock } from './model_source.ts';
 import { withFiles } from './model_files.ts';
 import { copyIn, copyOut } from './transfer.ts';
-import { checked, type SessionSettings, type WasmQueue } from './wasm_module.ts';
+import { checked, type SessionSettings, type WasmRuntime } from './wasm_module.ts';
 
 // More than one tile each way, and no whole number of vectors.
 const [ROWS, DEPTH, COLUMNS] = [5, 2, 19];
 const FLOAT32 = 1;
 
 const SETTINGS: SessionSettings = {
+  backend: 'cpu',
   reproducible: false,
+  seed: undefined,
   threads: 1,
   planner: 'offset',
   maxSequenceLength: 0,
@@ -59,10 +61,10 @@ function expectedProduct(x: Float32Array, w: Float32Array, isFused: boolean): Fl
 }
 
 /** It runs outside the queue, so the counters do not see it. */
-export function checkKnownAnswer(queue: WasmQueue): void {
+export function checkKnownAnswer(runtime: WasmRuntime): void {
   const [x, w] = [matrix(ROWS * DEPTH, 3), matrix(DEPTH * COLUMNS, 7)];
   const files = { model: { content: asOneBlock(productBy(w)), place: '' }, external: [] };
-  const session = withFiles(files, {}, (opened) => checked(queue.load(opened, SETTINGS)));
+  const session = withFiles(files, {}, (opened) => checked(runtime.load(opened, SETTINGS)));
   const expected = expectedProduct(x, w, checked(session.describe()).arithmetic === 'fused');
   const bindings = checked(session.createBindings());
   const bytes = new Uint8Array(x.buffer);

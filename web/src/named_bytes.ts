@@ -2,13 +2,13 @@
 import { bytesOf, elementsIn, elementTypeNumbered, onnxNumberOf } from './element_types.ts';
 import { fillFetch, type RunRequest } from './run_arguments.ts';
 import { Tensor } from './tensor.ts';
-import type { NamedBytes } from './transfer.ts';
+import { withOwnBytes, type NamedBytes } from './transfer.ts';
 
 /** `isForWorker` copies the bytes now: a message is sent later, and would take them. */
 export function bytesOfInputs(inputs: RunRequest['inputs'], isForWorker: boolean): NamedBytes[] {
   return inputs.map(([name, { type, data, dims }]) => {
-    const bytes = bytesOf(data);
-    return { name, onnxType: onnxNumberOf(type), dims, bytes: isForWorker ? bytes.slice() : bytes };
+    const input = { name, onnxType: onnxNumberOf(type), dims, bytes: bytesOf(data) };
+    return isForWorker ? withOwnBytes(input) : input;
   });
 }
 

@@ -50,6 +50,9 @@ export function startWorker(script: string): WorkerPort {
       worker.on('error', ({ message }) => {
         fail(message);
       });
+      worker.on('exit', (status) => {
+        fail(`it has exited with status ${String(status)}`);
+      });
     },
     keepAlive(isNeeded) {
       if (isNeeded) worker.ref();

@@ -7,7 +7,7 @@ const FOR_BOTH = 'signal extra logSeverityLevel logVerbosityLevel';
 export const RUN_OPTIONS = `priority terminate ${FOR_BOTH} tag activeLoraAdapters`.split(' ');
 export const SESSION_OPTIONS = [
   'reproducible executionProviders externalData enableProfiling planner maxSequenceLength winograd',
-  'memoryLimit timeLimit',
+  'memoryLimit timeLimit seed',
   `overridableInitializers intraOpNumThreads worker onProgress ${FOR_BOTH} interOpNumThreads`,
   'freeDimensionOverrides graphOptimizationLevel enableCpuMemArena enableMemPattern executionMode',
   'optimizedModelFilePath profileFilePrefix logId preferredOutputLocation enableGraphCapture',

@@ -7,6 +7,8 @@ import { flagOf, WASM_SETTINGS, warnOfUnknown } from './options.ts';
 
 export interface Placement {
   inWorker: boolean;
+  /** If not, a model whose runs should settle at once leaves the worker after it has loaded. */
+  isWorkerChosen: boolean;
   threads: number;
   /** Whether the caller chose that number. Then loading waits until they are all up. */
   isCountChosen: boolean;
@@ -32,6 +34,7 @@ export function readPlacement(options: Record<string, unknown>): Placement {
   const wanted = chosen ?? Math.min(usableCores(), MOST_DEFAULT_THREADS);
   return {
     inWorker: flagOf('worker', options.worker ?? (wasm.proxy === true || isPage())),
+    isWorkerChosen: options.worker != null || wasm.proxy === true,
     threads: mayShareMemory() && !precompiled ? Math.min(wanted, MOST_THREADS) : 1,
     isCountChosen: chosen !== undefined,
     precompiled,

@@ -6,7 +6,7 @@ export interface Port {
 }
 
 export interface WorkerPort extends Port {
-  /** Its script did not load, or it has crashed. */
+  /** Its script did not load, or it has crashed or ended. */
   onFailure(fail: (reason: string) => void): void;
   /** Whether Node waits for it before exiting. */
   keepAlive(isNeeded: boolean): void;

@@ -2,11 +2,13 @@
 import { bytesOf } from './element_types.ts';
 import { codedError, errorAt, invalidArgument, kindOf, shown } from './errors.ts';
 import { readSignal, RUN_OPTIONS, warnOfUnknown } from './options.ts';
+import type { Stopping } from './run_job.ts';
 import { toTensor, type Tensor } from './tensor.ts';
 
 export interface RunControls {
   priority: number;
   signal: AbortSignal | undefined;
+  stopping: Stopping;
   /** Undefined if the run has no options, and so cannot be. */
   isCalledOff: (() => boolean) | undefined;
 }
@@ -18,7 +20,12 @@ export interface RunRequest {
   controls: RunControls;
 }
 
-const DEFAULT_CONTROLS: RunControls = { priority: 0, signal: undefined, isCalledOff: undefined };
+const DEFAULT_CONTROLS: RunControls = {
+  priority: 0,
+  signal: undefined,
+  stopping: 'never',
+  isCalledOff: undefined,
+};
 
 export function tensorAt(place: string, value: unknown): Tensor {
   try {
@@ -75,7 +82,7 @@ function readControls(options: unknown): RunControls {
   const signal = readSignal(given.signal);
   warnOfUnknown('run option', given, RUN_OPTIONS);
   const isCalledOff = () => signal?.aborted === true || given.terminate === true;
-  return { priority, signal, isCalledOff };
+  return { priority, signal, stopping: signal ? 'signal' : 'maybe', isCalledOff };
 }
 
 export function readRunArguments(

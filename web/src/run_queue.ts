@@ -1,12 +1,14 @@
-// Drives a backend's host manager, in slices between the event loop's tasks.
+// Runs one run at a time, by priority, in slices between the event loop's tasks.
 import { inNextTask } from '#host';
 
-import type { Call } from './channel.ts';
-import { codedError } from './errors.ts';
-import { checked, type WasmBindings, type WasmQueue } from './wasm_module.ts';
+import { codedError, withCode } from './errors.ts';
+import type { QueueCounters } from './reports.ts';
+import { TimeSlice } from './time_slice.ts';
 
 // Half a frame at 60 Hz. A slice ends only between nodes.
-const SLICE_MILLISECONDS = 8;
+export const SLICE_MILLISECONDS = 8;
+/** For the short runs of one event together. A browser calls 50 ms a long task. */
+export const LONG_SLICE_MILLISECONDS = 40;
 
 export interface Admission {
   priority: number;
@@ -14,11 +16,23 @@ export interface Admission {
   maxQueued: number;
 }
 
-interface Outstanding {
-  bindings: WasmBindings;
+/** A run that holds nothing in wasm memory until it first works. */
+export interface Job<Result> {
+  /** Jobs of one owner never overtake each other to start at once. */
+  owner: object;
+  /** How long it may hold the thread, in the task that asked for it. */
+  firstSlice: number;
+  isCalledOff: (() => boolean) | undefined;
+  /** Works for about so long. Gives its result once it has ended. */
+  work(milliseconds: number): Result | undefined;
+  /** Frees what it holds, whether or not it has ended. */
+  end(): void;
+}
+
+interface Entry {
+  job: Job<unknown>;
   priority: number;
-  call: Call;
-  resolve: () => void;
+  resolve: (result: never) => void;
   reject: (error: unknown) => void;
 }
 
@@ -27,89 +41,119 @@ function cancelled(): Error {
 }
 
 export class RunQueue {
-  readonly wasm: WasmQueue;
-  private readonly runs = new Set<Outstanding>();
-  private maxQueued: number | undefined;
-  private isScheduled = false;
-  /** Short runs share a slice, so that a loop which awaits them lets the event loop turn too. */
-  private leftOfSlice = SLICE_MILLISECONDS;
+  private readonly ended = { refused: 0, succeeded: 0, failed: 0, cancelled: 0 };
+  private readonly slice = new TimeSlice();
+  private underWay: Entry | undefined;
+  /** In the order in which they start. */
+  private waiting: Entry[] = [];
+  private isDueInThisTask = false;
+  private isDueInNextTask = false;
 
-  constructor(wasm: WasmQueue) {
-    this.wasm = wasm;
+  get outstanding(): number {
+    return this.waiting.length + (this.underWay ? 1 : 0);
   }
 
-  /** Settles when the run has ended, and the bindings are the caller's again. */
-  run(
-    bindings: WasmBindings,
-    outputs: readonly string[],
-    { priority, maxQueued }: Admission,
-    call: Call,
-  ): Promise<void> {
-    if (call.isCalledOff?.()) throw cancelled();
-    if (this.maxQueued !== maxQueued) {
-      checked(this.wasm.setMaxQueued(maxQueued));
-      this.maxQueued = maxQueued;
-    }
-    if (this.runs.size > maxQueued) this.dropCalledOff();
-    checked(bindings.submit(outputs, priority));
-    if (!this.isScheduled) {
-      this.isScheduled = true;
-      // As good as at once, but runs that are asked for together still go by priority.
-      if (this.leftOfSlice > 0) void Promise.resolve().then(this.work);
-      else inNextTask(this.workAfterTurn);
-    }
+  counters(): Omit<QueueCounters, 'sessions'> {
+    return { ...this.ended, outstanding: this.outstanding };
+  }
+
+  /** Throws if a run could not join the queue now. */
+  admit(isCalledOff: Job<unknown>['isCalledOff'], { maxQueued }: Admission): void {
+    if (isCalledOff?.()) throw cancelled();
+    if (this.outstanding > maxQueued) this.dropCalledOff();
+    if (this.outstanding <= maxQueued) return;
+    this.ended.refused++;
+    throw codedError(
+      'queue_full',
+      `queue full: the limits are 1 active and ${String(maxQueued)} queued requests`,
+    );
+  }
+
+  run<Result>(job: Job<Result>, { priority }: Admission): Promise<Result> {
     return new Promise((resolve, reject) => {
-      this.runs.add({ bindings, priority, call, resolve, reject });
+      let place = this.waiting.length;
+      while (place > 0 && (this.waiting[place - 1] as Entry).priority < priority) place--;
+      this.waiting.splice(place, 0, { job, priority, resolve, reject });
+      // As good as at once, but runs that are asked for together still go by priority.
+      if (!this.isDueInThisTask) void Promise.resolve().then(this.workInThisTask);
+      this.isDueInThisTask = true;
     });
+  }
+
+  private readonly workInThisTask = (): void => {
+    this.isDueInThisTask = false;
+    if (this.isDueInNextTask) this.overtake();
+    else this.work(({ firstSlice }) => firstSlice);
+  };
+
+  private readonly workInNextTask = (): void => {
+    this.isDueInNextTask = false;
+    this.work(() => SLICE_MILLISECONDS);
+  };
+
+  private hasTimeFor(sliceMilliseconds: number): boolean {
+    return this.slice.spentMilliseconds < Math.min(sliceMilliseconds, LONG_SLICE_MILLISECONDS);
+  }
+
+  private work(sliceOf: (job: Job<unknown>) => number): void {
+    this.dropCalledOff();
+    for (let next; (next = this.underWay ?? this.waiting[0]);) {
+      if (!this.hasTimeFor(sliceOf(next.job))) break;
+      this.underWay ??= this.waiting.shift();
+      if (!this.advance(next, sliceOf(next.job))) break;
+      this.underWay = undefined;
+    }
+    this.isDueInNextTask = this.outstanding > 0;
+    if (this.isDueInNextTask) inNextTask(this.workInNextTask);
+  }
+
+  /** A run that must settle in its caller's task cannot wait for another model's slices. */
+  private overtake(): void {
+    const last = this.waiting.at(-1);
+    if (last?.job.firstSlice !== Infinity || !this.hasTimeFor(Infinity)) return;
+    const others = [this.underWay, ...this.waiting.slice(0, -1)];
+    if (others.some((other) => other?.job.owner === last.job.owner)) return;
+    this.waiting.pop();
+    this.advance(last, Infinity);
+    this.overtake();
+  }
+
+  /** True if the run has ended. */
+  private advance(entry: Entry, milliseconds: number): boolean {
+    const start = performance.now();
+    try {
+      const result = entry.job.work(milliseconds);
+      if (result === undefined) return false;
+      entry.job.end();
+      this.ended.succeeded++;
+      entry.resolve(result as never);
+    } catch (error) {
+      this.fail(entry, 'failed', error);
+    } finally {
+      this.slice.add(performance.now() - start);
+    }
+    return true;
+  }
+
+  private fail(entry: Entry, how: 'failed' | 'cancelled', cause: unknown): void {
+    const error = withCode(cause);
+    this.ended[how]++;
+    entry.reject(error);
+    // After a trap nothing in the module can be trusted, or need be freed.
+    if (error.code !== 'internal') return entry.job.end();
+    for (const stranded of [this.underWay, ...this.waiting]) stranded?.reject(error);
+    this.underWay = undefined;
+    this.waiting = [];
   }
 
   /** Asking before each slice stops a run as soon as a listener could, and serves `terminate` too. */
   private dropCalledOff(): void {
-    for (const run of this.runs) {
-      // If cancelling fails for want of memory, the run still stops at its next node.
-      if (!run.call.isCalledOff?.() || run.bindings.cancel() !== undefined) continue;
-      this.runs.delete(run);
-      run.reject(cancelled());
-    }
-  }
-
-  private readonly workAfterTurn = (): void => {
-    this.leftOfSlice = SLICE_MILLISECONDS;
-    this.work();
-  };
-
-  private readonly work = (): void => {
-    try {
-      this.dropCalledOff();
-      const start = performance.now();
-      checked(this.wasm.work(SLICE_MILLISECONDS));
-      this.leftOfSlice -= performance.now() - start;
-      this.settleEnded();
-    } catch (error) {
-      // The engine itself has failed. Nobody is left waiting for it.
-      const stranded = [...this.runs];
-      this.runs.clear();
-      for (const run of stranded) run.reject(error);
-      for (const run of stranded) run.bindings.cancel();
-    } finally {
-      this.isScheduled = this.runs.size > 0;
-      if (this.isScheduled) inNextTask(this.workAfterTurn);
-    }
-  };
-
-  private settleEnded(): void {
-    const left = this.wasm.outstanding();
-    const ended: Outstanding[] = [];
-    for (const run of this.runs) {
-      if (ended.length === this.runs.size - left) break;
-      if (left === 0 || run.bindings.hasEnded()) ended.push(run);
-    }
-    ended.sort((a, b) => b.priority - a.priority);
-    for (const run of ended) {
-      const failure = run.bindings.outcome();
-      this.runs.delete(run);
-      if (failure) run.reject(codedError(failure.failure, failure.message));
-      else run.resolve();
-    }
+    const goesOn = (entry: Entry) => {
+      if (!entry.job.isCalledOff?.()) return true;
+      this.fail(entry, 'cancelled', cancelled());
+      return false;
+    };
+    if (this.underWay && !goesOn(this.underWay)) this.underWay = undefined;
+    this.waiting = this.waiting.filter(goesOn);
   }
 }

@@ -8,13 +8,14 @@ import type { WasmModule } from './wasm_module.ts';
 export interface HelpRequest {
   module: WebAssembly.Module;
   memory: WebAssembly.Memory;
-  /** The export to call, whose name the linker has shortened, and its argument. */
+  /** The exports `twinfer_help` and `twinfer_lose_helper`, whose names the linker has shortened. */
   entry: string;
+  onTrap: string;
   helper: number;
 }
 
 /** Makes this worker a helper, for the rest of its life. */
-export async function help({ module, memory, entry, helper }: HelpRequest): Promise<void> {
+export async function help({ module, memory, entry, onTrap, helper }: HelpRequest): Promise<void> {
   const refuse = () => {
     throw new Error('a helper thread has called JavaScript');
   };
@@ -24,7 +25,13 @@ export async function help({ module, memory, entry, helper }: HelpRequest): Prom
   }
   const { exports } = await WebAssembly.instantiate(module, imports);
   // After the reply, since this never returns.
-  inNextTask(() => (exports[entry] as WasmModule['_twinfer_help'])(helper));
+  inNextTask(() => {
+    try {
+      (exports[entry] as WasmModule['_twinfer_help'])(helper);
+    } catch {
+      (exports[onTrap] as WasmModule['_twinfer_lose_helper'])();
+    }
+  });
 }
 
 type HelperLink = WorkerLink<{ help: typeof help }>;
@@ -52,14 +59,15 @@ export class Helpers {
 
   private async start(): Promise<HelperLink | undefined> {
     const { module, memory, instance, exports } = this.wasm;
-    const names = Object.keys(instance.exports);
-    const entry = names.find((name) => instance.exports[name] === exports._twinfer_help);
+    const [entry, onTrap] = [exports._twinfer_help, exports._twinfer_lose_helper].map((wanted) =>
+      Object.keys(instance.exports).find((name) => instance.exports[name] === wanted),
+    );
     let link: HelperLink | undefined;
     try {
       link = await WorkerLink.open(this.script);
       const helper = exports._twinfer_add_helper(!isPage());
       if (helper === 0) throw new RangeError('no memory for a stack');
-      await link.call('help', { module, memory, entry, helper });
+      await link.call('help', { module, memory, entry, onTrap, helper });
       return link;
     } catch {
       await link?.close();

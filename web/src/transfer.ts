@@ -9,6 +9,11 @@ export interface NamedBytes {
   bytes: Uint8Array;
 }
 
+/** A copy that the caller can no longer change, nor lose to a message. */
+export function withOwnBytes(tensor: NamedBytes): NamedBytes {
+  return { ...tensor, dims: [...tensor.dims], bytes: tensor.bytes.slice() };
+}
+
 export function copyIn(bindings: Pick<WasmBindings, 'allocateInput'>, inputs: NamedBytes[]): void {
   for (const { name, onnxType, dims, bytes } of inputs) {
     checked(bindings.allocateInput(name, onnxType, dims)).set(bytes);

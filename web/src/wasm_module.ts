@@ -1,13 +1,7 @@
 // What ../bindings.cc gives JavaScript.
 import type { ElementType } from './element_types.ts';
 import { codedError, type ErrorCode } from './errors.ts';
-import type {
-  Arithmetic,
-  MemoryUse,
-  NodeAssignment,
-  QueueCounters,
-  UnsupportedNode,
-} from './reports.ts';
+import type { Arithmetic, MemoryUse, NodeAssignment, UnsupportedNode } from './reports.ts';
 import type { TracedStep } from './trace.ts';
 
 interface Failure {
@@ -23,7 +17,8 @@ type WasmBytes = Uint8Array;
 export interface TensorDescription {
   name: string;
   type: ElementType;
-  shape: (number | string)[];
+  /** Undefined if the file declares no rank. */
+  shape: (number | string)[] | undefined;
 }
 
 export interface SessionDescription {
@@ -48,7 +43,9 @@ export interface WasmFiles {
 }
 
 export interface SessionSettings {
+  backend: string;
   reproducible: boolean;
+  seed: number | undefined;
   threads: number;
   planner: 'offset' | 'blob';
   /** Zero for none. */
@@ -61,23 +58,15 @@ export interface SessionSettings {
 
 export interface WasmModule {
   createRuntime(): Outcome<WasmRuntime>;
-  // These two are from ../../targets/platform/wasm_threads.h.
+  // These are from ../../targets/platform/wasm_threads.h.
   _twinfer_add_helper(callerMaySleep: boolean): number;
   _twinfer_help: (helper: number) => never;
+  _twinfer_lose_helper: () => void;
 }
 
 export interface WasmRuntime {
-  openQueue(backend: string): Outcome<WasmQueue>;
-}
-
-export interface WasmQueue {
   load(files: WasmFiles, settings: SessionSettings): Outcome<WasmSession>;
   check(files: WasmFiles, settings: SessionSettings): Outcome<UnsupportedNode[]>;
-  setMaxQueued(count: number): Outcome;
-  /** Runs for about so long, and at least one node. */
-  work(milliseconds: number): Outcome;
-  outstanding(): number;
-  counters(): QueueCounters;
 }
 
 export interface WasmSession {
@@ -101,12 +90,13 @@ export interface WasmBindings {
   ): Outcome<View>;
   feedBack(output: string, input: string): Outcome;
   runTraced(outputs: readonly string[]): Outcome<TracedStep[]>;
-  /** Until the run has ended, only `hasEnded` and `cancel` may be called. */
-  submit(outputs: readonly string[], priority: number): Outcome;
-  hasEnded(): boolean;
-  cancel(): Outcome;
-  /** Of the run that has just ended. */
-  outcome(): Outcome;
+  /** Begins a run. Until it has ended or is stopped, the tensors are to be left alone. */
+  start(outputs: readonly string[]): Outcome;
+  /** Runs for about so long, and at least one node. */
+  work(milliseconds: number): Outcome;
+  isRunning(): boolean;
+  /** Cancels a run, or clears one away that has failed. */
+  stop(): void;
   delete(): void;
 }
 

@@ -28,7 +28,7 @@ std::string name_of(Kind kind) {
 }  // namespace
 
 uint64_t HandleTable::insert(Kind kind, const std::shared_ptr<void>& object) {
-  const std::lock_guard lock(mutex_);
+  const auto lock = mutex_.lock();
   if (free_indices_.empty()) {
     if (slots_.size() == kMostSlots) throw Refusal{TWINFER_LIMIT_EXCEEDED, "too many handles"};
     slots_.emplace_back();
@@ -45,12 +45,12 @@ uint64_t HandleTable::insert(Kind kind, const std::shared_ptr<void>& object) {
 }
 
 std::shared_ptr<void> HandleTable::find(Kind kind, uint64_t handle) {
-  const std::lock_guard lock(mutex_);
+  const auto lock = mutex_.lock();
   return slot_of(kind, handle).object;
 }
 
 std::shared_ptr<void> HandleTable::take(Kind kind, uint64_t handle) {
-  const std::lock_guard lock(mutex_);
+  const auto lock = mutex_.lock();
   Slot& slot = slot_of(kind, handle);
   if (generation_in(handle) < last_generation_) free_indices_.push_back(index_in(handle));
   return std::move(slot.object);

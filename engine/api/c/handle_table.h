@@ -2,8 +2,8 @@
 
 #include <cstdint>
 #include <memory>
-#include <mutex>
 #include <vector>
+#include "engine/core/locks.h"
 
 namespace twinfer::c_api {
 
@@ -32,7 +32,7 @@ class HandleTable {
   Slot& slot_of(Kind kind, uint64_t handle);
 
   const uint32_t last_generation_;
-  std::mutex mutex_;
+  engine::Mutex mutex_;
   std::vector<Slot> slots_;
   std::vector<uint32_t> free_indices_;
 };

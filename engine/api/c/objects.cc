@@ -82,6 +82,7 @@ Session BackendObject::load(const twinfer_model& model, const twinfer_graph_opti
   if (given.max_batch_size != 0) options.max_batch_size = given.max_batch_size;
   options.memory_limit = static_cast<size_t>(std::min<uint64_t>(given.memory_limit, SIZE_MAX));
   options.time_limit_ms = given.time_limit_ms;
+  if (given.seed != 0) options.seed = given.seed;
   add_weights(model, options);
   const auto bytes = bytes_of(model);
   return bytes ? runtime().load_bytes(*bytes, options) : runtime().load_file(model.path, options);
@@ -106,7 +107,7 @@ void EventObject::require_success() const {
 
 void EventObject::get_output(std::string_view name, twinfer_tensor& tensor) {
   require_success();
-  const std::lock_guard lock(mutex_);
+  const auto lock = mutex_.lock();
   if (entries_.empty()) entries_ = event_.bindings().entries();
   for (auto& [placeholder, output] : entries_) {
     if (placeholder.role() != Placeholder::Role::output || placeholder.name() != name) continue;
@@ -124,7 +125,7 @@ void EventObject::get_output(std::string_view name, twinfer_tensor& tensor) {
 const char* EventObject::trace_json() {
   if (!trace_) refuse_argument("the request did not have the flag TWINFER_REQUEST_TRACE");
   event_.wait();
-  const std::lock_guard lock(mutex_);
+  const auto lock = mutex_.lock();
   if (trace_json_.empty()) trace_json_ = trace_->chrome_json();
   return trace_json_.c_str();
 }
@@ -155,7 +156,7 @@ GraphObject::GraphObject(BackendObject backend, const Session& session, bool is_
 }
 
 void GraphObject::leave_manager() {
-  const std::lock_guard lock(mutex_);
+  const auto lock = mutex_.lock();
   if (!network_.empty()) backend_.manager().remove(network_);
   network_.clear();
 }

@@ -2,10 +2,10 @@
 #pragma once
 
 #include <atomic>
-#include <mutex>
 
 #include "engine/api/c/twinfer.h"
 #include "engine/api/twinfer.h"
+#include "engine/core/locks.h"
 
 namespace twinfer::c_api {
 
@@ -54,7 +54,7 @@ class EventObject {
   Event event_;
   std::optional<Trace> trace_;
   // Filled when first asked for, and then left alone, since callers point into them.
-  std::mutex mutex_;
+  engine::Mutex mutex_;
   std::vector<Bindings::Entry> entries_;
   std::string trace_json_;
 };
@@ -103,7 +103,7 @@ class GraphObject {
   std::vector<Placeholder> placeholders_;
   std::vector<Description> inputs_;
   std::vector<Description> outputs_;
-  std::mutex mutex_;
+  engine::Mutex mutex_;
   std::string network_;  // Empty unless it is in the manager.
 };
 

@@ -6,6 +6,7 @@
 #include "engine/api/c/handle_table.h"
 #include "engine/api/c/objects.h"
 #include "engine/api/c/sized_struct.h"
+#include "engine/core/locks.h"
 
 namespace twinfer::c_api {
 namespace {
@@ -14,14 +15,14 @@ namespace {
 class Handles : public HandleTable {
  public:
   std::shared_ptr<SharedRuntime> share_runtime() {
-    const std::lock_guard lock(runtime_mutex_);
+    const auto lock = runtime_mutex_.lock();
     std::shared_ptr<SharedRuntime> shared = runtime_.lock();
     if (!shared) runtime_ = shared = std::make_shared<SharedRuntime>();
     return shared;
   }
 
  private:
-  std::mutex runtime_mutex_;
+  engine::Mutex runtime_mutex_;
   std::weak_ptr<SharedRuntime> runtime_;
 };
 

@@ -172,9 +172,12 @@ typedef struct twinfer_graph_options {
   /// For that plan, the size of a free first dimension that is not the only one. Zero takes 1.
   int64_t max_batch_size;
   /// Past one of these, loading or a request fails with TWINFER_LIMIT_EXCEEDED. Zero is no limit.
-  /// The first is in bytes of tensors. The second is for loading, and for each request.
+  /// The first is in bytes. The second is for loading, and for each request.
   uint64_t memory_limit;
   int64_t time_limit_ms;
+  /// With a seed, the random operators of the graph's nth request draw the same numbers everywhere.
+  /// Zero is none, but TWINFER_GRAPH_REPRODUCIBLE takes it as a seed.
+  uint64_t seed;
 } twinfer_graph_options;
 
 /// `options` may be null.

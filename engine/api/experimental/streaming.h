@@ -1,6 +1,7 @@
 // For hosts that have no files or threads. Experimental: this may change in any release.
 #pragma once
 
+#include <memory>
 #include "engine/api/twinfer.h"
 
 namespace twinfer::experimental {
@@ -18,8 +19,23 @@ Quantizer quantizer_streaming(const Runtime& runtime, std::uint64_t size, const 
                               const SessionOptions& options = {},
                               const OpenExternal& open_external = {});
 
-/// Works through a manager's queue on this thread for about so long, and at least one step. True if
-/// requests are left. Without threads, only this and waiting for an event make progress.
-bool work(const HostManager& manager, double milliseconds);
+/// A run that its caller drives a slice at a time, so that an event loop can turn in between.
+/// Destroying it before it has ended cancels it, and leaves the bindings as a failure does.
+class PausableRun {
+ public:
+  /// The bindings must outlive it, and are left alone meanwhile.
+  PausableRun(const Session& session, Bindings& bindings, const RunOptions& options = {});
+  PausableRun(const PausableRun&) = delete;
+  PausableRun& operator=(const PausableRun&) = delete;
+  ~PausableRun();
+
+  /// Works for about so long, to the end of a node. True once the outputs are bound. Call it no
+  /// more after that, or after it has thrown.
+  bool work(double milliseconds);
+
+ private:
+  struct State;
+  std::unique_ptr<State> state_;
+};
 
 }  // namespace twinfer::experimental

@@ -1,4 +1,5 @@
 // Attention, a block of queries at a time, so that their scores never leave the cache.
+#include <cmath>
 #include "engine/backends/cpu/gemm.h"
 #include "engine/backends/cpu/job_layer.h"
 #include "engine/backends/cpu/layers.h"
@@ -8,6 +9,8 @@
 namespace twinfer::engine {
 namespace {
 
+using attention::kEndKey;
+using attention::kFirstKey;
 using attention::kKey;
 using attention::kMask;
 using attention::kQuery;
@@ -54,7 +57,8 @@ class AttentionLayer final : public JobLayer<AttentionLayer> {
     for (const size_t input : {kQuery, kKey, kValue}) {
       orders_[input] = node.attributes.integers(attention::kOrders[input]);
     }
-    orders_[kMask] = identity_permutation(output_order_.size());
+    for (const size_t input : {kMask, kFirstKey, kEndKey})
+      orders_[input] = identity_permutation(output_order_.size());
   }
 
  private:
@@ -74,7 +78,7 @@ class AttentionLayer final : public JobLayer<AttentionLayer> {
       floats = scratch.take<float>(team.threads() * thread_floats);
     }
 
-    std::array<Matrices, 4> inputs;
+    std::array<Matrices, attention::kInputCount> inputs;
     Matrices output;
     Cpu team;
     GemmScratch gemm;
@@ -88,11 +92,37 @@ class AttentionLayer final : public JobLayer<AttentionLayer> {
     float* floats;
   };
 
+  /// Where one head's operands start.
+  struct Head {
+    StridedWalk::Offsets inputs;
+    float* output;
+    ptrdiff_t first_keys;
+    ptrdiff_t end_keys;
+  };
+
+  /// The first key that a query sees, and the one after the last.
+  static std::pair<size_t, size_t> range_of(const Job& job, const Head& head, size_t query) {
+    if (!job.inputs[kFirstKey].data) return {0, job.keys};
+    const auto bound = [&](const Matrices& bounds, ptrdiff_t start) {
+      const auto* numbers = reinterpret_cast<const int64_t*>(bounds.data) + start;
+      return static_cast<size_t>(std::clamp(numbers[query * bounds.row_stride], int64_t{0},
+                                            static_cast<int64_t>(job.keys)));
+    };
+    return {bound(job.inputs[kFirstKey], head.first_keys),
+            bound(job.inputs[kEndKey], head.end_keys)};
+  }
+
   void run_job(const Job& job, const Operands& /*operands*/) const {
     const auto& in = job.inputs;
     const StridedWalk inputs(job.output.batch, {in[kQuery].batch_strides, in[kKey].batch_strides,
                                                 in[kValue].batch_strides, in[kMask].batch_strides});
-    const StridedWalk outputs(job.output.batch, {job.output.batch_strides});
+    const StridedWalk others(
+        job.output.batch,
+        {job.output.batch_strides, in[kFirstKey].batch_strides, in[kEndKey].batch_strides});
+    const auto head_at = [&](size_t index) {
+      const StridedWalk::Offsets at = others.offsets_of_element(index);
+      return Head{inputs.offsets_of_element(index), job.output.data + at[0], at[1], at[2]};
+    };
     // Heads that share their keys and values go together, and pack them once. With few such groups,
     // threads share out the queries too, and each packs for itself.
     const Shape& batch = job.output.batch;
@@ -108,29 +138,36 @@ class AttentionLayer final : public JobLayer<AttentionLayer> {
     job.team.for_each(groups * parts, [&](size_t task, size_t thread) {
       const size_t first = task % parts * queries;
       const size_t first_head = task / parts * group;
-      pack_keys_and_values(job, inputs.offsets_of_element(first_head), thread);
-      for (size_t head = first_head; head < first_head + group; ++head) {
-        attend(job, inputs.offsets_of_element(head),
-               job.output.data + outputs.offsets_of_element(head)[0], first,
-               std::min(first + queries, job.output.rows), thread);
+      // The unused end of a cache may hold anything, even NaNs, so it is never read.
+      size_t keys = in[kEndKey].data ? std::min<size_t>(job.keys, 1) : job.keys;
+      for (size_t index = first_head; index < first_head + group && keys < job.keys; ++index) {
+        const Head head = head_at(index);
+        for (size_t query = 0; query < job.output.rows; ++query)
+          keys = std::max(keys, range_of(job, head, query).second);
+      }
+      pack_keys_and_values(job, head_at(first_head).inputs, keys, thread);
+      for (size_t index = first_head; index < first_head + group; ++index) {
+        attend(job, head_at(index), keys, first, std::min(first + queries, job.output.rows),
+               thread);
       }
     });
   }
 
-  void pack_keys_and_values(const Job& job, const StridedWalk::Offsets& at, size_t thread) const {
+  void pack_keys_and_values(const Job& job, const StridedWalk::Offsets& at, size_t keys,
+                            size_t thread) const {
     const Matrices& key = job.inputs[kKey];
     const Matrices& value = job.inputs[kValue];
     float* packed = job.floats + thread * job.thread_floats;
+    pack(cpu_.kernels(), {key.data + at[kKey], job.depth, keys, key.row_stride, key.column_stride},
+         packed);
     pack(cpu_.kernels(),
-         {key.data + at[kKey], job.depth, job.keys, key.row_stride, key.column_stride}, packed);
-    pack(cpu_.kernels(),
-         {value.data + at[kValue], job.keys, job.output.columns, value.row_stride,
-          value.column_stride},
+         {value.data + at[kValue], keys, job.output.columns, value.row_stride, value.column_stride},
          packed + job.key_floats);
   }
 
-  void attend(const Job& job, const StridedWalk::Offsets& at, float* out, size_t first_query,
-              size_t end_query, size_t thread) const {
+  void attend(const Job& job, const Head& head, size_t keys, size_t first_query, size_t end_query,
+              size_t thread) const {
+    const StridedWalk::Offsets& at = head.inputs;
     const KernelTable& kernels = cpu_.kernels();
     const Matrices& query = job.inputs[kQuery];
     const Matrices& mask = job.inputs[kMask];
@@ -144,17 +181,26 @@ class AttentionLayer final : public JobLayer<AttentionLayer> {
     for (size_t first = first_query; first < end_query; first += kQueriesPerBlock) {
       const size_t rows = std::min(kQueriesPerBlock, end_query - first);
       multiply(alone,
-               {rows, 1, job.depth, packed_keys, round_up(job.keys, kernels.lanes), scores,
+               {rows, 1, job.depth, packed_keys, round_up(keys, kernels.lanes), scores,
                 job.score_stride},
                query.data + at[kQuery] + first * query.row_stride, query.row_stride, scratch);
-      for (size_t row = 0; row < rows && job.keys > 0; ++row) {
-        const float* bias =
-            mask.data ? mask.data + at[kMask] + (first + row) * mask.row_stride : &kNoMask;
+      for (size_t row = 0; row < rows; ++row) {
         float* line = scores + row * job.score_stride;
-        kernels.softmax(line, scale_, {bias, mask.column_stride}, line, job.keys);
+        const auto [begin, end] = range_of(job, head, first + row);
+        if (begin >= end) {
+          std::fill_n(line, keys, NAN);  // As the softmax of nothing but -infinity is.
+          continue;
+        }
+        const float* bias = mask.data ? mask.data + at[kMask] + (first + row) * mask.row_stride +
+                                            begin * mask.column_stride
+                                      : &kNoMask;
+        kernels.softmax(line + begin, scale_, {bias, mask.column_stride}, line + begin,
+                        end - begin);
+        std::fill(line, line + begin, 0.F);
+        std::fill(line + end, line + keys, 0.F);
       }
       multiply(alone,
-               {rows, 1, job.keys, packed_values, width, out + first * job.output.row_stride,
+               {rows, 1, keys, packed_values, width, head.output + first * job.output.row_stride,
                 job.output.row_stride},
                scores, job.score_stride, scratch);
     }
@@ -163,7 +209,7 @@ class AttentionLayer final : public JobLayer<AttentionLayer> {
   Cpu cpu_;
   float scale_;
   Permutation output_order_;  // From the output back to the formula's result.
-  std::array<Permutation, 4> orders_;
+  std::array<Permutation, attention::kInputCount> orders_;
 };
 
 }  // namespace

@@ -11,6 +11,11 @@ namespace {
 /// The columns that get their activation together: kBlockRows of them stay in the second cache.
 constexpr size_t kBlockColumns = 256;
 
+/// The most terms in one run of a sum. Rounding errors grow with a run's length, so long sums add
+/// up their runs' totals. It decides bits, so every target has the same. At this depth a panel of
+/// weights also stays in the first cache.
+constexpr size_t kDepthBlock = 256;
+
 Panels panels_of(const KernelTable& kernels, size_t columns) {
   return {kernels.lanes, kernels.tile_vectors, columns};
 }
@@ -32,20 +37,20 @@ void run_tiles(const KernelTable& kernels, GemmTiles tiles, size_t rows, size_t 
       done / kernels.tile_rows * tiles.taps * tiles.depth * tiles.prefetch_step;
   tiles.rows += done * tiles.pointers_per_row;
   tiles.out += done * tiles.out_stride;
-  if (tiles.initial) tiles.initial += done * tiles.initial_stride;
+  if (tiles.addend) tiles.addend += done * tiles.addend_stride;
   if (tiles.finish.residual) tiles.finish.residual += done * tiles.out_stride;
   kernels.gemm[rows - done - 1][vectors - 1](tiles);
 }
 
-/// Cuts the depth into blocks. Each goes on from the sums that the last one stored, in order.
+/// Cuts the depth into blocks. Each adds its sums to those that the last one stored.
 void run_depth_blocks(const KernelTable& kernels, GemmTiles tiles, size_t rows, size_t vectors) {
   const size_t taps = tiles.taps;
   const size_t depth = tiles.depth;
-  if (taps * depth <= kernels.depth_block) return run_tiles(kernels, tiles, rows, vectors);
+  if (taps * depth <= kDepthBlock) return run_tiles(kernels, tiles, rows, vectors);
 
   const Finish finish = std::exchange(tiles.finish, {});
-  const size_t depth_step = even_share(depth, kernels.depth_block);
-  const size_t tap_step = even_share(taps, std::max<size_t>(kernels.depth_block / depth, 1));
+  const size_t depth_step = even_share(depth, kDepthBlock);
+  const size_t tap_step = even_share(taps, std::max<size_t>(kDepthBlock / depth, 1));
   for (size_t tap = 0; tap < taps; tap += tap_step) {
     tiles.taps = std::min(tap_step, taps - tap);
     for (tiles.offset = 0; tiles.offset < depth; tiles.offset += depth_step) {
@@ -53,8 +58,8 @@ void run_depth_blocks(const KernelTable& kernels, GemmTiles tiles, size_t rows, 
       if (tap + tiles.taps == taps && tiles.offset + tiles.depth == depth) tiles.finish = finish;
       run_tiles(kernels, tiles, rows, vectors);
       tiles.weights += tiles.taps * tiles.depth * vectors * kernels.lanes;
-      tiles.initial = tiles.out;
-      tiles.initial_stride = tiles.out_stride;
+      tiles.addend = tiles.out;
+      tiles.addend_stride = tiles.out_stride;
     }
     tiles.rows += tiles.taps;
   }
@@ -69,7 +74,7 @@ void run_panel(const KernelTable& kernels, const Gemm& gemm, const Panels& panel
                   .taps = gemm.taps,
                   .depth = gemm.tap_depth,
                   .weights = gemm.weights + column * gemm.taps * gemm.tap_depth,
-                  .initial = gemm.epilogue.bias ? gemm.epilogue.bias + column : nullptr,
+                  .addend = gemm.epilogue.bias ? gemm.epilogue.bias + column : nullptr,
                   .out = gemm.out + offset,
                   .out_stride = gemm.out_stride,
                   .finish = gemm.epilogue.finish(offset)};

@@ -24,7 +24,7 @@ struct Finish {
 };
 
 /// `tiles` tiles of a matrix product, one below the other, against one panel of packed weights.
-/// Each sum starts from `initial` and takes the depth in index order.
+/// Each sum takes the depth in index order, and then `addend`.
 struct GemmTiles {
   size_t tiles;
   /// Each row is read through `taps` pointers, `depth` elements from `offset` on at each.
@@ -34,8 +34,8 @@ struct GemmTiles {
   size_t offset;
   size_t depth;
   const float* weights;  // [taps * depth, the tile's columns]
-  const float* initial;  // Null for zeros.
-  size_t initial_stride;
+  const float* addend;   // May be null.
+  size_t addend_stride;
   float* out;
   size_t out_stride;
   Finish finish;
@@ -97,7 +97,8 @@ struct WinogradKernels {
   /// From 9 rows of `columns` weights, a whole number of vectors. No multiply-add in it fuses.
   void (*transform_weights)(const float* taps, size_t columns, float* out, size_t position_stride);
   /// `pixels` has a pointer for each of the patch's. There are at least kMostLanes channels.
-  void (*transform_input)(const float* const* pixels, size_t channels, float* out,
+  /// False if a pixel is NaN, or so large that the products may overflow.
+  bool (*transform_input)(const float* const* pixels, size_t channels, float* out,
                           size_t position_stride);
   void (*transform_output)(const WinogradOutput&);
 };
@@ -114,8 +115,6 @@ struct KernelTable {
   size_t lanes;
   size_t tile_rows;
   size_t tile_vectors;
-  /// The depth of a panel that stays in cache while tiles pass over it.
-  size_t depth_block;
   // NOLINTNEXTLINE(*-avoid-c-arrays): std::array would bring its functions.
   void (*gemm[kMostTileRows][kMostTileVectors])(const GemmTiles&);  // [rows - 1][vectors - 1]
 

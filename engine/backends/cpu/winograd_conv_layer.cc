@@ -5,6 +5,7 @@
 #include "engine/backends/cpu/conv_layer.h"
 #include "engine/backends/cpu/gemm.h"
 #include "engine/backends/cpu/layers.h"
+#include "engine/backends/cpu/winograd_outliers.h"
 
 namespace twinfer::engine {
 namespace {
@@ -44,7 +45,8 @@ class WinogradConvLayer final : public ConvLayer {
           team(layer.cpu().for_work(uint64_t{tiles} * layer.positions() * layer.depth_ *
                                     layer.columns_)),
           gemm(team, 1, scratch),
-          zeros(scratch.take<float>(layer.depth_)) {
+          zeros(scratch.take<float>(layer.depth_)),
+          has_outliers(scratch.take<bool>(tiles)) {
       const size_t fitting = kBlockFloats / (layer.positions() * (layer.depth_ + layer.columns_));
       const size_t blocks = std::max<size_t>(tiles / std::max(fitting, kFewestBlockTiles), 1);
       shares_blocks = blocks >= team.threads();
@@ -70,6 +72,7 @@ class WinogradConvLayer final : public ConvLayer {
     Cpu team;
     GemmScratch gemm;
     float* zeros;
+    bool* has_outliers;  // For each tile.
     bool shares_blocks;  // If not, the threads work on one block together.
     size_t block_tiles;
     size_t patch_stride;
@@ -77,6 +80,8 @@ class WinogradConvLayer final : public ConvLayer {
     uint64_t block_floats;
     float* floats;
   };
+
+  using Pixels = std::array<const float*, kLargestPatch * kLargestPatch>;
 
   /// The image, and the first output pixel, of one tile.
   struct Tile {
@@ -121,7 +126,11 @@ class WinogradConvLayer final : public ConvLayer {
       float* patches = job.floats + owner * job.block_floats;
       float* products = patches + positions() * job.patch_stride;
       within.for_each(count, [&](size_t i, size_t /*thread*/) {
-        read_patch(job, input.as<float>(), tile_at(job, first + i), patches + i * depth_);
+        const Pixels pixels = pixels_of(job, input.as<float>(), tile_at(job, first + i));
+        float* patch = patches + i * depth_;
+        bool& has_outliers = job.has_outliers[first + i];
+        has_outliers = !transforms_.transform_input(pixels.data(), depth_, patch, job.patch_stride);
+        if (has_outliers) transform_without_outliers(job, pixels, patch);
       });
       within.for_each(positions(), [&](size_t position, size_t thread) {
         multiply(cpu().alone(),
@@ -130,14 +139,15 @@ class WinogradConvLayer final : public ConvLayer {
                  patches + position * job.patch_stride, depth_, job.gemm.of_thread(owner + thread));
       });
       within.for_each(count, [&](size_t i, size_t /*thread*/) {
-        write_tile(job, products + i * columns_, tile_at(job, first + i), epilogue, out);
+        write_tile(job, products + i * columns_, tile_at(job, first + i), epilogue,
+                   job.has_outliers[first + i] ? input.as<float>() : nullptr, out);
       });
     });
   }
 
-  void read_patch(const Job& job, const float* input, const Tile& tile, float* patch) const {
+  [[nodiscard]] Pixels pixels_of(const Job& job, const float* input, const Tile& tile) const {
     const ImageWindow& image = job.image;
-    std::array<const float*, kLargestPatch * kLargestPatch> pixels{};
+    Pixels pixels{};
     for (size_t i = 0; i < patch_; ++i) {
       // A row or column before the first wraps round to beyond the last.
       const size_t y = tile.y + i - static_cast<size_t>(image.y.pad_before);
@@ -149,11 +159,26 @@ class WinogradConvLayer final : public ConvLayer {
                 : job.zeros;
       }
     }
-    transforms_.transform_input(pixels.data(), depth_, patch, job.patch_stride);
+    return pixels;
   }
 
+  void transform_without_outliers(const Job& job, const Pixels& pixels, float* patch) const {
+    std::array<std::array<float, kMostLanes>, kLargestPatch * kLargestPatch> copies{};
+    Pixels cleared{};
+    for (size_t next = 0; next < depth_; next += kMostLanes) {
+      const size_t first = std::min(next, depth_ - kMostLanes);
+      for (size_t i = 0; i < positions(); ++i) {
+        std::replace_copy_if(pixels[i] + first, pixels[i] + first + kMostLanes, copies[i].begin(),
+                             is_outlier, 0.F);
+        cleared[i] = copies[i].data();
+      }
+      transforms_.transform_input(cleared.data(), kMostLanes, patch + first, job.patch_stride);
+    }
+  }
+
+  /// `outliers` is the input, if the tile's patch was transformed without its outliers.
   void write_tile(const Job& job, const float* products, const Tile& tile, const Epilogue& epilogue,
-                  float* out) const {
+                  const float* outliers, float* out) const {
     const ImageWindow& image = job.image;
     const size_t row_stride = image.out_width * channels();
     const size_t offset =
@@ -161,8 +186,26 @@ class WinogradConvLayer final : public ConvLayer {
     const size_t rows = std::min(tile_, image.out_height - tile.y);
     const size_t columns = std::min(tile_, image.out_width - tile.x);
     transforms_.transform_output({products, job.product_stride, channels(), epilogue.bias, rows,
-                                  columns, out + offset, row_stride, epilogue.finish(offset)});
-    epilogue.second_pass(cpu().kernels(), out + offset, rows, columns * channels(), row_stride);
+                                  columns, out + offset, row_stride,
+                                  outliers ? Finish{} : epilogue.finish(offset)});
+    if (!outliers) {
+      return epilogue.second_pass(cpu().kernels(), out + offset, rows, columns * channels(),
+                                  row_stride);
+    }
+    const Pixels pixels = pixels_of(job, outliers, tile);
+    const KernelTable& kernels = cpu().kernels();
+    const WinogradWeights transformed{
+        weights(), weight_stride_, tile_,
+        depth_,    channels(),     {kernels.lanes, kernels.tile_vectors, channels()}};
+    for (size_t y = 0, row = offset; y < rows; ++y, row += row_stride) {
+      for (size_t x = 0; x < columns; ++x) {
+        for (size_t tap = 0; tap < 9; ++tap) {
+          transformed.add_outlier_terms(pixels[(y + tap / 3) * patch_ + x + tap % 3], tap / 3,
+                                        tap % 3, out + row + x * channels());
+        }
+      }
+      epilogue.from(row).all_but_bias(kernels, out + row, columns * channels());
+    }
   }
 
   const WinogradKernels& transforms_;

@@ -88,7 +88,30 @@ DEPTHWISE: dict[str, Form] = {
 }
 
 
+def _holes() -> Iterator[Case]:
+    """A pixel without a number, as in a depth map, reaches only the windows that hold it."""
+    forms = DENSE | WINOGRAD | DEPTHWISE
+    for name in (
+        *("winograd_whole_tiles", "winograd_ragged_tiles", "winograd_uneven_pads"),
+        *("winograd_grouped", "3x3", "first_layer_7x7", "grouped", "1d", "depthwise_wide"),
+    ):
+        inputs, outputs, image, kernel, attributes = forms[name]
+        graph = Graph(f"{name}_with_holes")
+        pixels = graph.normal(4, inputs, *(size for size in image if isinstance(size, int)))
+        for picture, hole in zip(pixels[1:], (np.nan, np.inf, -np.inf), strict=True):
+            picture.flat[graph.random.choice(picture.size, 2)] = hole
+        y = conv(graph.input_of(pixels), inputs, outputs, kernel, **attributes)
+        yield graph.case(y)
+
+    # Sensors also mark a hole with a huge number, which must not overflow in a transform.
+    graph = Graph("winograd_with_huge_pixels")
+    pixels = graph.normal(1, 32, 9, 9)
+    pixels[0, 3, 4, 4] = np.finfo(np.float32).max
+    yield graph.case(conv(graph.input_of(pixels), 32, 32, [3, 3]).op("Tanh"))
+
+
 def cases() -> Iterator[Case]:
+    yield from _holes()
     for name, (inputs, outputs, image, kernel, attributes) in (
         DENSE | WINOGRAD | DEPTHWISE
     ).items():

@@ -88,7 +88,7 @@ def _sorts() -> Iterator[Case]:
     yield graph.case(
         *graph.op_with_outputs(2, "TopK", x, [40], axis=1),
         *graph.op_with_outputs(2, "TopK", x, [5], axis=1, largest=0),
-        *graph.op_with_outputs(2, "TopK", x, [0]),
+        *graph.op_with_outputs(2, "TopK", x, graph.input_of(np.array([0]))),
         *graph.op_with_outputs(2, "TopK", x, x.op("Shape", end=1), axis=0),
         *graph.op_with_outputs(2, "TopK", x, graph.input_of(np.array([2]))),
         tolerance=EXACT,

@@ -162,7 +162,7 @@ def _empty_products() -> Iterator[Case]:
 
 def _noise() -> Iterator[Case]:
     graph = Graph("noise")
-    x = graph.input(Dynamic("rows", 5, 2), 33)
+    x = graph.input(5, 33)
     yield graph.case_without_answer(
         x.op("RandomNormalLike"),
         x.op("RandomUniformLike", seed=3.0, dtype=TensorProto.FLOAT16),

@@ -101,6 +101,23 @@ def cases() -> Iterator[Case]:
         )
     )
 
+    # As PyTorch exports interpolate(scale_factor=..., align_corners=True).
+    graph = Graph("aligned_corners_by_scale")
+    yield graph.case(
+        *(
+            x.op(
+                "Resize",
+                None,
+                _floats(1, 1, *scales),
+                mode=mode,
+                coordinate_transformation_mode="align_corners",
+            )
+            for x, mode, scales in product(
+                _images(graph), ("linear", "cubic"), ((1.3, 0.65), (0.7, 2.5))
+            )
+        )
+    )
+
     graph = Graph("crop")
     x = graph.input(3, 2, 7, 9)
     yield graph.case(

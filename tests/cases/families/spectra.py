@@ -5,14 +5,41 @@ from collections.abc import Iterator
 import numpy as np
 
 from case import ROUNDING, Array, Case, Tolerance
-from graph_builder import BATCH, Dynamic, Graph
+from graph_builder import BATCH, Dynamic, Graph, Value
 
 
 def _parts(spectrum: Array) -> Array:
     return np.stack([spectrum.real, spectrum.imag], axis=-1)
 
 
+def _longhand_atan2(y: Value, x: Value) -> Value:
+    """As PyTorch exports it."""
+    angle = (y / x).op("Atan")
+    turned = y.op("Greater", 0.0).op("Where", angle + np.pi, angle - np.pi)
+    return x.op("Less", 0.0).op("Where", turned, angle)
+
+
+def _phases() -> Iterator[Case]:
+    # The first and last bins are real, and negative in about half of the frames. One is silent.
+    graph = Graph("phase", opset=17)
+    signal = graph.normal(2, 100)
+    signal[:, 40:60] = 0
+    spectrum = graph.input_of(signal[..., np.newaxis]).op("STFT", 5, None, 20)
+    by_bin = spectrum.op("Transpose", perm=[0, 2, 1, 3])
+    phase = _longhand_atan2(by_bin.op("Gather", 1, axis=3), by_bin.op("Gather", 0, axis=3))
+    frames = np.lib.stride_tricks.sliding_window_view(signal.astype(float), 20, axis=1)[:, ::5]
+    angles = np.angle(np.fft.rfft(frames) + 0j).transpose(0, 2, 1).astype(np.float32)
+    yield graph.case_expecting({phase: angles}, ROUNDING)
+
+    # Other numbers get what the file says.
+    graph = Graph("longhand_atan2_of_inputs")
+    y, x = (graph.input_of(np.array(each, np.float32)) for each in ([0, 0, 1, -1], [-1, 0, -1, 2]))
+    yield graph.case(_longhand_atan2(y, x))
+
+
 def cases() -> Iterator[Case]:
+    yield from _phases()
+
     graph = Graph("dft_lengths")
     expected = {}
     # Powers of two, small factors, the largest prime radix, and lengths with larger factors.

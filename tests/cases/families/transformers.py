@@ -45,6 +45,28 @@ def _attention() -> Iterator[Case]:
     yield graph.case_expecting({y: np.zeros((2, 0, 6), np.float32)}, ROUNDING)
 
 
+def _windows() -> Iterator[Case]:
+    """Long enough for several blocks of keys."""
+    graph = Graph("windows_and_counts_of_keys", opset=25)
+    queries, keys, counts = 70, 300, np.array([300, 141])
+    inputs = [graph.input(2, 2, length, 8) for length in (queries, keys, keys)]
+    key = np.arange(keys)
+    valid = key < counts.reshape(2, 1, 1, 1)
+    # The queries are the last of each sample's valid keys.
+    distance = key - (np.arange(queries)[:, np.newaxis] + counts.reshape(2, 1, 1, 1) - queries)
+    expected = {}
+    for attributes, allowed in (
+        ({"is_causal": 1}, distance <= 0),
+        ({"is_causal": 1, "left_window_size": 20}, (distance <= 0) & (distance >= -20)),
+        ({"left_window_size": 0, "right_window_size": 3}, (distance <= 3) & (distance >= 0)),
+    ):
+        y = graph.op("Attention", *inputs, None, None, None, graph.input_of(counts), **attributes)
+        query, key_data, value = (graph.sample_of(each).astype(float) for each in inputs)
+        weights = np.exp(query @ key_data.swapaxes(2, 3) / np.sqrt(8)) * (allowed & valid)
+        expected[y] = (weights / weights.sum(-1, keepdims=True) @ value).astype(np.float32)
+    yield graph.case_expecting(expected, ROUNDING)
+
+
 def _rotary_and_norms() -> Iterator[Case]:
     graph = Graph("rotary_embedding", opset=23)
     tables = (graph.normal(11, 3), graph.normal(11, 3))
@@ -80,5 +102,6 @@ def _states() -> Iterator[Case]:
 
 def cases() -> Iterator[Case]:
     yield from _attention()
+    yield from _windows()
     yield from _rotary_and_norms()
     yield from _states()

@@ -3,6 +3,7 @@ import { MicVAD, NonRealTimeVAD } from '@ricky0123/vad-web';
 
 const SAMPLE_RATE = 16000;
 const FRAME_SAMPLES = 512;
+const FRAMES_PER_BURST = 16;
 
 async function fetchSound(origin: string): Promise<Float32Array> {
   return new Float32Array(await (await fetch(`${origin}/sound.f32`)).arrayBuffer());
@@ -19,7 +20,34 @@ export async function findSpeech(origin: string): Promise<number[][]> {
   return spans;
 }
 
-/** Each frame's probability of speech. The frames are handed over as the microphone's would be. */
+function holdThread(milliseconds: number): void {
+  for (const end = performance.now() + milliseconds; performance.now() < end;);
+}
+
+/**
+ * As the microphone's worklet does: a message for each frame, which waits for no earlier one. The
+ * thread is busy between bursts, so the frames of each arrive back to back.
+ */
+async function playAsMicrophone(sound: Float32Array, hear: (frame: Float32Array) => Promise<void>) {
+  const { port1: page, port2: worklet } = new MessageChannel();
+  const count = Math.floor(sound.length / FRAME_SAMPLES);
+  const heard: Promise<void>[] = [];
+  const allHeard = new Promise((resolve) => {
+    page.onmessage = ({ data }: MessageEvent<Float32Array>) => {
+      if (heard.push(hear(data)) === count) resolve(Promise.all(heard));
+    };
+  });
+  for (let frame = 0; frame < count; frame++) {
+    worklet.postMessage(sound.slice(frame * FRAME_SAMPLES, (frame + 1) * FRAME_SAMPLES));
+    if (frame % FRAMES_PER_BURST !== 0) continue;
+    holdThread(50);
+    await new Promise((resolve) => setTimeout(resolve));
+  }
+  await allHeard;
+  page.close();
+}
+
+/** Each frame's probability of speech. */
 export async function listen(
   origin: string,
   model: 'v5' | 'v6',
@@ -34,10 +62,7 @@ export async function listen(
     onFrameProcessed: ({ isSpeech }: { isSpeech: number }) => probabilities.push(isSpeech),
   });
   detector.frameProcessor.resume();
-  const sound = await fetchSound(origin);
-  for (let end = FRAME_SAMPLES; end <= sound.length; end += FRAME_SAMPLES) {
-    await detector.processFrame(sound.subarray(end - FRAME_SAMPLES, end));
-  }
+  await playAsMicrophone(await fetchSound(origin), (frame) => detector.processFrame(frame));
   await detector.model.release();
   return probabilities;
 }

@@ -7,7 +7,7 @@ import { fileURLToPath } from 'node:url';
 
 import { tensorFiles, type Sample } from '../../cases/case_folder.ts';
 import { readNpy } from '../../cases/npy.ts';
-import type { Arithmetic, Result, Run, Step, Target } from './target.ts';
+import { SEED, type Arithmetic, type Result, type Run, type Step, type Target } from './target.ts';
 
 export const NATIVE_CLI = fileURLToPath(new URL('../../../build/native/twinfer', import.meta.url));
 export const AARCH64_CLI = fileURLToPath(
@@ -79,7 +79,7 @@ async function runSample(options: CliOptions, isa: string, run: Run, sample: Sam
   const [program, words] = commandLine(
     options,
     ...['run', run.testCase.model, '--json', '--output-dir', folder],
-    ...['--backend', run.backend, '--threads', String(run.threads)],
+    ...['--backend', run.backend, '--threads', String(run.threads), '--seed', String(SEED)],
     ...(options.isa ? ['--isa', options.isa] : []),
     ...(reproducible ? ['--reproducible'] : []),
     ...(run.traced ? ['--trace'] : []),

@@ -1,5 +1,5 @@
 import { readTensors, type Tensors } from '../../cases/case_folder.ts';
-import type { Arithmetic, Backend, Run } from './target.ts';
+import { SEED, type Arithmetic, type Backend, type Run } from './target.ts';
 
 /** A run, in a form that can be sent to another process or to a page. */
 export interface PackageJob {
@@ -9,6 +9,7 @@ export interface PackageJob {
   backend: Backend;
   arithmetic: Arithmetic;
   reproducible: boolean;
+  seed: number;
   threads: number;
   traced: boolean;
 }
@@ -22,6 +23,7 @@ export function packageJob(run: Run, model: string): PackageJob {
     backend,
     arithmetic,
     reproducible: arithmetic === 'unfused',
+    seed: SEED,
     threads,
     traced,
   };

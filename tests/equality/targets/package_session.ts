@@ -18,6 +18,7 @@ export async function runJob(job: PackageJob): Promise<Result[]> {
   const session = await InferenceSession.create(job.model, {
     executionProviders: [job.backend],
     reproducible: job.reproducible,
+    seed: job.seed,
     intraOpNumThreads: job.threads,
   });
   try {

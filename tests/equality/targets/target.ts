@@ -3,6 +3,10 @@ import type { Case, Sample, Tensors } from '../../cases/case_folder.ts';
 export type Arithmetic = 'fused' | 'unfused';
 export type Backend = 'cpu' | 'reference';
 
+/** For random operators. A target may run each sample in a session of its own, so a case with
+ * random operators has one sample. */
+export const SEED = 7;
+
 export interface Step {
   node: string;
   op: string;

@@ -12,13 +12,13 @@ template <class V, size_t kRows, size_t kVectors>
   const GemmTiles& g = arguments;
   uintptr_t ahead = reinterpret_cast<uintptr_t>(g.weights) + g.prefetch_offset;
 
+  // Only -0 leaves every addend as it is.
+  const float start = g.addend ? -0.F : 0.F;
+
   for (size_t top = 0; top < g.tiles * kRows; top += kRows) {
     Float<V> sums[kRows][kVectors];
     for (size_t r = 0; r < kRows; ++r) {
-      for (size_t v = 0; v < kVectors; ++v) {
-        sums[r][v] = g.initial ? V::load(g.initial + (top + r) * g.initial_stride + v * V::kLanes)
-                               : Float<V>{};
-      }
+      for (size_t v = 0; v < kVectors; ++v) sums[r][v] = V::splat(start);
     }
 
     const float* weights = g.weights;
@@ -70,6 +70,12 @@ template <class V, size_t kRows, size_t kVectors>
       }
     }
 
+    if (g.addend) {
+      for (size_t r = 0; r < kRows; ++r) {
+        for (size_t v = 0; v < kVectors; ++v)
+          sums[r][v] += V::load(g.addend + (top + r) * g.addend_stride + v * V::kLanes);
+      }
+    }
     const Finish finish = g.finish;
     float* const out = g.out;
     const size_t stride = g.out_stride;

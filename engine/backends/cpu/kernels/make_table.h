@@ -27,7 +27,6 @@ consteval KernelTable make_table() {
       .lanes = V::kLanes,
       .tile_rows = V::kTileRows,
       .tile_vectors = V::kTileVectors,
-      .depth_block = V::kDepthBlock,
       .gemm = {},
       .depthwise = depthwise<V>,
       .max_pool = pool<V, false>,

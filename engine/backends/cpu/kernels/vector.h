@@ -19,7 +19,7 @@ struct Lanes {
 };
 
 /// A target `V` derives from this, and may hide any function with a faster one of the same bits.
-/// It adds: kTileRows, kTileVectors and kDepthBlock for matrix products, and kDepthwisePixels.
+/// It adds: kTileRows and kTileVectors for matrix products, and kDepthwisePixels.
 template <class V, size_t kLaneCount>
 struct Vector {  // NOLINT(bugprone-crtp-constructor-accessibility): it has no objects.
   static constexpr size_t kLanes = kLaneCount;  // NOLINT(bugprone-dynamic-static-initializers)

@@ -99,9 +99,13 @@ void winograd_weights(const float* taps, size_t columns, float* out, size_t posi
 }
 
 template <class V, size_t kTile>
-void winograd_input(const float* const* pixels, size_t channels, float* out,
+bool winograd_input(const float* const* pixels, size_t channels, float* out,
                     size_t position_stride) {
   constexpr size_t kPatch = kTile + 2;
+  // Zero, or NaN once the square of a position has overflowed. Between them, the four corners have
+  // every pixel. Large equal pixels can cancel there, but not in the second position.
+  Float<V> alarm{};
+  const auto probe = [&](Float<V> position) { alarm += position * position * 0.F; };
   for (size_t next = 0; next < channels; next += V::kLanes) {
     const Whole<V> part{overlapping<V>(next, channels)};
     Float<V> halfway[kPatch][kPatch];  // [column of positions][row of pixels]
@@ -116,8 +120,15 @@ void winograd_input(const float* const* pixels, size_t channels, float* out,
       to_positions<V, kTile>(halfway[x], to);
       for (size_t y = 0; y < kPatch; ++y)
         part.store(out + (y * kPatch + x) * position_stride, to[y]);
+      if (x == 1) probe(to[1]);
+      if (x != 0 && x != kPatch - 1) continue;
+      probe(to[0]);
+      probe(to[kPatch - 1]);
     }
   }
+  float sum = 0;
+  for (size_t lane = 0; lane < V::kLanes; ++lane) sum += alarm[lane];
+  return sum == 0;
 }
 
 template <class V, size_t kTile>

@@ -1,0 +1,39 @@
+"""Writes ONNX's tests as folders for `twinfer check`. Its wheel holds the node tests as code."""
+
+import json
+import shutil
+import warnings
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import onnx
+from onnx import numpy_helper
+from onnx.backend.test.case.node import collect_testcases
+
+SETS = ("node", "simple")
+
+
+def _write_values(folder: Path, side: str, values: Any) -> None:
+    for index, value in enumerate(values):
+        if isinstance(value, np.ndarray | np.generic):
+            value = numpy_helper.from_array(np.asarray(value))
+        # A model that takes or gives a sequence or an optional is refused before any file is read.
+        if isinstance(value, onnx.TensorProto):
+            onnx.save_tensor(value, folder / f"{side}_{index}.pb")
+
+
+def write_suite(folder: Path) -> None:
+    shutil.copytree(Path(onnx.__file__).parent / "backend/test/data/simple", folder / "simple")
+    with warnings.catch_warnings(action="ignore"):  # Some cases overflow on purpose.
+        tests = collect_testcases()
+    for test in tests:
+        case = folder / "node" / test.name
+        case.mkdir(parents=True)
+        onnx.save(test.model, case / "model.onnx")
+        (case / "data.json").write_text(json.dumps({"atol": test.atol, "rtol": test.rtol}))
+        for index, (inputs, outputs) in enumerate(test.data_sets):
+            data = case / f"test_data_set_{index}"
+            data.mkdir()
+            _write_values(data, "input", inputs)
+            _write_values(data, "output", outputs)
