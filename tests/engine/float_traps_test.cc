@@ -147,7 +147,7 @@ TEST(FloatTraps, SeparateNodesAndFoldedConstantsNeverFuse) {
   expect_everywhere(m, {repeated({0}), repeated({0})});
 }
 
-TEST(FloatTraps, TheDepthIsSummedInRunsOf256InIndexOrder) {
+TEST(FloatTraps, TheDepthIsSummedInRunsOf128InIndexOrder) {
   // Each 1 of the first run is lost beside 2^24, in that order alone. The other runs lose nothing.
   for (const int64_t rows : {1, 7}) {
     constexpr int64_t kDepth = 1024;
@@ -157,7 +157,7 @@ TEST(FloatTraps, TheDepthIsSummedInRunsOf256InIndexOrder) {
     const Name ones = m.constant(repeated({1}, {kDepth, 19}));
     m.output(m.op("MatMul", {m.input(repeated(row, {rows, kDepth})), ones}));
     for (const SessionOptions& options : every_kernel_table()) {
-      EXPECT_EQ(run(m, options)[0], repeated({0x1p24F + 3 * 256}, {rows, 19}))
+      EXPECT_EQ(run(m, options)[0], repeated({0x1p24F + 7 * 128}, {rows, 19}))
           << describe(load(m, options));
     }
   }

@@ -90,7 +90,7 @@ describe.runIf(process.env.TWINFER_FULL === '1')('in Chromium, under a strict po
     const started = tab.page.waitForEvent('worker');
     const failure = tab.call('failureToRun', LOOPS.model, LOOPS.feeds(2 ** 50));
     const worker = await started;
-    await tab.page.waitForFunction('globalThis.isRunning');
+    await expect.poll(() => tab.page.evaluate('globalThis.isRunning'), { timeout: 60_000 }).toBe(true);
     await worker.evaluate('setTimeout(close)');
     expect(await failure).toBe('internal');
     expect(await round(false)).toEqual(ROUNDING.fused);

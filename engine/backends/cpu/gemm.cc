@@ -14,7 +14,7 @@ constexpr size_t kBlockColumns = 256;
 /// The most terms in one run of a sum. Rounding errors grow with a run's length, so long sums add
 /// up their runs' totals. It decides bits, so every target has the same. At this depth a panel of
 /// weights also stays in the first cache.
-constexpr size_t kDepthBlock = 256;
+constexpr size_t kDepthBlock = 128;
 
 Panels panels_of(const KernelTable& kernels, size_t columns) {
   return {kernels.lanes, kernels.tile_vectors, columns};

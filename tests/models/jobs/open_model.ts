@@ -8,9 +8,9 @@ export interface OpenModel {
   run(feeds: Tensors, fetches?: string[]): Promise<Tensors>;
 }
 
-/** A session of the npm package that lasts until the test ends. */
+/** A session of the npm package that lasts until the test ends. Its noise is the same each time. */
 export async function openModel(file: string): Promise<OpenModel> {
-  const session = await InferenceSession.create(file);
+  const session = await InferenceSession.create(file, { seed: 0 });
   onTestFinished(() => session.release());
   return {
     inputNames: session.inputNames,
