@@ -35,6 +35,9 @@ if(TWINFER_BUILD_TESTS)
   if(NOT EMSCRIPTEN AND NOT TWINFER_SANITIZERS)
     add_subdirectory(tests/allocation_faults)
   endif()
+  if(NOT EMSCRIPTEN)
+    add_subdirectory(tests/parallel_tasks)
+  endif()
   # The sanitizers add symbols and constructors of their own.
   if(CMAKE_EXPORT_COMPILE_COMMANDS AND NOT TWINFER_SANITIZERS)
     add_test(NAME kernel_objects

@@ -1,7 +1,7 @@
 // A time counts only if the outputs are right. Each check throws, or says how close they are.
-import type { Tensors } from '../tests/cases/case_folder.ts';
-import { describeShape, valuesOf } from '../tests/cases/closeness.ts';
-import { named } from '../tests/models/tensors.ts';
+import type { Tensors } from '../harness/case_folder.ts';
+import { describeShape, valuesOf } from '../harness/closeness.ts';
+import { named } from '../harness/tensors.ts';
 
 /** As a share of an output's largest magnitude. Rounding alone stays far below it. */
 const FLOAT_TOLERANCE = 1e-3;

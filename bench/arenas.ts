@@ -2,10 +2,10 @@
 import { enterCli } from './cli_contestant.ts';
 import { requireThreads, type Contestant, type Engine, type Settings } from './contestant.ts';
 import type { Model } from './models.ts';
-import { openChromium } from './stage/chromium_host.ts';
-import { openNode, processStatus } from './stage/node_host.ts';
-import type { Entry } from './stage/script.ts';
-import type { Host, Stage } from './stage/stage.ts';
+import { openChromium } from './hosts/chromium_host.ts';
+import { openNode, processStatus } from './hosts/node_host.ts';
+import type { Entry } from './hosts/script.ts';
+import type { Host, ScriptHost } from './hosts/script_host.ts';
 
 export const TARGETS = ['chromium', 'node', 'native'] as const;
 export type Target = (typeof TARGETS)[number];
@@ -53,30 +53,33 @@ export function entryOf(host: Host, engine: Engine, model: Model, settings: Sett
   };
 }
 
-function contestantOn(stage: Stage, id: number, variant: string, leastTimingMs: number) {
+function contestantOn(scriptHost: ScriptHost, id: number, variant: string, leastTimingMs: number) {
   return {
     variant,
-    outputs: () => stage.call('outputs', id),
-    bestIn: (milliseconds) => stage.call('bestIn', id, milliseconds, leastTimingMs),
-    memory: () => stage.call('memory', id),
-    release: () => stage.call('release', id),
+    outputs: () => scriptHost.call('outputs', id),
+    bestIn: (milliseconds) => scriptHost.call('bestIn', id, milliseconds, leastTimingMs),
+    memory: () => scriptHost.call('memory', id),
+    release: () => scriptHost.call('release', id),
   } satisfies Contestant;
 }
 
-function wasmArena(host: Host, stage: Stage): Arena {
+function wasmArena(host: Host, scriptHost: ScriptHost): Arena {
   return {
     title: host.title,
     peer: 'onnxruntime-web',
     async enter(engine, model, settings) {
-      const { id, threads } = await stage.call('enter', entryOf(host, engine, model, settings));
+      const { id, threads } = await scriptHost.call(
+        'enter',
+        entryOf(host, engine, model, settings),
+      );
       requireThreads(engine, settings.threads, threads);
-      const variant = await stage.call(engine === 'twinfer' ? 'kernels' : 'version', id);
-      return contestantOn(stage, id, variant, LEAST_WASM_TIMING_MS);
+      const variant = await scriptHost.call(engine === 'twinfer' ? 'kernels' : 'version', id);
+      return contestantOn(scriptHost, id, variant, LEAST_WASM_TIMING_MS);
     },
   };
 }
 
-function nativeArena(host: Host, stage: Stage): Arena {
+function nativeArena(host: Host, scriptHost: ScriptHost): Arena {
   return {
     title: 'Native',
     peer: 'onnxruntime-node',
@@ -84,15 +87,15 @@ function nativeArena(host: Host, stage: Stage): Arena {
       if (engine === 'twinfer') return enterCli(model, settings);
       // onnxruntime does not tell its threads, but Linux does. Its import may start others.
       const threadsNow = () =>
-        process.platform === 'linux' ? processStatus(stage, 'Threads') : undefined;
+        process.platform === 'linux' ? processStatus(scriptHost, 'Threads') : undefined;
       const before = threadsNow();
-      const { id } = await stage.call('enter', entryOf(host, engine, model, settings));
+      const { id } = await scriptHost.call('enter', entryOf(host, engine, model, settings));
       const after = threadsNow();
       if (before !== undefined && after !== undefined) {
         requireThreads(engine, settings.threads, Math.min(1 + after - before, settings.threads));
       }
       // The CLI times single runs, so the peer does too.
-      return contestantOn(stage, id, await stage.call('version', id), 0);
+      return contestantOn(scriptHost, id, await scriptHost.call('version', id), 0);
     },
   };
 }
@@ -104,6 +107,6 @@ export function withArena<Result>(
 ): Promise<Result> {
   const arenaOf = target === 'native' ? nativeArena : wasmArena;
   return closing(openHost(target, models), (host) =>
-    closing(host.openStage(), (stage) => use(arenaOf(host, stage))),
+    closing(host.openScriptHost(), (scriptHost) => use(arenaOf(host, scriptHost))),
   );
 }

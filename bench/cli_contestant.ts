@@ -4,7 +4,7 @@ import path from 'node:path';
 import { fileURLToPath } from 'node:url';
 import { promisify } from 'node:util';
 
-import { readNpy, writeNpy } from '../tests/cases/npy.ts';
+import { readNpy, writeNpy } from '../harness/npy.ts';
 import { requireThreads, type Contestant, type Settings } from './contestant.ts';
 import type { Model } from './models.ts';
 import { temporaryFolder } from './temporary_folder.ts';

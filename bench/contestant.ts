@@ -1,6 +1,6 @@
 import type { InferenceSession } from 'twinfer';
 
-import type { Tensors } from '../tests/cases/case_folder.ts';
+import type { Tensors } from '../harness/case_folder.ts';
 
 export type Engine = 'twinfer' | 'onnxruntime';
 

@@ -1,10 +1,11 @@
 // Usage: twinfer_decoder_bench STEPS MODEL NAME=FILE.npy...
 // Steps a decoder, with its cache in bindings, from the inputs of one token.
 #include <algorithm>
+#include <chrono>
 #include <cstdio>
 
-#include "engine/api/access.h"
-#include "native/input_files.h"
+#include "engine/api/experimental/inspection.h"
+#include "native/io/input_files.h"
 
 namespace twinfer {
 namespace {
@@ -52,7 +53,6 @@ void print_memory(const Runtime& runtime, const Session& session, size_t cache_b
 
 void measure(const Runtime& runtime, const Session& session, Bindings& bindings, int steps) {
   const std::vector<std::string> caches = feed_cache_back(session, bindings);
-  const engine::GraphContext& context = engine::ApiAccess::unwrap(session).graph->context();
   const auto address = [&](const std::string& cache) { return bindings.get(cache).bytes().data(); };
 
   std::vector<double> times;
@@ -62,11 +62,12 @@ void measure(const Runtime& runtime, const Session& session, Bindings& bindings,
     set_position(session, bindings, bindings.get(caches.at(0)).shape()[2]);
     std::vector<const std::byte*> before(caches.size());
     std::ranges::transform(caches, before.begin(), address);
-    const double planning = context.planning_milliseconds();
-    const double start = context.platform.milliseconds();
+    const double planning = experimental::planning_milliseconds(session);
+    const auto start = std::chrono::steady_clock::now();
     session.run(bindings);
-    times.push_back(context.platform.milliseconds() - start);
-    shares.push_back((context.planning_milliseconds() - planning) / times.back());
+    const std::chrono::duration<double, std::milli> time = std::chrono::steady_clock::now() - start;
+    times.push_back(time.count());
+    shares.push_back((experimental::planning_milliseconds(session) - planning) / times.back());
     moves += std::ranges::equal(before, caches, {}, {}, address) ? 0 : 1;
     if (step != 1 && step != steps / 2 && step != steps) continue;
     std::printf("step %4d: ", step);

@@ -5,8 +5,8 @@ import { mkdtempSync, rmSync, writeFileSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import path from 'node:path';
 
-import { writeNpy, type PlainTensor } from '../tests/cases/npy.ts';
-import { buildModel, type NodeDescription } from '../tests/cases/onnx_builder.ts';
+import { writeNpy, type PlainTensor } from '../harness/npy.ts';
+import { buildModel, type NodeDescription } from '../harness/onnx_builder.ts';
 
 const SIZES = [10_000, 100_000];
 

@@ -3,7 +3,7 @@ import { writeFileSync } from 'node:fs';
 import { availableParallelism, cpus } from 'node:os';
 import path from 'node:path';
 
-import { callSetup } from '../tests/web/setup_script.ts';
+import { callSetup } from '../harness/setup_script.ts';
 import { describeSettings } from './measurements/job.ts';
 import { corpusModel } from './models.ts';
 import { parseOptions, USAGE, usersPath, type Options } from './options.ts';

@@ -3,9 +3,9 @@ import { execFileSync } from 'node:child_process';
 import { existsSync, readdirSync } from 'node:fs';
 import path from 'node:path';
 
-import type { Tensors } from '../tests/cases/case_folder.ts';
-import { readNpy } from '../tests/cases/npy.ts';
-import { MODELS_FOLDER } from '../tests/models/fetched_models.ts';
+import type { Tensors } from '../harness/case_folder.ts';
+import { readNpy } from '../harness/npy.ts';
+import { MODELS_FOLDER } from '../harness/fetched_models.ts';
 
 export type Kind = 'float' | 'int8';
 

@@ -3,7 +3,7 @@ import path from 'node:path';
 
 import { Tensor } from 'onnxruntime-web';
 
-import type { ElementType, PlainTensor } from '../tests/cases/npy.ts';
+import type { ElementType, PlainTensor } from '../harness/npy.ts';
 import { callCli } from './cli_contestant.ts';
 import type { Model } from './models.ts';
 

@@ -10,7 +10,7 @@
 #include <deque>
 #include <future>
 
-#include "native/input_files.h"
+#include "native/io/input_files.h"
 
 namespace twinfer {
 namespace {

@@ -5,6 +5,7 @@ cmake_policy(VERSION 3.22)
 # Sets `result` to where a public header of the source tree goes, below the include folder.
 function(twinfer_installed_name result header)
   string(REGEX REPLACE "^engine/(api/|core/|)(.+)" "twinfer/\\2" name "${header}")
+  string(REPLACE "twinfer/quantize/" "twinfer/quant/" name "${name}")
   string(REPLACE "twinfer/twinfer.h" "twinfer/twinfer.hpp" name "${name}")
   set(${result} "${name}" PARENT_SCOPE)
 endfunction()

@@ -1,8 +1,13 @@
-# twinfer_layer(FOLDER [LINKS TARGET...]): one library for one folder's sources.
+# twinfer_layer(FOLDER [FLAT] [LINKS TARGET...]): one library for the sources in and below a folder.
+# FLAT leaves out its subfolders.
 function(twinfer_layer folder)
-  cmake_parse_arguments(PARSE_ARGV 1 layer "" "" LINKS)
+  cmake_parse_arguments(PARSE_ARGV 1 layer FLAT "" LINKS)
   string(MAKE_C_IDENTIFIER "twinfer_${folder}" target)
-  file(GLOB sources CONFIGURE_DEPENDS "${folder}/*.cc")
+  if(layer_FLAT)
+    file(GLOB sources CONFIGURE_DEPENDS "${folder}/*.cc")
+  else()
+    file(GLOB_RECURSE sources CONFIGURE_DEPENDS "${folder}/*.cc")
+  endif()
   add_library(${target} STATIC ${sources})
   target_link_libraries(${target} PUBLIC ${layer_LINKS} PRIVATE twinfer_options)
   target_compile_features(${target} PUBLIC cxx_std_20)
@@ -18,18 +23,24 @@ function(twinfer_layer folder)
 endfunction()
 
 twinfer_layer(core)
+twinfer_layer(math LINKS twinfer_core)
 twinfer_layer(graph LINKS twinfer_core)
-twinfer_layer(ops LINKS twinfer_graph)
+twinfer_layer(ops LINKS twinfer_graph twinfer_math)
 twinfer_layer(onnx LINKS twinfer_ops twinfer_onnx_proto)
 twinfer_layer(passes LINKS twinfer_ops)
-twinfer_layer(quant LINKS twinfer_passes)
 twinfer_layer(memory LINKS twinfer_graph)
-twinfer_layer(backends LINKS twinfer_ops twinfer_memory)
+twinfer_layer(backends FLAT LINKS twinfer_ops twinfer_memory)
 twinfer_layer(backends/reference LINKS twinfer_backends)
+twinfer_layer(backends/external LINKS twinfer_backends)
 twinfer_layer(backends/cpu LINKS twinfer_backends twinfer_passes)
-twinfer_layer(runtime LINKS twinfer_backends_cpu twinfer_backends_reference twinfer_onnx
-  twinfer_quant)
-twinfer_layer(api LINKS twinfer_runtime)
+twinfer_layer(compile LINKS twinfer_backends twinfer_onnx twinfer_passes)
+twinfer_layer(execute LINKS twinfer_compile)
+twinfer_layer(serve LINKS twinfer_execute)
+twinfer_layer(quantize LINKS twinfer_execute)
+twinfer_layer(api FLAT LINKS twinfer_serve twinfer_quantize twinfer_backends_cpu
+  twinfer_backends_reference twinfer_backends_external)
+file(GLOB sources CONFIGURE_DEPENDS api/experimental/*.cc)
+target_sources(twinfer_api PRIVATE ${sources})
 
 # Objects, which join the library `twinfer`: that is where Runtime's constructor is.
 if(NOT EMSCRIPTEN)
@@ -41,9 +52,10 @@ endif()
 # Wasm is built for size, but these loops feed the kernels.
 if(EMSCRIPTEN)
   set_source_files_properties(
-    backends/cpu/block_matmul_layer.cc backends/cpu/conv_rows.cc backends/cpu/gemm.cc
-    backends/cpu/integer_gemm.cc backends/cpu/pool_layer.cc
-    backends/cpu/winograd_conv_layer.cc core/strided_walk.cc
-    quant/equalization.cc quant/statistics.cc quant/weight_rounding.cc
+    backends/cpu/conv/conv_rows.cc backends/cpu/conv/pool_layer.cc
+    backends/cpu/conv/winograd_conv_layer.cc backends/cpu/gemm/gemm.cc
+    backends/cpu/quantized/block_matmul_layer.cc backends/cpu/quantized/integer_gemm.cc
+    core/strided_walk.cc quantize/choose/equalization.cc quantize/profile/statistics.cc
+    quantize/rewrite/weight_rounding.cc
     PROPERTIES COMPILE_OPTIONS -O2)
 endif()

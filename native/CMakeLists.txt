@@ -14,30 +14,21 @@ twinfer_find_sources(TWINFER_STB_DIR
 twinfer_find_library(minizip PROBE minizip/unzip.h DEBIAN_PACKAGE libminizip-dev)
 twinfer_find_library(z PROBE zlib.h DEBIAN_PACKAGE zlib1g-dev)
 
-add_library(twinfer_stb STATIC formats/stb.c)
+add_library(twinfer_stb STATIC io/formats/stb.c)
 target_include_directories(twinfer_stb SYSTEM PUBLIC "${TWINFER_STB_DIR}")
 # Resized pixels must have the same bits on every target.
 target_compile_options(twinfer_stb PRIVATE -O2 -ffp-contract=off -fno-tree-vectorize)
 
 # The benchmark of the runtime reads its inputs with these too.
-file(GLOB formats CONFIGURE_DEPENDS formats/*.cc)
-add_library(twinfer_input_files STATIC ${formats} file.cc input_files.cc terminal.cc)
+file(GLOB_RECURSE sources CONFIGURE_DEPENDS io/*.cc)
+add_library(twinfer_input_files STATIC ${sources})
 target_include_directories(twinfer_input_files SYSTEM PUBLIC "${TWINFER_JSON_DIR}")
 target_link_libraries(twinfer_input_files
   PUBLIC twinfer PRIVATE twinfer_options twinfer_stb minizip z)
 twinfer_compile_together(twinfer_input_files)
 
-file(GLOB sources CONFIGURE_DEPENDS commands/*.cc reports/*.cc)
-add_executable(twinfer_cli ${sources}
-  arguments.cc
-  deferred_interrupts.cc
-  made_up_inputs.cc
-  main.cc
-  option_values.cc
-  output_files.cc
-  progress.cc
-  staged_file.cc
-  top_classes.cc)
+file(GLOB_RECURSE sources CONFIGURE_DEPENDS cli/*.cc)
+add_executable(twinfer_cli ${sources})
 set_target_properties(twinfer_cli PROPERTIES
   OUTPUT_NAME twinfer
   RUNTIME_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}")

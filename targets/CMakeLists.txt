@@ -1,8 +1,9 @@
 # twinfer_kernels(FOLDER [FLAG...]): compiles the kernels for one instruction set.
 function(twinfer_kernels folder)
-  add_library(twinfer_${folder} OBJECT ${folder}/kernels.cc)
-  target_link_libraries(twinfer_${folder} PRIVATE twinfer_options)
-  target_compile_options(twinfer_${folder} PRIVATE ${ARGN}
+  cmake_path(GET folder FILENAME name)
+  add_library(twinfer_${name} OBJECT ${folder}/kernels.cc)
+  target_link_libraries(twinfer_${name} PRIVATE twinfer_options)
+  target_compile_options(twinfer_${name} PRIVATE ${ARGN}
     # -O3 unrolls the loops over a tile, which keeps its sums in registers.
     $<$<NOT:$<BOOL:${TWINFER_SANITIZERS}>>:-O3>
     # The kernels are vectorised by hand, and GCC 12's vectoriser can fuse despite -ffp-contract=off.
@@ -11,35 +12,35 @@ function(twinfer_kernels folder)
     -fno-math-errno)
 endfunction()
 
-# twinfer_library(NAME SOURCES FILE... KERNELS FOLDER...): the whole engine, for users to link.
+# twinfer_library(NAME SOURCES FILE... KERNELS NAME...): the whole engine, for users to link.
 function(twinfer_library name)
   cmake_parse_arguments(PARSE_ARGV 1 library "" "" "SOURCES;KERNELS")
   add_library(${name} STATIC ${library_SOURCES})
-  foreach(folder ${library_KERNELS})
-    target_sources(${name} PRIVATE $<TARGET_OBJECTS:twinfer_${folder}>)
+  foreach(set ${library_KERNELS})
+    target_sources(${name} PRIVATE $<TARGET_OBJECTS:twinfer_${set}>)
   endforeach()
   target_link_libraries(${name} PUBLIC twinfer_api PRIVATE twinfer_options)
 endfunction()
 
 if(EMSCRIPTEN)
-  twinfer_kernels(simd128)
-  twinfer_kernels(relaxed_simd -mrelaxed-simd)
-  twinfer_kernels(relaxed_dot -mrelaxed-simd)
+  twinfer_kernels(wasm/simd128)
+  twinfer_kernels(wasm/relaxed_simd -mrelaxed-simd)
+  twinfer_kernels(wasm/relaxed_dot -mrelaxed-simd)
   # Optimised in every build: an atomic operation that was not inlined could be linked to another
   # file's copy, which is not atomic.
-  set_source_files_properties(platform/wasm_threads.cc PROPERTIES COMPILE_OPTIONS "-matomics;-O2")
-  set(platform platform/wasm.cc platform/wasm_threads.cc)
-  twinfer_library(twinfer SOURCES ${platform} platform/simd128_choice.cc KERNELS simd128)
-  twinfer_library(twinfer_relaxed SOURCES ${platform} platform/relaxed_simd_choice.cc
+  set_source_files_properties(platform/wasm/wasm_threads.cc PROPERTIES COMPILE_OPTIONS "-matomics;-O2")
+  set(platform platform/wasm/wasm.cc platform/wasm/wasm_threads.cc)
+  twinfer_library(twinfer SOURCES ${platform} platform/wasm/simd128_choice.cc KERNELS simd128)
+  twinfer_library(twinfer_relaxed SOURCES ${platform} platform/wasm/relaxed_simd_choice.cc
     KERNELS relaxed_simd relaxed_dot)
   return()
 endif()
 
 twinfer_kernels(portable)
 if(CMAKE_SYSTEM_PROCESSOR MATCHES "^(x86_64|AMD64|amd64)$")
-  twinfer_kernels(avx2 -mavx2 -mfma)
-  twinfer_kernels(avx512 -mavx512f -mavx512bw -mavx512vl -mfma)
-  twinfer_kernels(avx512_vnni -mavx512f -mavx512bw -mavx512vl -mavx512vnni)
+  twinfer_kernels(x86/avx2 -mavx2 -mfma)
+  twinfer_kernels(x86/avx512 -mavx512f -mavx512bw -mavx512vl -mfma)
+  twinfer_kernels(x86/avx512_vnni -mavx512f -mavx512bw -mavx512vl -mavx512vnni)
   set(tuned avx2 avx512 avx512_vnni)
 elseif(CMAKE_SYSTEM_PROCESSOR MATCHES "^(aarch64|arm64)$")
   # `npm run bench:arm` shows what these do. They change no result.
@@ -50,18 +51,15 @@ elseif(CMAKE_SYSTEM_PROCESSOR MATCHES "^(aarch64|arm64)$")
       # A load of two vectors costs more than two loads of one, on Cortex-A55 and Neoverse V2.
       -fno-schedule-fusion -fno-peephole2)
   endif()
-  twinfer_kernels(neon ${scheduling})
-  twinfer_kernels(neon_dot -march=armv8.2-a+dotprod ${scheduling})
-  twinfer_kernels(neon_i8mm -march=armv8.2-a+dotprod+i8mm ${scheduling})
+  twinfer_kernels(arm/neon ${scheduling})
+  twinfer_kernels(arm/neon_dot -march=armv8.2-a+dotprod ${scheduling})
+  twinfer_kernels(arm/neon_i8mm -march=armv8.2-a+dotprod+i8mm ${scheduling})
   set(tuned neon neon_dot neon_i8mm)
 else()
   message(FATAL_ERROR "twinfer runs on x86-64, aarch64 and WebAssembly, not ${CMAKE_SYSTEM_PROCESSOR}")
 endif()
-twinfer_library(twinfer
-  SOURCES platform/native.cc platform/files.cc platform/ieee_mode.cc platform/thread_pool.cc
-          platform/native_choice.cc
-          platform/cores.cc platform/machine.cc
-  KERNELS portable ${tuned})
+file(GLOB platform CONFIGURE_DEPENDS platform/posix/*.cc)
+twinfer_library(twinfer SOURCES ${platform} KERNELS portable ${tuned})
 target_sources(twinfer PRIVATE $<TARGET_OBJECTS:twinfer_api_c>)
 find_package(Threads REQUIRED)
 target_link_libraries(twinfer PRIVATE Threads::Threads)

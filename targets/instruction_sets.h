@@ -1,7 +1,7 @@
 // The one symbol that each instruction set's folder exports. A build has only some of them.
 #pragma once
 
-#include "engine/backends/cpu/kernel_table.h"
+#include "engine/backends/cpu/kernels/kernel_table.h"
 
 namespace twinfer::engine {
 

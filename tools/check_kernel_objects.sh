@@ -7,7 +7,7 @@ source "$(dirname "$0")/setup.sh"
 nm=$1 folder=$2
 cd "$folder"
 
-objects=$(sed -nE '\|/targets/platform/|d; s|.* -o ([^ ]+) -c .*/targets/[^/]+/[^/]+\.cc.*|\1|p' \
+objects=$(sed -nE '\|/targets/platform/|d; s|.* -o ([^ ]+) -c .*/targets/[a-z0-9_/]+\.cc.*|\1|p' \
   compile_commands.json)
 [[ -n $objects ]] || fail "$folder compiles no file of an instruction set"
 

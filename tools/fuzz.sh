@@ -25,9 +25,9 @@ write_seeds() {
         fi
       done < <(find build/cases/single -name model.onnx -size -16k -printf '%h\n')
       ;;
-    profile) cp tests/quantization/*.profile "$1" ;;
+    profile) cp tests/engine/quantize/files/*.profile "$1" ;;
     tensor_file)
-      cp tests/cli/files/*.{npy,npz,pb,wav,jpeg} "$1"
+      cp tests/native/cli/files/*.{npy,npz,pb,wav,jpeg} "$1"
       cp build/cases/onnx/node/test_cast_*/test_data_set_0/input_0.pb --backup=numbered "$1"
       echo '{"a": [[1, 2.5], [-3e2, true]], "b": 7}' >"$1/named.json"
       echo '[[0, 1], [2, 3]]' >"$1/matrix.json"

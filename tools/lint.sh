@@ -82,6 +82,7 @@ lint_shell() {
   check shellcheck shellcheck "${files[@]}"
 }
 
+if ! $fix; then check layers python3 tools/check_layers.py; fi
 if select_files '\.sh$|^\.ci/run$'; then lint_shell; fi
 if select_files '\.py$'; then lint_python; fi
 if select_files '\.([cm]?[jt]s|json|html|css)$'; then lint_web; fi

@@ -42,7 +42,7 @@ if $full; then
   check "CTest with AddressSanitizer and UBSan" run_ctest sanitize
   check "CTest with ThreadSanitizer" run_ctest sanitize-threads
   check "the CLI's tests with AddressSanitizer and UBSan" \
-    env TWINFER_CLI="$PWD/build/sanitize/twinfer" vitest run tests/cli
+    env TWINFER_CLI="$PWD/build/sanitize/twinfer" vitest run tests/native/cli
 fi
 
 finish_checks

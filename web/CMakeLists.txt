@@ -1,9 +1,9 @@
-# Links the bindings to each build of the engine. build.ts makes the npm package from the results.
+# Links the embind code to each build of the engine. build.ts makes the npm package from the results.
 
-# twinfer_add_module(FOLDER ENGINE BINDINGS [OPTION...]): links FOLDER/twinfer.wasm and its glue.
-function(twinfer_add_module folder engine bindings)
+# twinfer_add_module(FOLDER ENGINE EMBIND [OPTION...]): links FOLDER/twinfer.wasm and its glue.
+function(twinfer_add_module folder engine embind)
   string(MAKE_C_IDENTIFIER "twinfer_${folder}_module" module)
-  add_executable(${module} $<TARGET_OBJECTS:${bindings}>)
+  add_executable(${module} $<TARGET_OBJECTS:${embind}>)
   target_link_libraries(${module} PRIVATE ${engine} twinfer_options embind)
   # With one file name the modules get the same JavaScript glue, which then ships once.
   set_target_properties(${module} PROPERTIES
@@ -16,21 +16,22 @@ function(twinfer_add_module folder engine bindings)
     -sDYNAMIC_EXECUTION=0 -sEMBIND_AOT
     # The package makes the memory, which may be shared. A browser's TextDecoder refuses such.
     -sIMPORTED_MEMORY -sTEXTDECODER=0
-    # Functions with like names are alike, and compress better side by side. The map keeps the names.
-    --emit-symbol-map -sBINARYEN_EXTRA_PASSES=--reorder-functions-by-name
+    # A second round finds more. Functions with like names are alike, and so compress better side by
+    # side; asking for the map keeps their names until then.
+    --emit-symbol-map -sBINARYEN_EXTRA_PASSES=-Oz,--reorder-functions-by-name
     -sINITIAL_MEMORY=2MB -sALLOW_MEMORY_GROWTH -sMAXIMUM_MEMORY=4GB
     # With the stack lowest in memory, an overflow traps instead of overwriting data.
     -sSTACK_SIZE=1MB -Wl,--stack-first)
 endfunction()
 
-add_library(twinfer_bindings OBJECT bindings.cc)
-target_link_libraries(twinfer_bindings PRIVATE twinfer_options)
+add_library(twinfer_embind OBJECT embind/inference.cc)
+target_link_libraries(twinfer_embind PRIVATE twinfer_options)
 
 set(threads -sEXPORTED_FUNCTIONS=_twinfer_add_helper,_twinfer_help,_twinfer_lose_helper)
-twinfer_add_module(simd128 twinfer twinfer_bindings ${threads})
-twinfer_add_module(relaxed-simd twinfer_relaxed twinfer_bindings ${threads})
+twinfer_add_module(simd128 twinfer twinfer_embind ${threads})
+twinfer_add_module(relaxed-simd twinfer_relaxed twinfer_embind ${threads})
 
 # Downloaded only by a call that needs it. It never fuses, so one module serves every runtime.
-add_library(twinfer_quantizer_bindings OBJECT quantizer_bindings.cc)
-target_link_libraries(twinfer_quantizer_bindings PRIVATE twinfer_options)
-twinfer_add_module(quantizer twinfer twinfer_quantizer_bindings)
+add_library(twinfer_quantizer_embind OBJECT embind/quantizer.cc)
+target_link_libraries(twinfer_quantizer_embind PRIVATE twinfer_options)
+twinfer_add_module(quantizer twinfer twinfer_quantizer_embind)

@@ -6,6 +6,7 @@ import { fileURLToPath } from 'node:url';
 
 import { build, type BuildOptions, type Plugin } from 'esbuild';
 
+import { buildModel } from '../harness/onnx_builder.ts';
 import { sharedVariant } from './shared_variant.ts';
 
 process.chdir(fileURLToPath(new URL('..', import.meta.url)));
@@ -25,6 +26,16 @@ const COMMON_JS: BuildOptions = {
 
 /** A script that any tool can parse. A worker is told every URL that it needs. */
 const CLASSIC: BuildOptions = { format: 'iife', define: { 'import.meta.url': '""' } };
+
+/** For src/wasm/known_answer.ts. */
+const PRODUCT_MODEL = buildModel({
+  inputs: [
+    { name: 'x', shape: ['', ''] },
+    { name: 'w', shape: ['', ''] },
+  ],
+  outputs: [{ name: 'y' }],
+  nodes: [{ op: 'MatMul', inputs: ['x', 'w'], outputs: ['y'] }],
+});
 
 const GLUE_EDITS = {
   // The glue would look for its own module, and bundlers would follow it. The package never lets it.
@@ -52,7 +63,7 @@ function hostedBy(host: 'browser' | 'node', entry: string, module = PLAIN): Buil
     entryPoints: [`web/src/${entry}.ts`],
     platform: host,
     minify: host === 'browser',
-    alias: { '#glue': `./${module}.mjs`, '#host': `./web/src/${host}_host.ts` },
+    alias: { '#glue': `./${module}.mjs`, '#host': `./web/src/host/${host}.ts` },
     plugins: [EDITED_GLUE],
   };
 }
@@ -94,6 +105,7 @@ async function bundleScripts() {
       target: 'es2022',
       outfile: `dist/${name}`,
       ...options,
+      define: { ...options.define, PRODUCT_MODEL: JSON.stringify([...PRODUCT_MODEL]) },
     });
   }
 }

@@ -1,9 +1,9 @@
 // Makes a linked module into one that threads can share, so that no second link is needed.
 //
 // Two things change. The imported memory becomes shared. And the static data moves to a custom
-// section, which src/wasm_instance.ts copies in once: each helper's instance would write it anew.
+// section, which src/wasm/wasm_instance.ts copies in once: each helper's instance would write it anew.
 // For that reason the start function goes too. It only clears variables, in a memory that is new.
-import { STATIC_DATA } from './src/wasm_instance.ts';
+import { STATIC_DATA } from './src/wasm/wasm_instance.ts';
 
 // From the binary format of the WebAssembly specification.
 const HEADER_BYTES = 8;

@@ -11,11 +11,11 @@ from dataclasses import asdict, dataclass
 from pathlib import Path
 
 import numpy as np
-import onnx
 import onnxruntime
 import peer
 from tasks import TASKS, UNSEEN, Outputs, Task
 
+import onnx
 from model_folder import Tensors
 
 LARGEST_SIZE = 0.3

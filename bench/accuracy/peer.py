@@ -4,9 +4,9 @@ from collections.abc import Callable
 from functools import partial
 from pathlib import Path
 
-import onnx
 from onnxruntime import quantization
 
+import onnx
 from model_folder import Tensors
 
 # The alternative to its default, which also puts the operators between these in 8 bits.

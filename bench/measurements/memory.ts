@@ -9,8 +9,8 @@ import type { Settings } from '../contestant.ts';
 import type { Model } from '../models.ts';
 import { MEGABYTE, megabytes } from '../report/figures.ts';
 import type { Table } from '../report/results.ts';
-import { processStatus } from '../stage/node_host.ts';
-import type { Host } from '../stage/stage.ts';
+import { processStatus } from '../hosts/node_host.ts';
+import type { Host } from '../hosts/script_host.ts';
 import { describeSettings, forEachModel, type Job } from './job.ts';
 
 /** In bytes. `peak` is above the empty process. */
@@ -35,11 +35,11 @@ async function useOfCli(model: Model, settings: Settings): Promise<Use> {
 }
 
 function useOfNode(host: Host, model: Model, settings: Settings): Promise<Use> {
-  return closing(host.openStage(), async (stage) => {
-    const empty = processStatus(stage, 'VmHWM');
-    const { id } = await stage.call('firstResult', entryOf(host, 'twinfer', model, settings));
-    const peak = KIBIBYTE * (processStatus(stage, 'VmHWM') - empty);
-    const { weightBytes, arenaBytes } = await stage.call('memory', id);
+  return closing(host.openScriptHost(), async (scriptHost) => {
+    const empty = processStatus(scriptHost, 'VmHWM');
+    const { id } = await scriptHost.call('firstResult', entryOf(host, 'twinfer', model, settings));
+    const peak = KIBIBYTE * (processStatus(scriptHost, 'VmHWM') - empty);
+    const { weightBytes, arenaBytes } = await scriptHost.call('memory', id);
     return { peak, weights: weightBytes, arena: arenaBytes };
   });
 }

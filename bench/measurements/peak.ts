@@ -2,8 +2,8 @@
 import { writeFileSync } from 'node:fs';
 import path from 'node:path';
 
-import { buildModel } from '../../tests/cases/onnx_builder.ts';
-import { floats } from '../../tests/models/tensors.ts';
+import { buildModel } from '../../harness/onnx_builder.ts';
+import { floats } from '../../harness/tensors.ts';
 import { checkFloat } from '../agreement.ts';
 import { withArena } from '../arenas.ts';
 import type { Model } from '../models.ts';

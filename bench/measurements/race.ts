@@ -1,5 +1,5 @@
 // The time of a run, against onnxruntime.
-import type { Tensors } from '../../tests/cases/case_folder.ts';
+import type { Tensors } from '../../harness/case_folder.ts';
 import { checkFloat, checkInt8, describeGap } from '../agreement.ts';
 import { withArena } from '../arenas.ts';
 import { corpusModel, type Model } from '../models.ts';

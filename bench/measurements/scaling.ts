@@ -1,5 +1,5 @@
 // How time grows with the batch and the pixels, and memory with the tokens.
-import { bytesOf, type PlainTensor } from '../../tests/cases/npy.ts';
+import { bytesOf, type PlainTensor } from '../../harness/npy.ts';
 import { withArena, type Arena } from '../arenas.ts';
 import { corpusModel, type Model } from '../models.ts';
 import { megabytes, milliseconds, ratio } from '../report/figures.ts';

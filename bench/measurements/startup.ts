@@ -16,9 +16,9 @@ export async function startup({ target, settings, schedule, ...job }: Job): Prom
   return closing(openHost(target, models), async (host) => {
     const results = await forEachModel(models, async (model) => {
       const turnOf = (engine: Engine) => () =>
-        closing(host.openStage(), async (stage) => {
+        closing(host.openScriptHost(), async (scriptHost) => {
           const entry = entryOf(host, engine, model, settings);
-          return (await stage.call('firstResult', entry)).milliseconds;
+          return (await scriptHost.call('firstResult', entry)).milliseconds;
         });
       const best = await alternate(
         { twinfer: turnOf('twinfer'), onnxruntime: turnOf('onnxruntime') },

@@ -39,11 +39,11 @@ export async function steps({ target, settings, schedule, ...job }: Job): Promis
   const models = await job.models();
   const runs = schedule.rounds ?? RUNS;
   const tables = await closing(openHost(target, models), (host) =>
-    closing(host.openStage(), (stage) =>
+    closing(host.openScriptHost(), (scriptHost) =>
       forEachModel(models, async (model) => {
-        const { id } = await stage.call('enter', entryOf(host, 'twinfer', model, settings));
-        const best = await stage.call('bestSteps', id, runs);
-        await stage.call('release', id);
+        const { id } = await scriptHost.call('enter', entryOf(host, 'twinfer', model, settings));
+        const best = await scriptHost.call('bestSteps', id, runs);
+        await scriptHost.call('release', id);
         const subject = `${model.title}: ${host.title}, ${describeSettings(settings)}`;
         return tablesOf(best, subject, `Each step's best of ${runs} runs`);
       }),

@@ -1,16 +1,15 @@
 // A decoder's speed through run(feeds), with the cache passed out and back in at every step.
 import path from 'node:path';
 
-import type { Tensors } from '../../tests/cases/case_folder.ts';
-import { fetchedModel, jobJson } from '../../tests/models/fetched_models.ts';
-import type { Decoding } from '../../tests/models/jobs/greedy_decoding.ts';
+import type { Tensors } from '../../harness/case_folder.ts';
+import { fetchedModel, jobJson, type Decoding } from '../../harness/fetched_models.ts';
 import { checkFloat } from '../agreement.ts';
 import { closing, entryOf, openHost } from '../arenas.ts';
 import { requireThreads, type Engine } from '../contestant.ts';
 import { trainedFolder, type Model } from '../models.ts';
 import { milliseconds, ratio } from '../report/figures.ts';
 import type { Table } from '../report/results.ts';
-import type { Stage } from '../stage/stage.ts';
+import type { ScriptHost } from '../hosts/script_host.ts';
 import { alternate, type Schedule } from '../turns.ts';
 import { describeSettings, type Job } from './job.ts';
 
@@ -25,14 +24,14 @@ class Reader {
   #position = 0;
 
   constructor(
-    private readonly stage: Stage,
+    private readonly scriptHost: ScriptHost,
     private readonly id: number,
     private readonly decoding: Decoding,
   ) {}
 
   /** These give their time. */
   async prompt(length: number): Promise<number> {
-    await this.stage.call('forget', this.id, this.decoding.emptyCacheShape);
+    await this.scriptHost.call('forget', this.id, this.decoding.emptyCacheShape);
     this.#position = 0;
     return this.#read(length);
   }
@@ -46,7 +45,7 @@ class Reader {
   async #read(length: number): Promise<number> {
     const text = [...this.decoding.prompt, ...this.decoding.tokens];
     const tokens = Array.from({ length }, (_, i) => text[(this.#position + i) % text.length] ?? 0);
-    const { milliseconds, logits } = await this.stage.call(
+    const { milliseconds, logits } = await this.scriptHost.call(
       'decode',
       this.id,
       tokens,
@@ -80,11 +79,14 @@ export async function tokens({ target, settings, schedule }: Job): Promise<Table
   const model: Model = { name: NAME, title: 'SmolLM2-135M', kind: 'float', file, inputs: {} };
   const decoding = jobJson(fetchedModel(NAME), 'decoding') as Decoding;
   return closing(openHost(target, [model]), (host) =>
-    closing(host.openStage(), async (stage) => {
+    closing(host.openScriptHost(), async (scriptHost) => {
       async function enter(engine: Engine): Promise<Reader> {
-        const { id, threads } = await stage.call('enter', entryOf(host, engine, model, settings));
+        const { id, threads } = await scriptHost.call(
+          'enter',
+          entryOf(host, engine, model, settings),
+        );
         requireThreads(engine, settings.threads, threads);
-        const reader = new Reader(stage, id, decoding);
+        const reader = new Reader(scriptHost, id, decoding);
         // A prompt is timed only once, so V8 must have optimised its kernels by then.
         await reader.prompt(decoding.prompt.length);
         return reader;

@@ -86,7 +86,11 @@ const std::shared_ptr<HostManager>& ApiAccess::unwrap(const twinfer::HostManager
 }
 
 const std::shared_ptr<Runtime>& ApiAccess::unwrap(const twinfer::Runtime& runtime) {
-  return checked(runtime.runtime_);
+  return state_of(runtime).runtime;
+}
+
+RuntimeState& ApiAccess::state_of(const twinfer::Runtime& runtime) {
+  return *checked(runtime.state_);
 }
 
 const quant::Profile& ApiAccess::unwrap(const twinfer::Profile& profile) {

@@ -2,9 +2,21 @@
 #pragma once
 
 #include "engine/api/twinfer.h"
-#include "engine/runtime/host_manager.h"
+#include "engine/serve/host_manager_registry.h"
 
 namespace twinfer::engine {
+
+struct InstructionSet;
+
+/// Where the engine's parts are put together.
+struct RuntimeState {
+  /// `sets` are those that this machine can run, best first.
+  RuntimeState(std::unique_ptr<Platform> platform, std::vector<const InstructionSet*> sets);
+
+  std::vector<const InstructionSet*> instruction_sets;
+  std::shared_ptr<Runtime> runtime;
+  HostManagerRegistry host_managers;
+};
 
 struct SessionState {
   std::shared_ptr<InlineGraph> graph;
@@ -37,6 +49,7 @@ struct ApiAccess {
   static const std::shared_ptr<Trace>& unwrap(const twinfer::Trace& trace);
   static const std::shared_ptr<HostManager>& unwrap(const twinfer::HostManager& manager);
   static const std::shared_ptr<Runtime>& unwrap(const twinfer::Runtime& runtime);
+  static RuntimeState& state_of(const twinfer::Runtime& runtime);
   static const quant::Profile& unwrap(const twinfer::Profile& profile);
   static QuantizerState& unwrap(const twinfer::Quantizer& quantizer);
 

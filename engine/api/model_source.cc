@@ -3,6 +3,7 @@
 #include "engine/memory/memory_limit.h"
 
 #include <cstring>
+#include "engine/backends/cpu/cpu_backend.h"
 #include "engine/graph/unique_names.h"
 
 namespace twinfer::engine {
@@ -33,10 +34,7 @@ ByteSource open_external(const ModelSource& source, const SessionOptions& option
   for (const ExternalFile& file : options.external_files) {
     if (without_dot(file.location) == without_dot(location)) return {file.size, file.read};
   }
-  if (source.open_external) {
-    const ExternalFile file = source.open_external(location);
-    return {file.size, file.read};
-  }
+  if (source.bytes.open_beside) return source.bytes.open_beside(location);
   fail(ErrorCode::io,
        {"external data file ", Quoted{location}, " is missing: it was not given with the model"});
 }
@@ -44,11 +42,7 @@ ByteSource open_external(const ModelSource& source, const SessionOptions& option
 }  // namespace
 
 ModelSource source_of(const twinfer::Runtime& runtime, const std::string& path) {
-  const OpenFile file = ApiAccess::unwrap(runtime)->platform().open_file(path);
-  return {file.bytes, &path, [open_beside = file.open_beside](const std::string& location) {
-            const ByteSource data = open_beside(location);
-            return ExternalFile{location, data.size, data.read};
-          }};
+  return {ApiAccess::unwrap(runtime)->platform().open_file(path), &path};
 }
 
 ModelSource source_of(std::span<const std::byte> model) {
@@ -87,7 +81,7 @@ void with_model(const twinfer::Runtime& runtime, const ModelSource& source,
   rethrow_at(source.path ? compose({"file ", Quoted{*source.path}}) : "");
 }
 
-GraphConfig config_of(const SessionOptions& options, const Platform& platform) {
+SessionOptions resolved(const twinfer::Runtime& runtime, SessionOptions options) {
   if (options.threads < 0 || options.threads > int{kMostThreads}) {
     fail(ErrorCode::invalid_argument,
          {"threads must be from 0 to ", kMostThreads, ", not ", options.threads});
@@ -99,27 +93,22 @@ GraphConfig config_of(const SessionOptions& options, const Platform& platform) {
   if (options.time_limit_ms < 0) {
     fail(ErrorCode::invalid_argument, {"the time limit must be at least 0"});
   }
-  return {.threads = platform.grant_threads(static_cast<size_t>(options.threads)),
-          .reproducible = options.reproducible,
-          .instruction_set = options.instruction_set,
-          .planner = options.planner,
-          .share_scratch = options.share_scratch,
-          .share_tensors = options.share_tensors,
-          .share_weights = options.share_weights,
-          .overridable_initializers = options.overridable_initializers,
-          .max_sequence_length = options.max_sequence_length,
-          .max_batch_size = options.max_batch_size,
-          .memory_limit = options.memory_limit,
-          .time_limit_ms = options.time_limit_ms,
-          .winograd = options.winograd,
-          .seed = options.reproducible ? options.seed.value_or(0) : options.seed};
+  const RuntimeState& state = ApiAccess::state_of(runtime);
+  options.threads = static_cast<int>(
+      state.runtime->platform().grant_threads(static_cast<size_t>(options.threads)));
+  options.instruction_set =
+      find_instruction_set(state.instruction_sets, options.instruction_set).name;
+  if (options.reproducible) options.seed = options.seed.value_or(0);
+  options.weights.clear();
+  options.read_weight = nullptr;
+  options.external_files.clear();
+  return options;
 }
 
 Session load_session(const twinfer::Runtime& runtime, const ModelSource& source,
                      const SessionOptions& options) try {
-  const auto& owner = ApiAccess::unwrap(runtime);
   const auto graph =
-      std::make_shared<InlineGraph>(owner, config_of(options, owner->platform()), options.backend);
+      std::make_shared<InlineGraph>(ApiAccess::unwrap(runtime), resolved(runtime, options));
   with_model(
       runtime, source, options, [&](StoredModel& model) { graph->load(std::move(model)); },
       graph->allocator());

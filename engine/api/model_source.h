@@ -10,7 +10,6 @@ namespace twinfer::engine {
 struct ModelSource {
   ByteSource bytes;
   const std::string* path = nullptr;
-  experimental::OpenExternal open_external;
   /// Told of a file of external data each time that it is opened.
   std::function<void(std::string_view location, uint64_t size)> on_external;
 };
@@ -24,7 +23,8 @@ void with_model(const twinfer::Runtime& runtime, const ModelSource& source,
                 const SessionOptions& options, FunctionRef<void(StoredModel&)> use,
                 const std::shared_ptr<Allocator>& allocator = nullptr);
 
-GraphConfig config_of(const SessionOptions& options, const Platform& platform);
+/// Checks the options, fills in their defaults, and drops what only loading needs.
+SessionOptions resolved(const twinfer::Runtime& runtime, SessionOptions options);
 
 Session load_session(const twinfer::Runtime& runtime, const ModelSource& source,
                      const SessionOptions& options);

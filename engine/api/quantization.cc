@@ -3,7 +3,7 @@
 #include "engine/api/quantization.h"
 
 #include "engine/api/model_source.h"
-#include "engine/runtime/quantizing.h"
+#include "engine/quantize/quantize.h"
 
 namespace twinfer {
 
@@ -29,12 +29,12 @@ void in_ieee_mode(const engine::QuantizerState& state, engine::FunctionRef<void(
 
 Quantizer open(const Runtime& runtime, engine::ModelSource source, const SessionOptions& options) {
   const auto& owner = ApiAccess::unwrap(runtime);
-  const engine::GraphConfig config = engine::config_of({.threads = options.threads,
-                                                        .reproducible = true,
-                                                        .instruction_set = options.instruction_set,
-                                                        .memory_limit = options.memory_limit,
-                                                        .time_limit_ms = options.time_limit_ms},
-                                                       owner->platform());
+  const SessionOptions running =
+      engine::resolved(runtime, {.threads = options.threads,
+                                 .reproducible = true,
+                                 .instruction_set = options.instruction_set,
+                                 .memory_limit = options.memory_limit,
+                                 .time_limit_ms = options.time_limit_ms});
   std::map<std::string, uint64_t> external_sizes;
   source.on_external = [&](std::string_view location, uint64_t size) {
     external_sizes.emplace(location, size);
@@ -48,7 +48,7 @@ Quantizer open(const Runtime& runtime, engine::ModelSource source, const Session
     }
     state = std::make_shared<engine::QuantizerState>(engine::QuantizerState{
         runtime, engine::read_header(source.bytes), source.bytes.size,
-        std::make_unique<engine::Calibrator>(owner, config, std::move(model.graph))});
+        std::make_unique<engine::Calibrator>(owner, running, std::move(model.graph))});
   });
   for (const auto& [location, size] : external_sizes) state->source_bytes += size;
   return ApiAccess::wrap(state);
@@ -106,10 +106,9 @@ Quantizer Quantizer::from_bytes(const Runtime& runtime, std::span<const std::byt
   return open(runtime, engine::source_of(model), options);
 }
 
-Quantizer experimental::quantizer_streaming(const Runtime& runtime, std::uint64_t size,
-                                            const ReadBytes& read, const SessionOptions& options,
-                                            const OpenExternal& open_external) {
-  return open(runtime, {{size, read}, nullptr, open_external}, options);
+Quantizer experimental::quantizer_streaming(const Runtime& runtime, const ByteSource& model,
+                                            const SessionOptions& options) {
+  return open(runtime, {model}, options);
 }
 
 std::vector<TensorDescription> Quantizer::inputs() const {

@@ -2,8 +2,8 @@
 #pragma once
 
 #include "engine/api/runtime.h"
-#include "engine/quant/choices.h"
-#include "engine/quant/report.h"
+#include "engine/quantize/choices.h"
+#include "engine/quantize/report.h"
 
 namespace twinfer {
 

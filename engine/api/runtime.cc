@@ -1,6 +1,8 @@
 // Runtime's constructor is in targets/platform/, which knows the machine.
 #include "engine/api/model_source.h"
-#include "engine/runtime/loading.h"
+#include "engine/backends/cpu/cpu_backend.h"
+#include "engine/backends/reference/reference_backend.h"
+#include "engine/compile/pipeline.h"
 
 namespace twinfer {
 namespace {
@@ -32,10 +34,16 @@ std::vector<std::byte> prepare(const Runtime& runtime, const ModelSource& source
 
 }  // namespace
 
+engine::RuntimeState::RuntimeState(std::unique_ptr<Platform> platform,
+                                   std::vector<const InstructionSet*> sets)
+    : instruction_sets(std::move(sets)),
+      runtime(std::make_shared<Runtime>(
+          std::move(platform), BackendRegistry::Backends{make_cpu_backend(instruction_sets),
+                                                         make_reference_backend()})) {}
+
 std::vector<std::string> Runtime::instruction_sets() const {
   std::vector<std::string> names;
-  for (const auto* set : ApiAccess::unwrap(*this)->instruction_sets())
-    names.emplace_back(set->name);
+  for (const auto* set : ApiAccess::state_of(*this).instruction_sets) names.emplace_back(set->name);
   return names;
 }
 
@@ -44,7 +52,8 @@ std::vector<std::string> Runtime::backends() const {
 }
 
 HostManager Runtime::host_manager(std::string_view backend) const {
-  return ApiAccess::wrap(ApiAccess::unwrap(*this)->host_manager(backend));
+  engine::RuntimeState& state = ApiAccess::state_of(*this);
+  return ApiAccess::wrap(state.host_managers.find_or_make(state.runtime, backend));
 }
 
 Tensor Runtime::create_tensor(ElementType type, std::span<const std::int64_t> shape) const {
@@ -83,10 +92,9 @@ Session Runtime::load_bytes(std::span<const std::byte> model, const SessionOptio
   return engine::load_session(*this, source_of(model), options);
 }
 
-Session experimental::load_streaming(const Runtime& runtime, std::uint64_t size,
-                                     const ReadBytes& read, const SessionOptions& options,
-                                     const OpenExternal& open_external) {
-  return engine::load_session(runtime, {{size, read}, nullptr, open_external}, options);
+Session experimental::load_streaming(const Runtime& runtime, const ByteSource& model,
+                                     const SessionOptions& options) {
+  return engine::load_session(runtime, {model}, options);
 }
 
 std::vector<UnsupportedNode> Runtime::check_file(const std::string& path,

@@ -4,6 +4,7 @@
 #include "engine/api/experimental/streaming.h"
 #include "engine/api/experimental/trace.h"
 #include "engine/core/fingerprint.h"
+#include "engine/execute/run.h"
 
 namespace twinfer {
 namespace {
@@ -24,21 +25,25 @@ std::vector<TensorDescription> describe_all(const std::vector<engine::Placeholde
 
 void list_assignments(const engine::Program& program, std::vector<NodeAssignment>& list) {
   for (const engine::Segment& segment : program.segments()) {
-    for (const engine::Stage& stage : segment.stages) {
-      list.push_back({stage.node->name, std::string(engine::shown_name(*stage.node->op)),
-                      std::string(stage.backend), stage.refusals});
-      for (const auto& inner : stage.subprograms) {
+    for (const engine::CompiledNode& compiled : segment.nodes) {
+      list.push_back({compiled.node->name, std::string(engine::shown_name(*compiled.node->op)),
+                      std::string(compiled.backend), compiled.refusals});
+      for (const auto& inner : compiled.subprograms) {
         if (inner) list_assignments(*inner, list);
       }
     }
   }
 }
 
+std::shared_ptr<engine::Trace> trace_of(const RunOptions& options) {
+  return options.trace ? ApiAccess::unwrap(*options.trace) : nullptr;
+}
+
 std::shared_ptr<engine::Request> make_request(const Session& session, Bindings& bindings,
                                               const RunOptions& options) {
-  return std::make_shared<engine::Request>(
-      ApiAccess::unwrap(session).graph, std::move(ApiAccess::unwrap(bindings)), options.outputs,
-      options.trace ? ApiAccess::unwrap(*options.trace) : nullptr);
+  return std::make_shared<engine::Request>(ApiAccess::unwrap(session).graph,
+                                           std::move(ApiAccess::unwrap(bindings)), options.outputs,
+                                           trace_of(options));
 }
 
 }  // namespace
@@ -93,10 +98,10 @@ Placeholder Session::placeholder(std::string_view name) const {
 
 Arithmetic Session::arithmetic() const { return graph_of(*this).context().arithmetic; }
 std::string_view Session::instruction_set() const {
-  return graph_of(*this).context().config.instruction_set;
+  return graph_of(*this).context().options.instruction_set;
 }
 std::string_view Session::backend() const { return graph_of(*this).backend(); }
-int Session::threads() const { return static_cast<int>(graph_of(*this).context().config.threads); }
+int Session::threads() const { return graph_of(*this).context().options.threads; }
 
 std::vector<NodeAssignment> Session::assignments() const {
   std::vector<NodeAssignment> list;
@@ -120,11 +125,14 @@ Bindings Session::create_bindings() const try {
 void Session::run(Bindings& bindings, const RunOptions& options) const try {
   const auto& [graph, manager, network] = ApiAccess::unwrap(*this);
   engine::PlaceholderBindings& held = ApiAccess::unwrap(bindings);
-  if (!manager)
-    return graph->run(held, options.outputs, graph->next_random_key(),
-                      options.trace ? ApiAccess::unwrap(*options.trace).get() : nullptr);
+  if (!manager) {
+    return engine::Run(*graph, held, options.outputs, graph->next_random_key(),
+                       trace_of(options).get())
+        .finish();
+  }
 
-  // Lent and not copied, since a cache grows in place only if nothing else holds it.
+  // The bindings are moved and not copied, since a cache can grow in place only if nothing else
+  // holds it.
   const auto request = make_request(*this, bindings, options);
   try {
     manager->submit(network, request, options.priority, true);
@@ -146,7 +154,7 @@ Event Session::submit(Bindings bindings, const RunOptions& options) const try {
   if (manager) {
     manager->submit(network, request, options.priority, false);
   } else {
-    request->work_until(kForever);
+    request->execute();
     request->finish();
   }
   return event;
@@ -157,7 +165,7 @@ Event Session::submit(Bindings bindings, const RunOptions& options) const try {
 struct experimental::PausableRun::State {
   std::shared_ptr<engine::InlineGraph> graph;
   std::shared_ptr<engine::Trace> trace;
-  std::optional<engine::Execution> execution;
+  std::optional<engine::Run> run;
 };
 
 experimental::PausableRun::PausableRun(const Session& session, Bindings& bindings,
@@ -165,11 +173,8 @@ experimental::PausableRun::PausableRun(const Session& session, Bindings& binding
     : state_(std::make_unique<State>()) {
   engine::InlineGraph& graph = *(state_->graph = ApiAccess::unwrap(session).graph);
   engine::PlaceholderBindings& held = ApiAccess::unwrap(bindings);
-  if (options.trace) state_->trace = ApiAccess::unwrap(*options.trace);
-  graph.context().platform.with_ieee_mode([&] {
-    state_->execution.emplace(graph.program_for(held), held, options.outputs,
-                              graph.next_random_key(), state_->trace.get(), nullptr);
-  });
+  state_->trace = trace_of(options);
+  state_->run.emplace(graph, held, options.outputs, graph.next_random_key(), state_->trace.get());
 } catch (...) {
   engine::rethrow_at({});
 }
@@ -177,11 +182,7 @@ experimental::PausableRun::PausableRun(const Session& session, Bindings& binding
 experimental::PausableRun::~PausableRun() = default;
 
 bool experimental::PausableRun::work(double milliseconds) try {
-  const engine::Platform& platform = state_->graph->context().platform;
-  bool has_ended = false;
-  platform.with_ieee_mode(
-      [&] { has_ended = state_->execution->work_until(platform.milliseconds() + milliseconds); });
-  return has_ended;
+  return state_->run->work_until(state_->graph->context().platform.milliseconds() + milliseconds);
 } catch (...) {
   engine::rethrow_at({});
 }
@@ -191,25 +192,19 @@ std::vector<experimental::TracedStep> experimental::run_traced(const Session& se
                                                                const RunOptions& options) try {
   engine::InlineGraph& graph = graph_of(session);
   engine::PlaceholderBindings& held = ApiAccess::unwrap(bindings);
-  const engine::Platform& platform = graph.context().platform;
   std::vector<TracedStep> steps;
-  platform.with_ieee_mode([&] {
-    engine::Execution execution(graph.program_for(held), held, options.outputs,
-                                graph.next_random_key(), nullptr, nullptr);
-    for (double start = platform.milliseconds(); execution.advance();
-         start = platform.milliseconds()) {
-      const double milliseconds = platform.milliseconds() - start;
-      std::vector<engine::Tensor> outputs;
-      for (const engine::Datum& output : execution.run().copy_step_outputs()) {
-        if (!output.tensor) continue;
-        // A NaN's bits may differ between targets until it leaves the engine.
-        engine::canonicalize_nans(outputs.emplace_back(output.tensor).view());
-      }
-      const engine::Node& node = *execution.run().stage().node;
-      steps.push_back({node.name, std::string(engine::shown_name(*node.op)),
-                       engine::compose({execution.run().step_shape()}),
-                       engine::fingerprint(outputs), milliseconds});
+  engine::Run run(graph, held, options.outputs, graph.next_random_key());
+  run.finish([&](const engine::Executor& executor, double milliseconds) {
+    std::vector<engine::Tensor> outputs;
+    for (const engine::Datum& output : executor.copy_step_outputs()) {
+      if (!output.tensor) continue;
+      // A NaN's bits may differ between targets until it leaves the engine.
+      engine::canonicalize_nans(outputs.emplace_back(output.tensor).view());
     }
+    const engine::Node& node = *executor.compiled().node;
+    steps.push_back({node.name, std::string(engine::shown_name(*node.op)),
+                     engine::compose({executor.step_shape()}), engine::fingerprint(outputs),
+                     milliseconds});
   });
   return steps;
 } catch (...) {

@@ -55,7 +55,7 @@ class Backend {
   [[nodiscard]] virtual std::string_view name() const = 0;
   /// True if it runs what the backend-neutral passes make of long-hand forms.
   [[nodiscard]] virtual bool takes_fused_nodes() const { return false; }
-  /// Throws if it cannot give what the config asks for.
+  /// Throws if it cannot give what the options ask for.
   [[nodiscard]] virtual std::unique_ptr<BackendContext> set_up(GraphContext& graph) const = 0;
 };
 

@@ -2,18 +2,18 @@
 
 namespace twinfer::engine {
 
-GraphContext::GraphContext(GraphConfig graph_config, Platform& host, Allocator& tensor_allocator,
-                           WeightsManager& weights)
-    : config(std::move(graph_config)),
+GraphContext::GraphContext(SessionOptions session_options, Platform& host,
+                           Allocator& tensor_allocator, WeightsManager& weights)
+    : options(std::move(session_options)),
       platform(host),
       allocator(tensor_allocator),
       arenas(tensor_allocator),
       scratch(tensor_allocator),
-      temporaries(std::make_shared<Recycler>(tensor_allocator)),
+      temporaries(std::make_shared<CachingAllocator>(tensor_allocator)),
       weights_(weights) {}
 
 Tensor GraphContext::keep_weight(const Tensor& weight) {
-  Tensor kept = config.share_weights ? weights_.share(weight) : weight;
+  Tensor kept = options.share_weights ? weights_.share(weight) : weight;
   const auto lock = mutex_.lock();
   kept_[kept.buffer().get()] = {kept.buffer(), kept.bytes().size()};
   return kept;

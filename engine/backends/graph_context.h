@@ -5,37 +5,21 @@
 #include <optional>
 #include "engine/core/arithmetic.h"
 #include "engine/core/locks.h"
-#include "engine/core/memory_planner.h"
 #include "engine/core/platform.h"
+#include "engine/core/session_options.h"
+#include "engine/memory/caching_allocator.h"
 #include "engine/memory/pool_manager.h"
-#include "engine/memory/recycler.h"
 #include "engine/memory/weights_manager.h"
 
 namespace twinfer::engine {
 
-/// The public SessionOptions say what each means.
-struct GraphConfig {
-  size_t threads = 1;
-  bool reproducible = false;
-  std::string instruction_set;
-  MemoryPlanner planner = MemoryPlanner::offset;
-  bool share_scratch = true;
-  bool share_tensors = true;
-  bool share_weights = true;
-  bool overridable_initializers = true;
-  int64_t max_sequence_length = 0;
-  int64_t max_batch_size = 1;
-  size_t memory_limit = 0;
-  int64_t time_limit_ms = 0;
-  bool winograd = true;
-  std::optional<uint64_t> seed;
-};
-
 /// What one graph's backends and runs share.
 class GraphContext {
  public:
-  GraphContext(GraphConfig graph_config, Platform& host, Allocator& tensor_allocator,
+  GraphContext(SessionOptions session_options, Platform& host, Allocator& tensor_allocator,
                WeightsManager& weights);
+
+  [[nodiscard]] size_t threads() const { return static_cast<size_t>(options.threads); }
 
   /// Counts a constant that the graph holds from now on, and gives the copy to hold.
   Tensor keep_weight(const Tensor& weight);
@@ -48,13 +32,14 @@ class GraphContext {
   void note_planning(double milliseconds);
   [[nodiscard]] double planning_milliseconds() const;
 
-  GraphConfig config;
+  /// With the threads, the instruction set and the seed resolved, and no weights or files.
+  SessionOptions options;
   Arithmetic arithmetic = Arithmetic::unfused;  // A backend may set it up otherwise.
   Platform& platform;
   Allocator& allocator;
   PoolManager arenas;   // For the tensors between nodes.
   PoolManager scratch;  // For use within a node.
-  std::shared_ptr<Recycler> temporaries;
+  std::shared_ptr<CachingAllocator> temporaries;
   /// Held to compile once runs have begun, so that a backend serves one compilation at a time.
   Mutex compiling;
 

@@ -10,8 +10,8 @@
 namespace twinfer::engine {
 
 Buffer Allocator::allocate(size_t bytes) {
-  // Each costly step of loading reads or folds a constant, and so comes here.
-  spend(bytes);
+  // Every costly step of loading allocates, so this is where loading checks its time limit.
+  count_work(bytes);
   std::shared_ptr<Allocator> self = shared_from_this();
   void* memory = bytes < PTRDIFF_MAX
                      ? std::aligned_alloc(kAlignment, round_up(bytes > 0 ? bytes : 1, kAlignment))

@@ -88,7 +88,7 @@ void write_nibble(int64_t value, const TensorView& tensor, size_t index, bool is
 
 template <class Wide>
 void read(const TensorView& tensor, ptrdiff_t first, ptrdiff_t step, size_t count, Wide* to) {
-  spend(count);
+  count_work(count);
   if (is_packed(tensor.type)) {
     for (size_t i = 0; i < count; ++i, first += step) to[i] = read_nibble(tensor, first);
     return;
@@ -100,7 +100,7 @@ void read(const TensorView& tensor, ptrdiff_t first, ptrdiff_t step, size_t coun
 
 template <class Wide>
 void write(const Wide* from, size_t count, const TensorView& tensor, size_t first) {
-  spend(count);
+  count_work(count);
   if (is_packed(tensor.type)) {
     const size_t last = tensor.size() - 1;
     const int64_t lowest = tensor.type == ElementType::int4 ? -8 : 0;
@@ -130,7 +130,7 @@ void convert_through(const TensorView& from, const TensorView& to) {
 /// Whole weights, caches and outputs go between float16 and float32.
 template <class From, class To>
 void convert_directly(const TensorView& from, const TensorView& to) {
-  spend(from.size());
+  count_work(from.size());
   std::transform(from.as<From>(), from.as<From>() + from.size(), to.as<To>(),
                  [](From x) { return cast<To>(x); });
 }

@@ -12,7 +12,8 @@ namespace {
 /// Written only while the child has one thread.
 uint32_t forks = 0;
 
-/// In milliseconds. A live owner signs its lock in the very next instruction.
+/// In milliseconds. A thread records its fork count just after it takes the lock. If none appears
+/// in this time, the owner was a thread of the parent process.
 constexpr int kLongestUnsignedLock = 200;
 
 }  // namespace

@@ -43,7 +43,8 @@ class Condition {
   bool wait_for(Mutex::Lock& lock, double milliseconds, FunctionRef<bool()> is_ready);
 
  private:
-  /// An inherited variable counts the parent's sleepers, and would wait for them. It is replaced.
+  /// A condition variable inherited through fork() still counts the parent's waiters, and would
+  /// wait for them. So the child's first call replaces it.
   std::condition_variable& own();
 
   union {

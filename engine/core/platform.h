@@ -15,12 +15,6 @@ using Task = FunctionRef<void(size_t index, size_t thread)>;
 /// The most threads that a run may have.
 inline constexpr size_t kMostThreads = 256;
 
-struct OpenFile {
-  ByteSource bytes;
-  /// Opens a file that this one names. Throws unless it lies in or below this one's folder.
-  std::function<ByteSource(const std::string& location)> open_beside;
-};
-
 class Platform {
  public:
   virtual ~Platform() = default;
@@ -34,7 +28,7 @@ class Platform {
   virtual void with_ieee_mode(FunctionRef<void()> work) const = 0;
 
   /// Throws ErrorCode::io. So does a read, once the file has changed.
-  [[nodiscard]] virtual OpenFile open_file(const std::string& path) const = 0;
+  [[nodiscard]] virtual ByteSource open_file(const std::string& path) const = 0;
 
   /// Runs `work` on a new thread, which the result joins when it is destroyed. Null where there are
   /// no threads.

@@ -11,7 +11,7 @@ struct Sequence::List {
   explicit List(Allocator& source) : allocator(source), counted(source) {}
 
   void append(const Tensor& tensor) {
-    spend(sizeof(Tensor));
+    count_work(sizeof(Tensor));
     // A vector that doubles holds its old elements and its new room at once.
     counted.add(3 * sizeof(Tensor));
     tensors.push_back(tensor);

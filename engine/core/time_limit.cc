@@ -10,7 +10,8 @@ namespace {
 /// Even the slowest operator does this many in a few milliseconds.
 constexpr uint64_t kOperationsPerCheck = uint64_t{1} << 16;
 
-// In wasm all threads share these, so a parallel loop runs in a scope of null.
+// In wasm these variables are shared by all threads, so a parallel loop first sets the deadline to
+// null.
 thread_local const Deadline* current = nullptr;
 thread_local uint64_t unchecked = 0;
 
@@ -42,7 +43,7 @@ TimedScope::~TimedScope() { current = outer_; }
 
 bool TimedScope::is_active() { return current != nullptr; }
 
-void spend(uint64_t operations) {
+void count_work(uint64_t operations) {
   if (meter) {
     meter->has_stopped |= operations >= meter->most - meter->spent;
     if (meter->has_stopped) fail(ErrorCode::limit_exceeded, {"it takes too many operations"});

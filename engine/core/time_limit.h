@@ -37,11 +37,12 @@ class TimedScope {
   const Deadline* outer_;
 };
 
-/// Counts multiply-adds or their like, and now and then throws if the time is up. Every loop calls
-/// it whose work can far outgrow the memory of its operands.
-void spend(uint64_t operations);
+/// Counts multiply-adds, or work like them, and now and then throws if the time limit has passed.
+/// Call it in any loop whose work can be far greater than the size of its operands.
+void count_work(uint64_t operations);
 
-/// Runs `work` on this thread, and gives what it has spent. It is stopped short of passing `most`.
+/// Runs `work` on this thread, and gives the operations that it counted. It is stopped before they
+/// pass `most`.
 uint64_t operations_of(uint64_t most, FunctionRef<void()> work);
 
 }  // namespace twinfer::engine

@@ -21,7 +21,7 @@ void PlaceholderBindings::set(size_t index, const Datum& datum) {
     entries_[index] = {destination.tensor, true};
     return;
   }
-  // Programs written for onnxruntime often pass a scalar as a list of one.
+  // Programs written for onnxruntime often pass shape [1] where the model declares a scalar.
   const bool is_scalar =
       placeholder.shape && placeholder.shape->empty() && datum.tensor.shape() == Shape{1};
   const Datum admitted = is_scalar ? datum.tensor.reshaped({}) : datum;

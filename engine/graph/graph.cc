@@ -85,7 +85,8 @@ TensorInfo Graph::info_of(const Placeholder& input) {
   info.type = input.type;
   if (!input.shape) return info;
   Dims& shape = info.shape.emplace();
-  // Files give one name to sizes that differ, so a name proves nothing.
+  // Files often use one name for dimensions that differ, so each free dimension gets its own
+  // symbol.
   for (const auto& [size, name] : *input.shape) shape.push_back(size ? *size : new_symbol());
   return info;
 }

@@ -33,7 +33,7 @@ uint64_t LoadBudget::most_structure_bytes() const {
 }
 
 void LoadBudget::count_structure(uint64_t bytes) {
-  spend(bytes);
+  count_work(bytes);
   structure_bytes_ += bytes;
   if (is_exceeded()) {
     fail(ErrorCode::limit_exceeded,

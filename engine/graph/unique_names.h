@@ -11,7 +11,7 @@ class UniqueNames {
   /// False if it is taken.
   bool reserve(const std::string& name) { return suffixes_.emplace(name, 0).second; }
 
-  /// The name itself, or else with a number after it.
+  /// Gives `wanted`, with a number appended if that name is taken.
   std::string claim(const std::string& wanted) {
     std::string name = wanted;
     while (!reserve(name)) name = wanted + '_' + std::to_string(++suffixes_[wanted]);

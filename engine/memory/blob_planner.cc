@@ -7,7 +7,7 @@ namespace twinfer::engine {
 std::vector<size_t> assign_blobs(std::span<Block> blocks) {
   const std::vector<Block*> order = largest_first(blocks);
   std::vector<size_t> sizes;
-  // For each buffer, the last block that could not have it.
+  // For each buffer, the last block that was refused it because their lifetimes overlap.
   std::vector<const Block*> refused;
   for (size_t i = 0; i < order.size(); ++i) {
     Block& block = *order[i];

@@ -4,7 +4,8 @@
 
 namespace twinfer::engine {
 
-/// Follows the lifetimes of memory that tensors share, as views, in place, or as parts of a whole.
+/// Tracks the lifetimes of memory blocks that several tensors share: views, results computed in
+/// place, and the inputs of a Concat.
 class BlockSharing {
  public:
   struct Place {
@@ -22,13 +23,13 @@ class BlockSharing {
   void forgo_read(Place place) { --root(place).pending; }
 
   [[nodiscard]] size_t pending_reads(Place place) { return root(place).pending; }
-  /// True if so many bytes at this place are all of its memory.
+  /// True if this many bytes at this place fill its whole block.
   [[nodiscard]] bool is_whole(Place place, size_t bytes) {
     return root(place).block.bytes == bytes;
   }
   /// The same place, in the outermost block that holds it.
   [[nodiscard]] Place resolve(Place place);
-  /// Makes the whole memory of `part` live at `within`.
+  /// Moves the block of `part` inside another block, at `within`.
   void nest(Place part, Place within);
 
   /// The outermost blocks. `index_of` then finds a resolved place among them.

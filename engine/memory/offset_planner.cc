@@ -38,7 +38,8 @@ size_t assign_offsets(std::span<Block> blocks) {
   if (blocks.empty()) return 0;
   const size_t peak = peak_live_bytes(blocks);
   const size_t good_enough = peak + peak / 32 + 16 * Allocator::kAlignment;
-  // Largest first is usually the best there is. If not, whichever block stuck out goes first.
+  // Placing the largest first is usually optimal. If it is not, the block that ended highest is
+  // moved to the front, and the placing is tried again.
   std::vector<Block*> order = largest_first(blocks);
   std::vector<Block> best;
   size_t least = SIZE_MAX;

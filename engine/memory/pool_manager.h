@@ -3,7 +3,7 @@
 #include <span>
 
 #include "engine/core/allocator.h"
-#include "engine/memory/lender.h"
+#include "engine/memory/object_pool.h"
 
 namespace twinfer::engine {
 
@@ -26,7 +26,7 @@ class PoolManager {
 
    private:
     PoolManager& manager_;
-    Lender<Pool>::Lease pool_;
+    ObjectPool<Pool>::Lease pool_;
   };
 
   explicit PoolManager(Allocator& allocator) : allocator_(allocator) {}
@@ -36,7 +36,7 @@ class PoolManager {
 
  private:
   Allocator& allocator_;
-  Lender<Pool> pools_;
+  ObjectPool<Pool> pools_;
   std::atomic<size_t> bytes_ = 0;
 };
 

@@ -8,7 +8,7 @@ namespace {
 uint64_t sampled_hash(std::span<const std::byte> bytes) {
   constexpr size_t kSamples = 4096;
   uint64_t hash = 0;
-  // An odd step meets every byte of an element in turn.
+  // The hash samples the bytes. An odd step makes it visit each byte position of an element.
   for (size_t at = 0; at < bytes.size(); at += bytes.size() / kSamples | 1) {
     hash = hash * 0x100000001b3 + static_cast<uint64_t>(bytes[at]);
   }

@@ -19,7 +19,8 @@ struct ByteRange {
 /// Parses protobuf messages field by field, so that large fields can stay in the file.
 class MessageWalker {
  public:
-  /// Offered each length-delimited field. Returns true to keep it out of the parsed message.
+  /// Called with each length-delimited field. It returns true to leave the field in the file,
+  /// unparsed.
   using Claim = FunctionRef<bool(int field, ByteRange contents)>;
 
   explicit MessageWalker(const ByteSource& source) : source_(source) {}
@@ -30,7 +31,7 @@ class MessageWalker {
 
   void read(uint64_t offset, std::span<std::byte> into);
   [[nodiscard]] const ByteSource& source() const { return source_; }
-  /// Of the fields that it has parsed so far. A function's count again for each call.
+  /// The size of all fields parsed so far. A function's body counts again for each call.
   [[nodiscard]] uint64_t parsed_bytes() const { return parsed_bytes_; }
 
  private:

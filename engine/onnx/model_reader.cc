@@ -7,7 +7,7 @@
 namespace twinfer::engine {
 namespace {
 
-/// Names what people often have in place of a model.
+/// Recognises files that people often pass by mistake, so that the error can say what this one is.
 void reject_lookalikes(MessageWalker& walker) {
   if (walker.source().size == 0) reject({"not a valid ONNX model: it is empty"});
   std::string start(static_cast<size_t>(std::min<uint64_t>(walker.source().size, 64)), ' ');

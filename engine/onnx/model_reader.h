@@ -16,7 +16,7 @@ struct StoredModel {
   /// Only its inputs and constants have types and shapes yet.
   Graph graph;
   bool is_prepared = false;
-  /// These are missing from the graph, where their outputs are float32 values from nowhere.
+  /// The graph leaves these nodes out. Their outputs remain, as float32 values with no producer.
   std::vector<Unsupported> unsupported;
 
   /// Throws if anything is unsupported, and names it all, so that one try shows the whole gap.

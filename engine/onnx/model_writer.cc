@@ -7,7 +7,8 @@
 namespace twinfer::engine {
 namespace {
 
-/// The first that has every element type which a graph may hold, and the opset that came with it.
+/// The oldest IR version that has every element type which a graph may hold, and the opset released
+/// with it.
 constexpr int kIrVersion = 10;
 constexpr int kDefaultOpset = 21;
 

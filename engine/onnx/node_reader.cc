@@ -1,6 +1,6 @@
 #include "engine/onnx/node_reader.h"
 
-#include "engine/ops/activation.h"
+#include "engine/ops/elementwise/fused_activation.h"
 #include "engine/ops/operator.h"
 
 namespace twinfer::engine {

@@ -12,7 +12,7 @@
 namespace twinfer::engine {
 namespace {
 
-/// It came with opset 13, and lets an initializer be no input.
+/// The IR version of opset 13. From it on, an initializer need not be listed as an input.
 constexpr int64_t kOldestIrVersion = 7;
 
 /// What all the graphs of a file share.

@@ -50,7 +50,8 @@ constexpr std::array kOnnxFamilies{
     sort_operators,                       //
     transformer_normalization_operators,  //
     transpose_operators,                  //
-    unary_operators,                      //
+    unary_operators,
+    activation_operators,  //
 };
 
 const Operator* find_in(std::span<const Operator> family, std::string_view name) {

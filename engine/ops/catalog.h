@@ -17,6 +17,7 @@ const Operator& operator_named(std::string_view name);
 void for_each_onnx_operator(FunctionRef<void(const Operator&)> visit);
 
 // Each is defined by the file of its name.
+std::span<const Operator> activation_operators();
 std::span<const Operator> attention_operators();
 std::span<const Operator> binary_operators();
 std::span<const Operator> block_quantized_operators();

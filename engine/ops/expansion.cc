@@ -1,7 +1,7 @@
 #include "engine/ops/expansion.h"
 
 #include "engine/core/conversion.h"
-#include "engine/ops/transpose.h"
+#include "engine/ops/tensor/transpose.h"
 
 namespace twinfer::engine {
 
@@ -58,7 +58,8 @@ Value* Expansion::sizes_of(Value* value, int64_t first_axis, int64_t end_axis) {
 }
 
 Value* Expansion::size_of(Value* value, int64_t axis) {
-  // A Transpose whose output is measured could not be fused away.
+  // Reads the size from a Transpose's input, since a Shape node on its output would keep it from
+  // being fused.
   if (const Node* producer = value->producer; is(producer, "Transpose") && value->info.shape) {
     const size_t rank = value->info.shape->size();
     axis = permutation_of(producer->attributes, rank)[resolve_axis(axis, rank)];

@@ -3,14 +3,14 @@
 #include <limits>
 #include "engine/core/conversion.h"
 #include "engine/core/strided_walk.h"
-#include "engine/ops/activation.h"
 #include "engine/ops/catalog.h"
+#include "engine/ops/elementwise/fused_activation.h"
 #include "engine/ops/expansion.h"
-#include "engine/ops/matmul.h"
+#include "engine/ops/linalg/matmul.h"
+#include "engine/ops/nn/window.h"
+#include "engine/ops/quantized/tensor_quantization.h"
 #include "engine/ops/rules.h"
-#include "engine/ops/tensor_quantization.h"
-#include "engine/ops/transpose.h"
-#include "engine/ops/window.h"
+#include "engine/ops/tensor/transpose.h"
 
 namespace twinfer::engine {
 namespace {
@@ -33,9 +33,10 @@ void conv_rule(const Inference& node) {
 }
 
 void separable_rule(const Inference& node) {
-  const auto through = [&](const separable::Stage& stage, const Dims& shape) {
-    return node.has(stage.first_input) ? conv_shape({}, shape, node.shape(stage.first_input))
-                                       : shape;
+  const auto through = [&](const separable::Pointwise& pointwise, const Dims& shape) {
+    return node.has(pointwise.first_input)
+               ? conv_shape({}, shape, node.shape(pointwise.first_input))
+               : shape;
   };
   const Dims expanded = through(separable::kExpansion, channels_first(node.shape(affine::kInput)));
   const Dims filtered = conv_shape(node.attributes, expanded, node.shape(affine::kWeights));
@@ -219,11 +220,11 @@ constexpr auto kOperators = std::to_array<Operator>({
 
 }  // namespace
 
-Node separable::node_of(const Node& node, const Stage& stage) {
+Node separable::node_of(const Node& node, const Pointwise& pointwise) {
   Node part{.inputs = {nullptr}};
-  for (size_t i = 0; i < kStageInputs; ++i)
-    part.inputs.push_back(node.inputs[stage.first_input + i]);
-  set_fused_activation(part.attributes, fused_activation(node.attributes, stage.activation));
+  for (size_t i = 0; i < kPointwiseInputs; ++i)
+    part.inputs.push_back(node.inputs[pointwise.first_input + i]);
+  set_fused_activation(part.attributes, fused_activation(node.attributes, pointwise.activation));
   return part;
 }
 

@@ -1,5 +1,6 @@
 // The engine's own operators. Passes make them from ONNX's, for a backend that has
-// kernels for them. They have no plain implementation: the nodes that they replace are the oracle.
+// kernels for them. They have no reference implementation: the nodes that they replace are the
+// oracle.
 #pragma once
 
 #include "engine/ops/operator.h"
@@ -47,18 +48,20 @@ enum Input : size_t {
 /// after it, or both. The residual is that of the one after, and has the output's shape.
 namespace separable {
 inline constexpr std::string_view kName = "SeparableConv";
-/// A pointwise stage has its weights, bias and scale among the inputs, and its own activation.
-struct Stage {
+/// A pointwise convolution has its weights, bias and scale among the inputs, and its own
+/// activation.
+struct Pointwise {
   size_t first_input;
   std::string_view activation;
 };
-inline constexpr size_t kStageInputs = 3;
-inline constexpr Stage kExpansion{affine::kInputCount, "twinfer.expansion"};
-inline constexpr Stage kProjection{affine::kInputCount + kStageInputs, "twinfer.projection"};
-inline constexpr size_t kInputCount = affine::kInputCount + 2 * kStageInputs;
+inline constexpr size_t kPointwiseInputs = 3;
+inline constexpr Pointwise kExpansion{affine::kInputCount, "twinfer.expansion"};
+inline constexpr Pointwise kProjection{affine::kInputCount + kPointwiseInputs,
+                                       "twinfer.projection"};
+inline constexpr size_t kInputCount = affine::kInputCount + 2 * kPointwiseInputs;
 
-/// The constants and the activation of a stage, as a FusedConv has them.
-Node node_of(const Node& node, const Stage& stage);
+/// The constants and the activation of a convolution, as a FusedConv has them.
+Node node_of(const Node& node, const Pointwise& pointwise);
 }  // namespace separable
 
 /// `input / sqrt(mean(input^2) + epsilon) * scale`, along the last axis.
@@ -90,7 +93,7 @@ inline constexpr std::string_view kQuantizeRows = "QuantizeRows";
 
 /// Of attention's scores, a first key and an end key. In each row, the scores outside that range
 /// become -infinity. The bounds are int64, and broadcast to one for each row. So causality and
-/// windows need no mask as large as the scores. It alone has a plain implementation.
+/// windows need no mask as large as the scores. It alone has a reference implementation.
 inline constexpr std::string_view kMaskKeys = "MaskKeys";
 
 /// `softmax(query x key * scale + mask) x value`, over the last two axes. With a first and an end

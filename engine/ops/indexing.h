@@ -32,8 +32,8 @@ inline void copy_bytes(std::byte* to, const std::byte* from, size_t count) {
   }
 }
 
-/// Is given a run of `count` elements: where it starts in the data, and where in the tensor of
-/// all the runs, which a gather writes and a scatter reads.
+/// Called for each run of `count` contiguous elements, with its offset in the data, and its offset
+/// in the gather's output or the scatter's updates.
 using RunVisitor = FunctionRef<void(size_t in_data, size_t in_runs, size_t count)>;
 
 // In both forms, input 0 is the data and input 1 the indices. The rule gives the runs' shape.

@@ -4,7 +4,7 @@
 
 namespace twinfer::engine {
 
-/// The lines of elements that run along the middle axis of a split tensor, in row-major order.
+/// Enumerates the lines of a tensor along one axis. The tensor is seen as [outer, length, inner].
 struct Lines {
   explicit Lines(const AxisSplit& split)
       : count(split.outer * split.inner), length(split.length), step(split.inner) {}

@@ -1,4 +1,4 @@
-// What the engine knows of an operator: its arity, its rules and its plain implementation.
+// What the engine knows of an operator: its arity, its rules and its reference implementation.
 #pragma once
 
 #include <array>
@@ -7,7 +7,7 @@
 #include "engine/core/datum.h"
 #include "engine/core/message.h"
 #include "engine/graph/graph.h"
-#include "engine/ops/random.h"
+#include "engine/ops/random_key.h"
 
 namespace twinfer::engine {
 
@@ -45,7 +45,8 @@ struct Operands {
   [[nodiscard]] const TensorView& output() const { return outputs[0]; }
 };
 
-/// A node, as its plain implementation sees it. Its rules have passed, and an output has elements.
+/// A node, as its reference implementation sees it. Its rules have passed, and an output has
+/// elements.
 struct Invocation : Operands {
   const Node& node;
   const Attributes& attributes;
@@ -57,11 +58,11 @@ struct Invocation : Operands {
   [[nodiscard]] Tensor widened(size_t index) const;
 };
 
-/// Control flow that is under way. The runtime runs the subgraphs that it asks for, one turn at a
-/// time, and so can pause or stop at any step within them.
-class Turns {
+/// An If, Loop or Scan in progress. The executor runs the subgraphs that it asks for, one iteration
+/// at a time, and so can pause or cancel at any step within them.
+class ControlFlow {
  public:
-  virtual ~Turns() = default;
+  virtual ~ControlFlow() = default;
 
   /// Sets `inputs`, and gives the subgraph to run on them. Null once the node's outputs are set.
   virtual const Subgraph* next() = 0;
@@ -71,7 +72,8 @@ class Turns {
   std::vector<Datum> inputs;  // The subgraph's own. The runtime adds those that it captures.
 };
 
-/// A node that makes its own outputs, since no rule could know their shapes. Its rules have passed.
+/// The call of an operator that allocates its own outputs, because their shapes depend on the data.
+/// Its rules have passed.
 struct Production {
   const Node& node;
   const Attributes& attributes;
@@ -79,7 +81,7 @@ struct Production {
   std::span<const Datum> inputs;  // It must not write to their elements, but may share them.
   std::span<Datum> outputs;
   /// Control flow sets this in place of its outputs. Both spans last as long as it does.
-  std::unique_ptr<Turns>& turns;
+  std::unique_ptr<ControlFlow>& control_flow;
 
   /// False if it is left out.
   [[nodiscard]] TensorView input(size_t index) const {
@@ -144,9 +146,10 @@ struct Operator : OperatorNames {
   /// Writes the node as simpler ones, once its rules have passed. If it gives false it has changed
   /// nothing, and the node needs `run`.
   bool (*expand)(Expansion&, const Node&) = nullptr;
-  /// Where in the first input's elements an output starts, if it is one unbroken run of them.
+  /// Where in the first input's elements an output starts, if it is one contiguous run of them.
   std::optional<size_t> (*locate_part)(const Invocation&, size_t output) = nullptr;
-  /// Set in the nameless copy that hides a node from the passes, once a backend has claimed it.
+  /// When a backend claims a node, the node gets a nameless copy of its operator, so that no pass
+  /// matches it. This points to the real operator.
   const Operator* stands_for = nullptr;
 
   [[nodiscard]] bool has(Trait trait) const { return (traits & trait) != 0; }
@@ -165,7 +168,7 @@ std::vector<TensorInfo> infer(const Node& node, std::span<const TensorInfo* cons
 /// The same, on the operands of one run. A packed constant may be missing from them.
 std::vector<TensorInfo> infer(const Node& node, std::span<const Datum> inputs);
 
-/// Runs a node's plain implementation, given what `infer` returned, with constant shapes.
+/// Runs a node's reference implementation, given what `infer` returned, with constant shapes.
 std::vector<Tensor> evaluate(const Node& node, std::span<const Tensor> inputs,
                              std::span<const TensorInfo> outputs, Allocator& allocator);
 

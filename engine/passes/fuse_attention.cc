@@ -1,8 +1,8 @@
 #include <cmath>
 
 #include "engine/ops/fused.h"
-#include "engine/ops/softmax.h"
-#include "engine/ops/transpose.h"
+#include "engine/ops/nn/softmax.h"
+#include "engine/ops/tensor/transpose.h"
 #include "engine/passes/matching.h"
 #include "engine/passes/passes.h"
 #include "engine/passes/rewriter.h"

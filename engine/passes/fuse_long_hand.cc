@@ -1,6 +1,6 @@
 #include <cmath>
 
-#include "engine/ops/activation.h"
+#include "engine/ops/elementwise/fused_activation.h"
 #include "engine/passes/matching.h"
 #include "engine/passes/passes.h"
 #include "engine/passes/rewriter.h"
@@ -101,7 +101,8 @@ bool fuse_gate(Rewriter& rewriter, const Node& node) {
   return false;
 }
 
-/// The factor that fuse_gate left over meets the one that the exporter wrote last.
+/// Removes a pair of factors that cancel: the one that fuse_gate left, and the exporter's final
+/// one.
 bool cancel_gate_factors(Rewriter& rewriter, const Node& node) {
   const auto outer = match_scalar(&node, "Mul");
   if (!outer) return false;

@@ -2,8 +2,8 @@
 
 #include <cmath>
 
-#include "engine/ops/activation.h"
-#include "engine/ops/transpose.h"
+#include "engine/ops/elementwise/fused_activation.h"
+#include "engine/ops/tensor/transpose.h"
 
 namespace twinfer::engine {
 

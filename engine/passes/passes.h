@@ -1,5 +1,5 @@
-// The passes, in the order in which they run. Each depends on the model alone, never on the
-// target, so that every target computes the same things in the same order.
+// The passes that all backends share, in the order in which they run. Each depends on the model
+// alone, never on the target, so that every target computes the same things in the same order.
 #pragma once
 
 #include "engine/core/error.h"
@@ -29,30 +29,5 @@ void fuse_long_hand(Graph& graph);
 
 /// Recognises attention.
 void fuse_attention(Graph& graph);
-
-/// Recognises RMS normalization.
-void fuse_rms_norm(Graph& graph);
-
-/// Turns products of 8-bit tensors, however they are written, into the integer operators of
-/// ops/fused.h. It folds the quantized weights that `simplify` left and no kernel takes.
-void lower_quantized(Graph& graph);
-
-/// Turns convolutions and products with constant weights into the affine operators of ops/fused.h,
-/// and batch normalization into a product and a sum.
-void lower_weighted(Graph& graph);
-
-/// Carries the channels-last layout from each convolution through the nodes that follow it.
-void propagate_channels_last(Graph& graph);
-
-/// Moves scales, biases, residuals, activations and quantization into the affine operator before
-/// them.
-void fuse_epilogues(Graph& graph);
-
-/// Keeps arithmetic, activations and averages in 8 bits where they lie between quantized tensors.
-void fuse_quantized(Graph& graph);
-
-/// Joins a depthwise convolution and its pointwise neighbours, where the image between them is
-/// large.
-void fuse_separable(Graph& graph);
 
 }  // namespace twinfer::engine

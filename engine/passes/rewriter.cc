@@ -104,7 +104,8 @@ std::vector<Value*> Rewriter::emit_outputs(size_t count, std::string_view op,
   for (Value* output : outputs) output->producer = node.get();
   Node* outer = std::exchange(current_, visited_.emplace_back(std::move(node)).get());
   if (current_->op->expand) {
-    // For the while, its outputs count as used, or they would not be replaced.
+    // Its outputs count as used until this returns. Otherwise they would be dropped and not
+    // replaced.
     acquire(outputs);
     current_->op->expand(*this, *current_);
     follow_replacements(outputs);

@@ -1,6 +1,6 @@
 #include "engine/passes/subgraphs.h"
 
-#include "engine/ops/control_flow.h"
+#include "engine/ops/control/control_flow.h"
 
 namespace twinfer::engine {
 namespace {
@@ -46,7 +46,8 @@ bool inline_constant_branch(Rewriter& rewriter, Node& node, void (*pass)(Graph&)
     return false;
   enter(rewriter, node, *branch, pass);
   const std::vector<Value*> outputs = rewriter.splice(*branch);
-  // Held first, since the last replacement lets go of what the node captured.
+  // Counts the outputs as used first, because replacing the last one releases the values that the
+  // node captured.
   for (Value* output : outputs) ++output->uses;
   for (size_t i = 0; i < outputs.size(); ++i) rewriter.replace(node.outputs[i], outputs[i]);
   for (Value* output : outputs) --output->uses;

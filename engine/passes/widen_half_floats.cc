@@ -7,7 +7,7 @@
 #include <utility>
 #include "engine/core/conversion.h"
 #include "engine/ops/catalog.h"
-#include "engine/ops/control_flow.h"
+#include "engine/ops/control/control_flow.h"
 #include "engine/passes/passes.h"
 #include "engine/passes/rewriter.h"
 
@@ -120,7 +120,8 @@ class Widening {
       if (subgraph.graph) Widening(*subgraph.graph).apply(false);
     }
 
-    // Noise keeps its type, since rounding it later could reach the open end of its range.
+    // A random operator keeps its 16-bit type. Drawn in float32 and rounded later, a uniform number
+    // could reach the excluded upper bound.
     if (node.op->has(Operator::kRandom)) {
       if (!is(&node, "Dropout")) node.attributes.set_integer("dtype", static_cast<int64_t>(result));
       return;

@@ -5,11 +5,12 @@ from typing import Any
 
 import jax
 import numpy as np
-import onnx
 import onnxruntime
 import optax
 from numpy.typing import NDArray
 from sklearn.datasets import load_digits
+
+import onnx
 
 Weights = dict[str, Any]
 

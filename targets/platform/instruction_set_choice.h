@@ -2,7 +2,7 @@
 
 #include <vector>
 
-#include "engine/backends/cpu/kernel_table.h"
+#include "engine/backends/cpu/kernels/kernel_table.h"
 
 namespace twinfer::engine {
 

@@ -6,7 +6,7 @@
 #include <new>
 #include <utility>
 
-#include "tests/engine/running.h"
+#include "tests/engine/support/running.h"
 
 namespace {
 

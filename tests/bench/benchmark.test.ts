@@ -8,7 +8,7 @@ import { drawChart } from '../../bench/report/chart.ts';
 import { markdownOf } from '../../bench/report/markdown.ts';
 import { isRace, mergeResults, readResults } from '../../bench/report/results.ts';
 import { alternate } from '../../bench/turns.ts';
-import { floats } from '../web/models.ts';
+import { floats } from '../web/support/models.ts';
 
 const output = (...values: number[]) => ({ y: floats(values) });
 

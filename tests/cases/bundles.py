@@ -6,9 +6,8 @@ Every name in a bundle begins with the name of the case that it came from.
 from collections import defaultdict
 
 import onnx
-from onnx import helper
-
 from case import Case, Sample
+from onnx import helper
 
 
 def _declared_opset(model: onnx.ModelProto) -> int:

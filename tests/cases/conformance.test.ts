@@ -1,16 +1,16 @@
-// Each case gives the right values. tests/equality carries that over to the other targets.
+// Each case gives the right values. tests/targets/equality carries that over to the other targets.
 import { afterAll, describe, expect, test } from 'vitest';
 
-import { cliTarget, NATIVE_CLI } from '../equality/targets/cli.ts';
-import { nodeTarget } from '../equality/targets/node.ts';
+import { cliTarget, NATIVE_CLI } from '../targets/equality/runners/cli.ts';
+import { nodeTarget } from '../targets/equality/runners/node.ts';
 import {
   runSamples,
   type Arithmetic,
   type Backend,
   type Target,
-} from '../equality/targets/target.ts';
-import { generatedCases, readJson, readTensors } from './case_folder.ts';
-import { findError, findStrayNan, type Tolerance } from './closeness.ts';
+} from '../targets/equality/runners/target.ts';
+import { generatedCases, readJson, readTensors } from '../../harness/case_folder.ts';
+import { findError, findStrayNan, type Tolerance } from '../../harness/closeness.ts';
 
 const native = cliTarget({ name: 'native', cli: NATIVE_CLI });
 const node = nodeTarget('Node', process.execPath, ['unfused']);

@@ -2,14 +2,16 @@
 # Writes the small test cases to build/cases, unless they are up to date.
 set -euo pipefail
 source "$(dirname "$0")/../../tools/setup.sh"
-cd "$TWINFER_ROOT/tests/cases"
+cd "$TWINFER_ROOT"
 
 cases=$TWINFER_ROOT/build/cases
-digest=$(cat ./*.py families/*.py requirements.txt onnx_exceptions.json | cksum)
+digest=$(find harness/graphs tests/cases tests/engine -name '*.py' -o -name requirements.txt \
+  -o -name onnx_exceptions.json | sort | xargs cat | cksum)
 [[ -e $cases/.complete && $(<"$cases/.complete") == "$digest" ]] && exit
 
-venv=$(python_venv "$PWD/requirements.txt")
+venv=$(python_venv "$PWD/harness/graphs/requirements.txt")
 announce "Generating the test cases"
 rm -rf "$cases"
-ORT_DISABLE_TELEMETRY=1 "$venv/bin/python" -B generate_cases.py "$cases"
+ORT_DISABLE_TELEMETRY=1 PYTHONPATH=harness/graphs:tests \
+  "$venv/bin/python" -B tests/cases/generate_cases.py "$cases"
 echo "$digest" >"$cases/.complete"

@@ -5,10 +5,10 @@ from collections.abc import Iterator
 from pathlib import Path
 
 import numpy as np
-import onnx
-from onnx import TensorProto, helper, numpy_helper
 
+import onnx
 from case import Case, Sample, Tensors, Tolerance
+from onnx import TensorProto, helper, numpy_helper
 from onnx_suite import SETS
 
 OPSETS = range(7, 28)

@@ -4,8 +4,8 @@ import path from 'node:path';
 
 import { describe, expect, test } from 'vitest';
 
-import { NATIVE_CLI } from '../equality/targets/cli.ts';
-import { CASES_FOLDER, generatedCases } from './case_folder.ts';
+import { NATIVE_CLI } from '../targets/equality/runners/cli.ts';
+import { CASES_FOLDER, generatedCases } from '../../harness/case_folder.ts';
 import exceptions from './onnx_exceptions.json' with { type: 'json' };
 
 const SETS = ['node', 'simple'];
@@ -45,6 +45,8 @@ test('docs/operators.md is current; `npx vitest run tests/cases/onnx_suite -u` w
   await expect(`# Operators
 
 <!-- tests/cases/onnx_suite.test.ts writes this page from the engine's own list. -->
+
+Look here to see whether twinfer can run a model.
 
 twinfer reads ONNX's opsets 7 to 27, with each operator's older forms, and inlines a model's own
 functions. \`twinfer info MODEL --nodes\` lists all that a model needs and twinfer lacks.

@@ -5,7 +5,7 @@ import path from 'node:path';
 import { beforeAll, expect, test } from 'vitest';
 
 import { AppFolder, CHECKOUT } from '../hosts/app_folder.ts';
-import { SUM_AND_PRODUCT } from '../web/models.ts';
+import { SUM_AND_PRODUCT } from '../web/support/models.ts';
 import { applyAlias } from './alias.ts';
 
 const PROGRAM = `

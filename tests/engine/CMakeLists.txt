@@ -1,12 +1,12 @@
-file(GLOB sources CONFIGURE_DEPENDS *.cc)
+file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cc ../targets/*.cc)
 # WebAssembly has one thread, and one floating-point mode.
 if(EMSCRIPTEN)
   list(FILTER sources EXCLUDE REGEX "_native_test[.]cc$")
 endif()
 
 # What builds and runs small models, which other test programs use too.
-list(FILTER sources EXCLUDE REGEX "/(array|model|running)[.]cc$")
-add_library(engine_test_models STATIC array.cc model.cc running.cc)
+list(FILTER sources EXCLUDE REGEX "/support/(array|model|running)[.]cc$")
+add_library(engine_test_models STATIC support/array.cc support/model.cc support/running.cc)
 target_link_libraries(engine_test_models PUBLIC twinfer twinfer_onnx_proto twinfer_test_options)
 
 add_executable(engine_tests ${sources})

@@ -5,8 +5,8 @@ import type { Browser, Page } from 'playwright-core';
 import { createServer, type ViteDevServer } from 'vite';
 import { afterAll, beforeAll, expect, onTestFinished } from 'vitest';
 
-import { launchChromium } from '../web/chromium.ts';
-import { scratchFolder } from '../web/scratch_folder.ts';
+import { launchChromium } from '../../harness/chromium.ts';
+import { scratchFolder } from '../web/support/scratch_folder.ts';
 
 /** Gives a function that opens a page. An uncaught error or another host then fails the test. */
 export function serveExample(name: string): () => Promise<Page> {

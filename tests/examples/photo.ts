@@ -1,6 +1,6 @@
 import type { Page } from 'playwright-core';
 
-import { fetchedModel, sampleInputs } from '../models/fetched_models.ts';
+import { fetchedModel, sampleInputs } from '../../harness/fetched_models.ts';
 
 /** The cup of espresso that ResNet-18 is tested on, as a PNG file between two black margins. */
 export async function espressoPhoto(page: Page) {

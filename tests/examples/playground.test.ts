@@ -5,10 +5,10 @@ import { zipSync } from 'fflate';
 import type { Page } from 'playwright-core';
 import { describe, expect } from 'vitest';
 
-import { buildModel } from '../cases/onnx_builder.ts';
-import { test, type Workspace } from '../cli/cli.ts';
-import { fetchedModel } from '../models/fetched_models.ts';
-import { SPLIT, splitModel } from '../web/split_model.ts';
+import { buildModel } from '../../harness/onnx_builder.ts';
+import { test, type Workspace } from '../native/cli/cli.ts';
+import { fetchedModel } from '../../harness/fetched_models.ts';
+import { SPLIT, splitModel } from '../web/support/split_model.ts';
 import { serveExample } from './example_page.ts';
 import { espressoPhoto } from './photo.ts';
 

@@ -4,8 +4,8 @@ import path from 'node:path';
 
 import { describe, expect, test } from 'vitest';
 
-import { MODELS_FOLDER } from '../models/fetched_models.ts';
-import { scratchFolder } from '../web/scratch_folder.ts';
+import { MODELS_FOLDER } from '../../harness/fetched_models.ts';
+import { scratchFolder } from '../web/support/scratch_folder.ts';
 
 const NOTES = 'examples/semantic_search/notes.txt';
 

@@ -5,9 +5,9 @@
 #include <cstdlib>
 
 #include "engine/api/experimental/conformance.h"
-#include "native/formats/exif.h"
-#include "native/formats/labels.h"
-#include "native/formats/tensor_file.h"
+#include "native/io/formats/exif.h"
+#include "native/io/formats/labels.h"
+#include "native/io/formats/tensor_file.h"
 #include "tests/fuzz/exercise.h"
 
 using namespace twinfer;        // NOLINT(google-build-using-namespace)

@@ -1,7 +1,7 @@
 import { spawn } from 'node:child_process';
 import { once } from 'node:events';
 
-import type { Server } from '../web/server.ts';
+import type { Server } from '../../harness/server.ts';
 import { USER_ENVIRONMENT } from './app_folder.ts';
 
 /** Runs a command that prints its address once it is listening. */

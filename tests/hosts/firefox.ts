@@ -6,8 +6,8 @@ import { mkdtemp, rm, writeFile } from 'node:fs/promises';
 import { tmpdir } from 'node:os';
 import path from 'node:path';
 
-import { findProgram } from '../web/programs.ts';
-import type { Documents, Server } from '../web/server.ts';
+import { findProgram } from '../../harness/programs.ts';
+import type { Documents, Server } from '../../harness/server.ts';
 import { startDeadEndProxy } from './dead_end_proxy.ts';
 import { POLLING_PAGE, PollingPage } from './polling_page.ts';
 

@@ -3,8 +3,8 @@ import { pathToFileURL } from 'node:url';
 
 import { beforeAll, describe, expect, test } from 'vitest';
 
-import { ROUNDING } from '../web/models.ts';
-import { modernNode } from '../web/modern_node.ts';
+import { ROUNDING } from '../web/support/models.ts';
+import { modernNode } from '../web/support/modern_node.ts';
 import { AppFolder, CHECKOUT } from './app_folder.ts';
 import { PRODUCT } from './product.ts';
 

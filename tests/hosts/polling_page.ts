@@ -4,7 +4,7 @@ import { EventEmitter, once } from 'node:events';
 import type { IncomingMessage, ServerResponse } from 'node:http';
 import { json } from 'node:stream/consumers';
 
-import { pageWithScript, type Documents } from '../web/server.ts';
+import { pageWithScript, type Documents } from '../../harness/server.ts';
 
 export const POLLING_PAGE = '/polling/index.html';
 

@@ -1,6 +1,6 @@
 // A matrix product that is large enough to be shared among threads, and exact in any arithmetic.
-import { buildModel } from '../cases/onnx_builder.ts';
-import { floats } from '../web/models.ts';
+import { buildModel } from '../../harness/onnx_builder.ts';
+import { floats } from '../web/support/models.ts';
 
 const [ROWS, DEPTH, COLUMNS] = [96, 256, 192];
 

@@ -2,7 +2,7 @@
 import path from 'node:path';
 import { fileURLToPath } from 'node:url';
 
-import { callSetup } from '../web/setup_script.ts';
+import { callSetup } from '../../harness/setup_script.ts';
 
 export function toolCommand(name: string): string {
   const manifest = fileURLToPath(new URL('./tools', import.meta.url));

@@ -4,12 +4,12 @@ import { mkdirSync } from 'node:fs';
 import type { Browser, Page } from 'playwright-core';
 import { afterAll, beforeAll, describe, expect, test } from 'vitest';
 
-import { launchChromium } from '../web/chromium.ts';
-import type { Server } from '../web/server.ts';
+import { launchChromium } from '../../harness/chromium.ts';
+import type { Server } from '../../harness/server.ts';
 import type { Outcome, Task } from './app/inference.ts';
 import type { Place } from './app/page.ts';
 import { AppFolder } from './app_folder.ts';
-import { ISOLATION_HEADERS } from './headers.ts';
+import { ISOLATION_HEADERS } from '../../harness/headers.ts';
 import { PRODUCT } from './product.ts';
 import { watchPage } from './watched_page.ts';
 

@@ -6,7 +6,7 @@ import { fileURLToPath } from 'node:url';
 
 import { beforeAll, describe, expect, test } from 'vitest';
 
-import { scratchFolder } from '../web/scratch_folder.ts';
+import { scratchFolder } from '../web/support/scratch_folder.ts';
 
 const root = fileURLToPath(new URL('../..', import.meta.url));
 const digits = path.join(root, 'examples/digits/digits.onnx');

@@ -7,10 +7,10 @@ import { fileURLToPath } from 'node:url';
 import { beforeAll, describe, expect, test } from 'vitest';
 
 import manifest from '../../package.json' with { type: 'json' };
-import { buildModel } from '../cases/onnx_builder.ts';
-import { CLI, FILES } from '../cli/cli.ts';
-import { copying } from '../cli/models.ts';
-import { scratchFolder } from '../web/scratch_folder.ts';
+import { buildModel } from '../../harness/onnx_builder.ts';
+import { CLI, FILES } from '../native/cli/cli.ts';
+import { copying } from '../native/cli/models.ts';
+import { scratchFolder } from '../web/support/scratch_folder.ts';
 
 const build = fileURLToPath(new URL('../../build/aarch64', import.meta.url));
 const scratch = scratchFolder();

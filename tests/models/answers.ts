@@ -5,9 +5,9 @@ import {
   type Case,
   type Sample,
   type Tensors,
-} from '../cases/case_folder.ts';
-import type { PlainTensor } from '../cases/npy.ts';
-import { indexOfLargest, named, only } from './tensors.ts';
+} from '../../harness/case_folder.ts';
+import type { PlainTensor } from '../../harness/npy.ts';
+import { indexOfLargest, named, only } from '../../harness/tensors.ts';
 
 export type AnswerReader = (outputs: Tensors, model: Case, sample: Sample) => string[];
 

@@ -1,6 +1,6 @@
 // Measures of how near one signal is to another.
-import { valuesOf } from '../cases/closeness.ts';
-import type { PlainTensor } from '../cases/npy.ts';
+import { valuesOf } from '../../harness/closeness.ts';
+import type { PlainTensor } from '../../harness/npy.ts';
 
 const WINDOW = 1024;
 const HOP = 256;

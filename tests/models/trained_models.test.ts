@@ -1,16 +1,16 @@
 // Trained models give right answers on real inputs, with the same bits on every target.
 import { describe, expect, test } from 'vitest';
 
-import { readJson, readTensors, type Case } from '../cases/case_folder.ts';
-import { findError } from '../cases/closeness.ts';
-import { Baselines } from '../equality/baselines.ts';
-import { describeTargets } from '../equality/describe_targets.ts';
-import { finish } from '../equality/mismatch.ts';
-import { allTargets } from '../equality/targets/all_targets.ts';
-import type { Arithmetic, SampleResult, Target } from '../equality/targets/target.ts';
+import { readJson, readTensors, type Case } from '../../harness/case_folder.ts';
+import { findError } from '../../harness/closeness.ts';
+import { Baselines } from '../targets/equality/baselines.ts';
+import { describeTargets } from '../targets/equality/describe_targets.ts';
+import { finish } from '../targets/equality/mismatch.ts';
+import { allTargets } from '../targets/equality/runners/all_targets.ts';
+import type { Arithmetic, SampleResult, Target } from '../targets/equality/runners/target.ts';
 import { MODELS, type Expectations } from './catalog.ts';
-import { fetchedModel, MODELS_FOLDER } from './fetched_models.ts';
-import { named } from './tensors.ts';
+import { fetchedModel, MODELS_FOLDER } from '../../harness/fetched_models.ts';
+import { named } from '../../harness/tensors.ts';
 
 const { TWINFER_FULL, TWINFER_EXHAUSTIVE } = process.env;
 

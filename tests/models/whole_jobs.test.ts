@@ -1,16 +1,23 @@
 // The npm package does whole jobs, in which one run's outputs make the next one's inputs.
 import { describe, expect, test } from 'vitest';
 
-import { readTensors } from '../cases/case_folder.ts';
-import { findError } from '../cases/closeness.ts';
-import { fetchedModel, jobJson, jobModel, jobTensor, sampleInputs } from './fetched_models.ts';
-import { decodeGreedily, type Decoding } from './jobs/greedy_decoding.ts';
+import { readTensors } from '../../harness/case_folder.ts';
+import { findError } from '../../harness/closeness.ts';
+import {
+  fetchedModel,
+  jobJson,
+  jobModel,
+  jobTensor,
+  sampleInputs,
+  type Decoding,
+} from '../../harness/fetched_models.ts';
+import { decodeGreedily } from './jobs/greedy_decoding.ts';
 import { openModel } from './jobs/open_model.ts';
 import { readPage } from './jobs/page_reading.ts';
 import { findSpeech, type Span } from './jobs/speech_detection.ts';
 import { transcribe } from './jobs/transcription.ts';
 import { decibels, energy, numbersOf, spectrogram } from './signals.ts';
-import { floats, integers, named, only } from './tensors.ts';
+import { floats, integers, named, only } from '../../harness/tensors.ts';
 
 /** How much quiet a recording may have before and after its sentence. */
 const QUIET_SECONDS = 0.5;

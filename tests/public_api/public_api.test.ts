@@ -5,7 +5,7 @@ import { fileURLToPath } from 'node:url';
 
 import { expect, test } from 'vitest';
 
-import { CLI } from '../cli/cli.ts';
+import { CLI } from '../native/cli/cli.ts';
 import { declarationsOf } from './declarations.ts';
 import { typesOf } from './types.ts';
 

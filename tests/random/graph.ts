@@ -1,7 +1,11 @@
 // A model while it grows. It knows each value's shape in the one sample that it will be run on.
-import type { Tensors } from '../cases/case_folder.ts';
-import type { PlainTensor } from '../cases/npy.ts';
-import type { ModelDescription, NodeDescription, ValueDescription } from '../cases/onnx_builder.ts';
+import type { Tensors } from '../../harness/case_folder.ts';
+import type { PlainTensor } from '../../harness/npy.ts';
+import type {
+  ModelDescription,
+  NodeDescription,
+  ValueDescription,
+} from '../../harness/onnx_builder.ts';
 import type { Random } from './random.ts';
 
 export type Shape = readonly number[];

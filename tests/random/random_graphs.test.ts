@@ -5,13 +5,13 @@ import { fileURLToPath } from 'node:url';
 
 import { afterAll, expect, test } from 'vitest';
 
-import { readCase, type Case, type Tensors } from '../cases/case_folder.ts';
-import { findError } from '../cases/closeness.ts';
-import { writeNpy } from '../cases/npy.ts';
-import { buildModel } from '../cases/onnx_builder.ts';
-import { cliTarget, NATIVE_CLI } from '../equality/targets/cli.ts';
-import { nodeTarget } from '../equality/targets/node.ts';
-import { runSamples, type Backend, type Target } from '../equality/targets/target.ts';
+import { readCase, type Case, type Tensors } from '../../harness/case_folder.ts';
+import { findError } from '../../harness/closeness.ts';
+import { writeNpy } from '../../harness/npy.ts';
+import { buildModel } from '../../harness/onnx_builder.ts';
+import { cliTarget, NATIVE_CLI } from '../targets/equality/runners/cli.ts';
+import { nodeTarget } from '../targets/equality/runners/node.ts';
+import { runSamples, type Backend, type Target } from '../targets/equality/runners/target.ts';
 import type { Graph } from './graph.ts';
 import { randomGraph } from './random_graph.ts';
 

@@ -7,10 +7,10 @@ import type * as Ort from 'onnxruntime-web';
 import * as main from 'twinfer';
 import { afterEach, describe, expect, test, vi } from 'vitest';
 
-import { freshPackage } from './fresh_package.ts';
-import { FEEDS, SUM, SUM_AND_PRODUCT } from './models.ts';
-import { runScript } from './node_script.ts';
-import { scratchFolder } from './scratch_folder.ts';
+import { freshPackage } from './support/fresh_package.ts';
+import { FEEDS, SUM, SUM_AND_PRODUCT } from './support/models.ts';
+import { runScript } from './support/node_script.ts';
+import { scratchFolder } from './support/scratch_folder.ts';
 
 const CPU_WARNING = /^twinfer: models run on the CPU, in WebAssembly.*\n$/;
 

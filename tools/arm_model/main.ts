@@ -132,7 +132,7 @@ const mca = join(llvm, 'llvm-mca');
 
 const rows = KERNELS.flatMap((kernel) => {
   const { target } = kernel;
-  const object = join(build, `targets/CMakeFiles/twinfer_${target}.dir/${target}/kernels.cc.o`);
+  const object = join(build, `targets/CMakeFiles/twinfer_${target}.dir/arm/${target}/kernels.cc.o`);
   const loop = findLoop(kernel, disassemble(join(llvm, 'llvm-objdump'), object));
   const lines = loop.map(({ mnemonic, operands }) => `${mnemonic} ${operands}`);
   return kernel.cores.map((core) => {
@@ -151,5 +151,5 @@ const rows = KERNELS.flatMap((kernel) => {
     };
   });
 });
-console.log('Modelled by llvm-mca, with all data in the first cache. Not measured on hardware.');
+console.log('Modelled by llvm-mca, with all data in the L1 cache. Not measured on hardware.');
 console.table(rows);

@@ -1,8 +1,8 @@
 """Models that onnxruntime's tool has converted to float16, with their float32 selves' outputs."""
 
-import onnx
 from onnxruntime.transformers.float16 import convert_float_to_float16
 
+import onnx
 from model_folder import Onnxruntime, Sample, Tensors, TrainedModel
 
 

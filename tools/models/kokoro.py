@@ -4,8 +4,8 @@ import json
 from functools import partial
 
 import numpy as np
-import onnx
 
+import onnx
 from downloads import Downloads, HubFile, NpmPackage
 from model_folder import Onnxruntime, Sample, Tensors, TrainedModel
 

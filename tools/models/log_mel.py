@@ -1,8 +1,9 @@
 """Whisper's input features as a model, so that both engines can start from the sound itself."""
 
 import numpy as np
-import onnx
 from numpy.typing import NDArray
+
+import onnx
 from onnx import numpy_helper
 
 RATE = 16000

@@ -8,13 +8,13 @@ import json
 from typing import Any
 
 import numpy as np
-import onnx
 import skimage.data
-from onnx import helper, numpy_helper
 from safetensors.numpy import load_file
 
+import onnx
 from downloads import Downloads, HubFile
 from model_folder import Sample, Tensors, TrainedModel
+from onnx import helper, numpy_helper
 from pictures import fitted, imagenet_planes
 
 RESNET18 = HubFile(

@@ -9,15 +9,15 @@ from functools import partial
 from typing import Any
 
 import numpy as np
-import onnx
 from numpy.typing import NDArray
-from onnx import TensorProto, helper, numpy_helper
 from safetensors.numpy import load_file
 from tokenizers import Tokenizer
 
+import onnx
 from downloads import Downloads, HubFile
 from greedy_decoding import HEAD_SIZE, PAST, decode_greedily
 from model_folder import Onnxruntime, Sample, Tensors, TrainedModel
+from onnx import TensorProto, helper, numpy_helper
 
 _file = partial(
     HubFile, "HuggingFaceTB/SmolLM2-135M-Instruct", "12fd25f77366fa6b3b4b768ec3050bf629380bac"

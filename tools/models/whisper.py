@@ -3,9 +3,9 @@
 from functools import partial
 
 import numpy as np
-import onnx
 from tokenizers import Tokenizer
 
+import onnx
 from downloads import Downloads, HubFile
 from greedy_decoding import decode_greedily, token_texts
 from log_mel import log_mel_model

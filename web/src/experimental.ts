@@ -1,10 +1,10 @@
 // The entry "twinfer/experimental". It may change in any release.
-import type { InferenceSession } from './inference_session.ts';
-import { INSTRUCTION_SET, RUN_TRACED, type TracedRun } from './trace.ts';
+import type { InferenceSession } from './api/inference_session.ts';
+import { INSTRUCTION_SET, RUN_TRACED, type TracedRun } from './core/trace.ts';
 
 export { memoryPlan, outline } from './quantizer/inspect.ts';
 export type { MemoryPlan, ModelOutline } from './quantizer/types.ts';
-export type { TracedRun, TracedStep } from './trace.ts';
+export type { TracedRun, TracedStep } from './core/trace.ts';
 
 /** Does what `session.run` does, with the same bits, and reports each step. */
 export function runTraced(

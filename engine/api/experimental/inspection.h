@@ -87,4 +87,7 @@ using StepObserver = std::function<void(const InspectedStep&, std::span<const St
 RunInspection inspect_run(const Session& session, Bindings& bindings,
                           const StepObserver& observer = {});
 
+/// The time that all the session's runs have spent on planning for new shapes.
+double planning_milliseconds(const Session& session);
+
 }  // namespace twinfer::experimental

@@ -26,7 +26,7 @@ struct Peak {
 };
 
 /// Times the matrix kernels of a session's instruction set and arithmetic, on all its threads at
-/// once, with their operands in the first cache. It takes about a tenth of a second.
+/// once, with their operands in the L1 cache. It takes about a tenth of a second.
 Peak measure_peak(const Session& session);
 
 }  // namespace twinfer::experimental

@@ -6,18 +6,16 @@
 
 namespace twinfer::experimental {
 
-/// Gives a file of external data that SessionOptions::external_files lacks, or throws.
-using OpenExternal = std::function<ExternalFile(const std::string& location)>;
+using engine::ByteSource;
 
-/// Loads a model of `size` bytes piece by piece, so that the engine's memory never holds the whole
-/// file. `read` is not called after this returns.
-Session load_streaming(const Runtime& runtime, std::uint64_t size, const ReadBytes& read,
-                       const SessionOptions& options = {}, const OpenExternal& open_external = {});
+/// Loads a model piece by piece, so that the engine's memory never holds the whole file. It is not
+/// read after this returns.
+Session load_streaming(const Runtime& runtime, const ByteSource& model,
+                       const SessionOptions& options = {});
 
 /// The same for a model to be quantized.
-Quantizer quantizer_streaming(const Runtime& runtime, std::uint64_t size, const ReadBytes& read,
-                              const SessionOptions& options = {},
-                              const OpenExternal& open_external = {});
+Quantizer quantizer_streaming(const Runtime& runtime, const ByteSource& model,
+                              const SessionOptions& options = {});
 
 /// A run that its caller drives a slice at a time, so that an event loop can turn in between.
 /// Destroying it before it has ended cancels it, and leaves the bindings as a failure does.

@@ -9,7 +9,8 @@ namespace {
 constexpr uint64_t kOperationsPerThread = 200'000;
 /// Under a time limit, the clock is read after about so many operations.
 constexpr uint64_t kOperationsPerRound = uint64_t{1} << 26;
-/// And tasks longer than this run on the calling thread, where they can be stopped part-way.
+/// Under a time limit, a task with more operations than this runs on the calling thread, where it
+/// can be stopped part-way.
 constexpr uint64_t kLongestSharedTask = uint64_t{1} << 32;
 
 }  // namespace
@@ -36,7 +37,7 @@ void Cpu::for_each_in_time(size_t count, Task task) const {
           : round_up(static_cast<size_t>(kOperationsPerRound / each) + 1, threads_);
   for (size_t first = 0; first < count; first += round) {
     const size_t tasks = std::min(round, count - first);
-    spend(tasks * each);
+    count_work(tasks * each);
     if (tasks == 1) {
       task(first, 0);
       continue;

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "engine/backends/backend.h"
-#include "engine/backends/cpu/quantized_kernel_table.h"
+#include "engine/backends/cpu/kernels/quantized_kernel_table.h"
 
 namespace twinfer::engine {
 
@@ -10,7 +10,7 @@ namespace twinfer::engine {
 class Cpu {
  public:
   Cpu(const InstructionSet& set, const KernelTable& kernels, GraphContext& context)
-      : set_(&set), kernels_(&kernels), context_(&context), threads_(context.config.threads) {}
+      : set_(&set), kernels_(&kernels), context_(&context), threads_(context.threads()) {}
 
   [[nodiscard]] const KernelTable& kernels() const { return *kernels_; }
   [[nodiscard]] const QuantizedKernels& quantized() const { return *set_->quantized; }
@@ -18,7 +18,7 @@ class Cpu {
   [[nodiscard]] GraphContext& context() const { return *context_; }
   [[nodiscard]] size_t threads() const { return threads_; }
 
-  /// With only as many threads as pay for themselves on this many multiply-adds, or their like.
+  /// A copy with fewer threads, if so many multiply-adds are too few to be worth them all.
   [[nodiscard]] Cpu for_work(uint64_t operations) const;
   [[nodiscard]] Cpu alone() const { return for_work(0); }
 
@@ -47,11 +47,12 @@ inline constexpr uint64_t kOperationsPerElement = 16;
 /// In a depthwise convolution each multiply-add needs a load of its own, and takes this many times
 /// longer.
 inline constexpr uint64_t kOperationsPerTap = 3;
-/// With this many, a thread that falls behind keeps the others waiting only briefly.
+/// With this many tasks for each thread, a slow thread keeps the others waiting only briefly.
 inline constexpr size_t kTasksPerThread = 4;
 inline constexpr size_t kCacheLine = 64;
 
-/// Lays buffers out one after another. Without memory, it only adds up their sizes.
+/// Divides scratch memory into buffers, one after another. Given no memory, it only adds up their
+/// sizes.
 class Scratch {
  public:
   explicit Scratch(std::byte* memory = nullptr) : memory_(memory) {}

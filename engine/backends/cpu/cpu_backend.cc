@@ -1,7 +1,7 @@
 #include "engine/backends/cpu/cpu_backend.h"
 
 #include "engine/backends/cpu/layers.h"
-#include "engine/passes/passes.h"
+#include "engine/backends/cpu/passes/passes.h"
 
 namespace twinfer::engine {
 namespace {
@@ -49,24 +49,24 @@ class CpuContext final : public BackendContext {
 class CpuBackend final : public Backend {
  public:
   explicit CpuBackend(std::span<const InstructionSet* const> instruction_sets)
-      : instruction_sets_(instruction_sets) {}
+      : instruction_sets_(instruction_sets.begin(), instruction_sets.end()) {}
 
   [[nodiscard]] std::string_view name() const override { return "cpu"; }
   [[nodiscard]] bool takes_fused_nodes() const override { return true; }
 
   [[nodiscard]] std::unique_ptr<BackendContext> set_up(GraphContext& graph) const override {
     const InstructionSet& set =
-        find_instruction_set(instruction_sets_, graph.config.instruction_set);
-    if (graph.config.reproducible && !set.unfused) {
+        find_instruction_set(instruction_sets_, graph.options.instruction_set);
+    if (graph.options.reproducible && !set.unfused) {
       decline({"instruction set ", Quoted{set.name}, " cannot give reproducible results"});
     }
-    const bool fuses = set.fused && !graph.config.reproducible;
+    const bool fuses = set.fused && !graph.options.reproducible;
     graph.arithmetic = fuses ? Arithmetic::fused : Arithmetic::unfused;
     return std::make_unique<CpuContext>(Cpu(set, fuses ? *set.fused : *set.unfused, graph));
   }
 
  private:
-  std::span<const InstructionSet* const> instruction_sets_;
+  std::vector<const InstructionSet*> instruction_sets_;
 };
 
 }  // namespace

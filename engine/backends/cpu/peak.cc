@@ -4,7 +4,7 @@
 namespace twinfer::engine {
 namespace {
 
-constexpr size_t kPanelBytes = 16384;  // Half of the smallest first cache.
+constexpr size_t kPanelBytes = 16384;  // Half of the smallest L1 cache.
 constexpr size_t kTiles = 16;
 constexpr size_t kApart = 1024;  // The elements from one thread's output to the next's.
 constexpr double kRoundMilliseconds = 4;
@@ -13,7 +13,7 @@ constexpr int kRounds = 12;
 /// `call` does so many multiply-adds. The best round is the one that nothing disturbed.
 double best_rate(const GraphContext& context, size_t multiply_adds,
                  FunctionRef<void(size_t thread)> call) {
-  const size_t threads = context.config.threads;
+  const size_t threads = context.threads();
   size_t calls = 1;
   double best = 0;
   for (int round = 0; round < kRounds;) {
@@ -47,7 +47,7 @@ double measure_peak(const KernelTable& kernels, const GraphContext& context) {
   const size_t depth = kPanelBytes / sizeof(float) / columns;
   const Tensor weights = zeros_of<float>(context, depth * columns);
   const Tensor row = zeros_of<float>(context, depth);
-  const Tensor out = zeros_of<float>(context, context.config.threads * kApart);
+  const Tensor out = zeros_of<float>(context, context.threads() * kApart);
   const std::vector<const float*> pointers(rows, row.as<float>());
   return best_rate(context, rows * depth * columns, [&](size_t thread) {
     kernels.gemm[kernels.tile_rows - 1][kernels.tile_vectors - 1](
@@ -69,7 +69,7 @@ double measure_peak(const IntegerProducts& products, const GraphContext& context
   const Tensor weights = zeros_of<int8_t>(context, depth * columns);
   const Tensor group = zeros_of<uint16_t>(context, products.row_group * depth + kPackingSlack);
   const Tensor initial = zeros_of<int32_t>(context, columns);
-  const Tensor out = zeros_of<int32_t>(context, context.config.threads * kApart);
+  const Tensor out = zeros_of<int32_t>(context, context.threads() * kApart);
   return best_rate(context, rows * depth * columns, [&](size_t thread) {
     products.gemm[products.tile_groups - 1][products.tile_vectors - 1](
         {.tiles = kTiles,

@@ -1,6 +1,6 @@
 #include "engine/backends/cpu/per_channel.h"
 
-#include "engine/backends/cpu/kernel_table.h"
+#include "engine/backends/cpu/kernels/kernel_table.h"
 #include "engine/core/conversion.h"
 
 namespace twinfer::engine {

@@ -38,7 +38,7 @@ class ReferenceContext final : public BackendContext {
 
   Offer configure(const Node& node) override {
     if (!node.op->run && !node.op->produce)
-      return {nullptr, "this form has no plain implementation"};
+      return {nullptr, "this form has no reference implementation"};
     return {std::make_unique<PlainLayer>(node, allocator_)};
   }
 

@@ -1,19 +1,12 @@
 // Greedy decoding, for decoders with a key-value cache as Optimum exports them.
-import type { Tensors } from '../../cases/case_folder.ts';
-import { floats, indexOfLargest, integers, named } from '../tensors.ts';
+import type { Tensors } from '../../../harness/case_folder.ts';
+import type { Decoding } from '../../../harness/fetched_models.ts';
+import { floats, indexOfLargest, integers, named } from '../../../harness/tensors.ts';
 import type { OpenModel } from './open_model.ts';
 
 const PAST = 'past_key_values.';
 
 /** A decoder's job/decoding.json. */
-export interface Decoding {
-  prompt: number[];
-  endToken: number;
-  limit: number;
-  emptyCacheShape: number[];
-  /** onnxruntime's. */
-  tokens: number[];
-}
 
 /** `otherInputs` takes the number of tokens in the cache, and of new ones. */
 export async function decodeGreedily(

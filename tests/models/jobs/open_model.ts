@@ -1,7 +1,7 @@
 import { InferenceSession, type Tensor } from 'twinfer';
 import { onTestFinished } from 'vitest';
 
-import type { Tensors } from '../../cases/case_folder.ts';
+import type { Tensors } from '../../../harness/case_folder.ts';
 
 export interface OpenModel {
   inputNames: readonly string[];

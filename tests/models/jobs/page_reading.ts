@@ -1,8 +1,8 @@
 // Reads a page with PP-OCR: finds its lines, then recognises each.
-import type { PlainTensor } from '../../cases/npy.ts';
+import type { PlainTensor } from '../../../harness/npy.ts';
 import { recognizedText } from '../answers.ts';
-import { fetchedModel } from '../fetched_models.ts';
-import { floats, only } from '../tensors.ts';
+import { fetchedModel } from '../../../harness/fetched_models.ts';
+import { floats, only } from '../../../harness/tensors.ts';
 import { openModel } from './open_model.ts';
 import { findLines, type Strip } from './text_lines.ts';
 

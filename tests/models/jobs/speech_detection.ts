@@ -1,7 +1,7 @@
 // Finds speech with Silero VAD, a frame at a time.
-import type { Case } from '../../cases/case_folder.ts';
-import { jobJson, jobTensor, sampleInputs } from '../fetched_models.ts';
-import { floats, named } from '../tensors.ts';
+import type { Case } from '../../../harness/case_folder.ts';
+import { jobJson, jobTensor, sampleInputs } from '../../../harness/fetched_models.ts';
+import { floats, named } from '../../../harness/tensors.ts';
 import { openModel } from './open_model.ts';
 
 const THRESHOLD = 0.5;

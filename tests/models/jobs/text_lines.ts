@@ -1,5 +1,5 @@
 // Turns a text detector's map into straight strips, one for each line of text.
-import type { PlainTensor } from '../../cases/npy.ts';
+import type { PlainTensor } from '../../../harness/npy.ts';
 
 const THRESHOLD = 0.3;
 /** The map marks only the core of a line. This is how far the line goes beyond it, in cores. */

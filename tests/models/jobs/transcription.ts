@@ -1,8 +1,8 @@
 // Speech to text with Whisper.
-import { readJson } from '../../cases/case_folder.ts';
-import { fetchedModel, jobJson, jobModel } from '../fetched_models.ts';
-import { floats, only } from '../tensors.ts';
-import { decodeGreedily, type Decoding } from './greedy_decoding.ts';
+import { readJson } from '../../../harness/case_folder.ts';
+import { fetchedModel, jobJson, jobModel, type Decoding } from '../../../harness/fetched_models.ts';
+import { floats, only } from '../../../harness/tensors.ts';
+import { decodeGreedily } from './greedy_decoding.ts';
 import { openModel } from './open_model.ts';
 
 export interface Transcription {

@@ -2,23 +2,23 @@
 // session, an abort need not wait for it, and its memory returns to the system.
 import { quantizerScript } from '#host';
 
-import { WorkerLink, type Link } from '../channel.ts';
-import { codeOfFailure, compile, forgetCompiled } from '../compiled_modules.ts';
-import { readModelArguments } from '../create_arguments.ts';
-import { errorAt } from '../errors.ts';
-import { watched, type LoadWatch } from '../load_watch.ts';
-import { fetchFiles } from '../model_fetch.ts';
-import type { ModelFiles } from '../model_files.ts';
-import { warnOfUnknown } from '../options.ts';
-import type { Workshop } from './workshop.ts';
+import { WorkerLink, type Link } from '../worker/link.ts';
+import { codeOfFailure, compile, forgetCompiled } from '../wasm/compiled_modules.ts';
+import { readModelArguments } from '../api/create_arguments.ts';
+import { errorAt } from '../core/errors.ts';
+import { watched, type LoadWatch } from '../client/load_watch.ts';
+import { fetchFiles } from '../client/model_fetch.ts';
+import type { ModelFiles } from '../engine/model_files.ts';
+import { warnOfUnknown } from '../api/options.ts';
+import type { QuantizerService } from './quantizer_service.ts';
 
 export interface Job {
-  link: Link<Workshop>;
+  link: Link<QuantizerService>;
   files: ModelFiles;
   watch: LoadWatch;
 }
 
-async function start(opening: Promise<Link<Workshop>>): Promise<Link<Workshop>> {
+async function start(opening: Promise<Link<QuantizerService>>): Promise<Link<QuantizerService>> {
   const file = new URL('./twinfer-quantizer.wasm', import.meta.url);
   try {
     const [link, module] = await Promise.all([opening, compile(file)]);
@@ -40,7 +40,7 @@ export async function runJob<Result>(
 ): Promise<Result> {
   const request = readModelArguments(model, options);
   warnOfUnknown(`${name} option`, options, ['externalData', 'signal', 'onProgress', ...ownOptions]);
-  let opening: Promise<Link<Workshop>> | undefined;
+  let opening: Promise<Link<QuantizerService>> | undefined;
   try {
     return await watched({ ...request, what: `${name}()` }, async (watch) => {
       opening = WorkerLink.open(quantizerScript());

@@ -1,9 +1,9 @@
 // The caller's side of calibrating and quantizing. The rest is downloaded at the first call.
-import { errorAt, invalidArgument, kindOf } from '../errors.ts';
-import type { FileType } from '../inference_session.ts';
-import { bytesOfInputs } from '../named_bytes.ts';
-import { readOptions } from '../options.ts';
-import { readFeeds } from '../run_arguments.ts';
+import { errorAt, invalidArgument, kindOf } from '../core/errors.ts';
+import type { FileType } from '../api/inference_session.ts';
+import { bytesOfInputs } from '../api/tensor_bytes.ts';
+import { readOptions } from '../api/options.ts';
+import { readFeeds } from '../api/run_arguments.ts';
 import { runJob, type Job } from './job.ts';
 import { readSettings } from './settings.ts';
 import type {
@@ -36,7 +36,7 @@ async function addSamples({ link, watch }: Job, samples: Samples): Promise<void>
   for await (const feeds of samples) {
     await link.call('addSample', bytesOfSample(feeds, ++loaded));
     watch.report({ stage: 'calibrate', loaded, total } satisfies QuantizeProgress as never);
-    if (watch.isCalledOff()) return;
+    if (watch.isCancelled()) return;
   }
   if (loaded === 0) throw invalidArgument('there are no samples');
 }

@@ -1,5 +1,5 @@
 // Checks the kinds of quantize's options. The engine checks their values.
-import { invalidArgument, kindOf, shown } from '../errors.ts';
+import { invalidArgument, kindOf, shown } from '../core/errors.ts';
 import { CHOICES } from './types.ts';
 import type { QuantizeSettings } from './wasm_module.ts';
 

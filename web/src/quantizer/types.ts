@@ -1,7 +1,7 @@
 // What users of the quantizer's module see.
-import type { InferenceSession } from '../inference_session.ts';
+import type { InferenceSession } from '../api/inference_session.ts';
 
-// Each in the order of its enum in engine/quant/choices.h.
+// Each in the order of its enum in engine/quantize/choices.h.
 export const CHOICES = {
   mode: ['automatic', 'static_int8', 'dynamic_int8', 'weights_4bit'],
   schema: ['asymmetric', 'symmetric', 'symmetric_with_uint8', 'power_of_two'],

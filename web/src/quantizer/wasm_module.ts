@@ -1,5 +1,5 @@
-// What ../../quantizer_bindings.cc gives JavaScript.
-import type { Outcome, WasmBindings, WasmFiles } from '../wasm_module.ts';
+// What web/embind/quantizer.cc gives JavaScript.
+import type { Outcome, WasmBindings, WasmFiles } from '../wasm/wasm_module.ts';
 import type { MemoryPlan, ModelOutline, QuantizationReport } from './types.ts';
 
 /** What is undefined keeps the engine's default. */
@@ -15,10 +15,10 @@ export interface QuantizeSettings {
 }
 
 export interface QuantizerModule {
-  createWorkshop(): Outcome<WasmWorkshop>;
+  createJob(): Outcome<WasmQuantizerJob>;
 }
 
-export interface WasmWorkshop extends Pick<WasmBindings, 'allocateInput'> {
+export interface WasmQuantizerJob extends Pick<WasmBindings, 'allocateInput'> {
   load(files: WasmFiles): Outcome;
   /** Takes the inputs that have been allocated since the last sample. */
   addSample(): Outcome;

@@ -1,7 +1,7 @@
 // The script of the quantizer's worker.
 import { parentPort } from '#host';
 
-import { serve } from '../channel.ts';
-import { Workshop } from './workshop.ts';
+import { serve } from '../worker/link.ts';
+import { QuantizerService } from './quantizer_service.ts';
 
-serve(parentPort(), new Workshop());
+serve(parentPort(), new QuantizerService());

@@ -1,8 +1,8 @@
 // Between rows of bytes and vectors of floats.
 #pragma once
 
+#include "engine/backends/cpu/kernels/quantized_kernel_table.h"
 #include "engine/backends/cpu/kernels/vector.h"
-#include "engine/backends/cpu/quantized_kernel_table.h"
 
 namespace twinfer::engine::kernels {
 

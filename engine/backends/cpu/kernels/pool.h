@@ -5,7 +5,7 @@
 
 namespace twinfer::engine::kernels {
 
-/// `kVectors` vectors from `part` on, side by side so that their chains overlap.
+/// Pools `kVectors` vectors from `part` on at once, so that their dependency chains overlap.
 template <class V, bool kAverages, size_t kVectors, class Part>
 void pool_vectors(const PoolWindow& window, const Part& part) {
   const Float<V> start = kAverages ? Float<V>{} : V::splat(-__builtin_inff());

@@ -36,7 +36,7 @@ template <class V>
   };
   size_t at = 0;
   for (; at + 4 * V::kLanes <= count; at += 4 * V::kLanes) {
-    // Starting again from zero keeps each chain short.
+    // A fresh minimum and maximum for each group keeps the dependency chains short.
     Float<V> low{};
     Float<V> high{};
     for (size_t i = 0; i < 4; ++i) {

@@ -1,4 +1,5 @@
-// What becomes of exact sums, while their block is still in the nearest cache.
+// Rescales the int32 sums of an 8-bit product to floats or bytes, while they are still in the L1
+// cache.
 #pragma once
 
 #include "engine/backends/cpu/kernels/bytes.h"

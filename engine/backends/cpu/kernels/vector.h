@@ -8,7 +8,7 @@
 #include <cstddef>
 #include <cstdint>
 
-#include "engine/backends/cpu/kernel_table.h"
+#include "engine/backends/cpu/kernels/kernel_table.h"
 
 namespace twinfer::engine::kernels {
 

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "engine/backends/cpu/kernels/vector.h"
-#include "engine/backends/cpu/winograd_points.h"
+#include "engine/backends/cpu/kernels/winograd_points.h"
 
 namespace twinfer::engine::kernels {
 

@@ -1,0 +1,83 @@
+#include "engine/backends/cpu/gemm/affine_layer.h"
+
+#include "engine/backends/cpu/layers.h"
+#include "engine/backends/cpu/per_channel.h"
+#include "engine/ops/elementwise/fused_activation.h"
+#include "engine/ops/rules.h"
+
+namespace twinfer::engine {
+namespace {
+
+/// In place, if nothing else holds the weights.
+Tensor scaled(const Tensor& weights, size_t channel_axis, const Value& scale,
+              Allocator& allocator) {
+  const AxisSplit split(weights.shape(), channel_axis, channel_axis + 1);
+  const Tensor factors = per_channel(&scale, 1, ElementType::float32, split.length, allocator);
+  Tensor result = weights.buffer().use_count() == 1
+                      ? weights
+                      : Tensor(allocator, ElementType::float32, weights.shape());
+  const float* from = weights.as<float>();
+  auto* to = result.as<float>();
+  for (size_t outer = 0; outer < split.outer; ++outer) {
+    for (const float factor : std::span(factors.as<float>(), split.length)) {
+      for (size_t i = 0; i < split.inner; ++i) *to++ = *from++ * factor;
+    }
+  }
+  return result;
+}
+
+}  // namespace
+
+AffineLayer::AffineLayer(const Node& node, const Cpu& cpu, size_t channels)
+    : cpu_(cpu),
+      channels_(channels),
+      activation_(fused_activation(node.attributes)),
+      bias_(cpu.context().keep_weight(per_channel(
+          node.input(affine::kBias), 0, ElementType::float32, channels, cpu.context().allocator))) {
+}
+
+void AffineLayer::pack_weights(const Node& node, size_t channel_axis, uint64_t count,
+                               FunctionRef<void(const Tensor&, float*)> fill) {
+  const Value& weights = *node.inputs[affine::kWeights];
+  const Value* scale = node.input(affine::kScale);
+  Allocator& allocator = cpu_.context().allocator;
+  const Tensor packed(allocator, ElementType::float32, Shape{static_cast<int64_t>(count)});
+  fill(scale ? scaled(weights.read(), channel_axis, *scale, allocator) : weights.read(),
+       packed.as<float>());
+  weights_ = cpu_.context().keep_weight(packed);
+}
+
+bool AffineLayer::must_broadcast(const Operands& operands) const {
+  const TensorView residual = operands.input(affine::kResidual);
+  return !residual.shape.empty() &&
+         product_shape(operands.inputs[affine::kInput].shape) != Shape(residual.shape);
+}
+
+size_t AffineLayer::scratch_bytes(const Operands& operands) const {
+  const ShapeView input = operands.inputs[affine::kInput].shape;
+  Scratch scratch;
+  if (must_broadcast(operands)) scratch.take<float>(element_count(product_shape(input)));
+  reserve(input, scratch);
+  return scratch.bytes();
+}
+
+void AffineLayer::run(const Operands& operands, std::byte* memory) const {
+  const TensorView& input = operands.inputs[affine::kInput];
+  const TensorView residual = operands.input(affine::kResidual);
+  const TensorView& output = operands.output();
+
+  Scratch scratch(memory);
+  if (!must_broadcast(operands))
+    return compute(input, epilogue(residual.as<float>()), output.as<float>(), scratch);
+
+  // The residual needs broadcasting, so the product and the epilogue run as separate passes. They
+  // do the same operations in the same order, and so give the same bits.
+  const Shape shape = product_shape(input.shape);
+  auto* product = scratch.take<float>(element_count(shape));
+  compute(input, {epilogue().bias}, product, scratch);
+  broadcast_binary(cpu_, cpu_.kernels().add,
+                   {output.type, shape, reinterpret_cast<std::byte*>(product)}, residual, output);
+  epilogue().all_but_bias(cpu_.kernels(), output.as<float>(), output.size());
+}
+
+}  // namespace twinfer::engine

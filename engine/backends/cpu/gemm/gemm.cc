@@ -1,0 +1,189 @@
+#include "engine/backends/cpu/gemm/gemm.h"
+
+#include <cstring>
+#include <utility>
+
+#include "engine/backends/cpu/gemm/panels.h"
+
+namespace twinfer::engine {
+namespace {
+
+/// The columns that get their activation together: kBlockRows of them stay in the L2 cache.
+constexpr size_t kBlockColumns = 256;
+
+/// The most terms in one run of a sum. Rounding errors grow with a run's length, so long sums add
+/// up their runs' totals. It decides bits, so every target has the same. At this depth a panel of
+/// weights also stays in the L1 cache.
+constexpr size_t kDepthBlock = 128;
+
+Panels panels_of(const KernelTable& kernels, size_t columns) {
+  return {kernels.lanes, kernels.tile_vectors, columns};
+}
+
+/// Runs `rows` rows: whole tiles, and then a lower one for the rest.
+void run_tiles(const KernelTable& kernels, GemmTiles tiles, size_t rows, size_t vectors) {
+  const size_t width_bytes = vectors * kernels.lanes * sizeof(float);
+  // The weights that come next are fetched a little at a time, while these are in use.
+  tiles.prefetch_offset = tiles.taps * tiles.depth * width_bytes;
+  tiles.tiles = rows / kernels.tile_rows;
+  if (tiles.tiles > 0) {
+    tiles.prefetch_step = std::min(kCacheLine, ceil_div(width_bytes, tiles.tiles));
+    kernels.gemm[kernels.tile_rows - 1][vectors - 1](tiles);
+  }
+  const size_t done = tiles.tiles * kernels.tile_rows;
+  if (done == rows) return;
+  tiles.tiles = 1;
+  tiles.prefetch_offset +=
+      done / kernels.tile_rows * tiles.taps * tiles.depth * tiles.prefetch_step;
+  tiles.rows += done * tiles.pointers_per_row;
+  tiles.out += done * tiles.out_stride;
+  if (tiles.addend) tiles.addend += done * tiles.addend_stride;
+  if (tiles.finish.residual) tiles.finish.residual += done * tiles.out_stride;
+  kernels.gemm[rows - done - 1][vectors - 1](tiles);
+}
+
+/// Cuts the depth into blocks. Each adds its sums to those that the last one stored.
+void run_depth_blocks(const KernelTable& kernels, GemmTiles tiles, size_t rows, size_t vectors) {
+  const size_t taps = tiles.taps;
+  const size_t depth = tiles.depth;
+  if (taps * depth <= kDepthBlock) return run_tiles(kernels, tiles, rows, vectors);
+
+  const Finish finish = std::exchange(tiles.finish, {});
+  const size_t depth_step = even_share(depth, kDepthBlock);
+  const size_t tap_step = even_share(taps, std::max<size_t>(kDepthBlock / depth, 1));
+  for (size_t tap = 0; tap < taps; tap += tap_step) {
+    tiles.taps = std::min(tap_step, taps - tap);
+    for (tiles.offset = 0; tiles.offset < depth; tiles.offset += depth_step) {
+      tiles.depth = std::min(depth_step, depth - tiles.offset);
+      if (tap + tiles.taps == taps && tiles.offset + tiles.depth == depth) tiles.finish = finish;
+      run_tiles(kernels, tiles, rows, vectors);
+      tiles.weights += tiles.taps * tiles.depth * vectors * kernels.lanes;
+      tiles.addend = tiles.out;
+      tiles.addend_stride = tiles.out_stride;
+    }
+    tiles.rows += tiles.taps;
+  }
+}
+
+void run_panel(const KernelTable& kernels, const Gemm& gemm, const Panels& panels, size_t panel,
+               size_t first_row, size_t rows, const GemmScratch& scratch) {
+  const size_t column = panels.first_column(panel);
+  const size_t offset = first_row * gemm.out_stride + column;
+  GemmTiles tiles{.rows = scratch.pointers(),
+                  .pointers_per_row = gemm.taps,
+                  .taps = gemm.taps,
+                  .depth = gemm.tap_depth,
+                  .weights = gemm.weights + column * gemm.taps * gemm.tap_depth,
+                  .addend = gemm.epilogue.bias ? gemm.epilogue.bias + column : nullptr,
+                  .out = gemm.out + offset,
+                  .out_stride = gemm.out_stride,
+                  .finish = gemm.epilogue.finish(offset)};
+  const size_t width = panels.width(panel);
+  const size_t columns = std::min(width, gemm.columns - column);
+  if (columns == width) return run_depth_blocks(kernels, tiles, rows, panels.vectors(panel));
+
+  // Kernels store whole vectors. If the last column falls inside a vector, they write to a staging
+  // buffer, from which the real columns are copied.
+  tiles.out = scratch.staging();
+  tiles.out_stride = width;
+  if (tiles.finish.residual) {
+    float* residual = scratch.staging() + rows * width;
+    std::memset(residual, 0, rows * width * sizeof(float));
+    kernels.copy_matrix(tiles.finish.residual, gemm.out_stride, 1, rows, columns, residual, width);
+    tiles.finish.residual = residual;
+  }
+  run_depth_blocks(kernels, tiles, rows, panels.vectors(panel));
+  kernels.copy_matrix(tiles.out, width, 1, rows, columns, gemm.out + offset, gemm.out_stride);
+}
+
+}  // namespace
+
+uint64_t packed_size(const KernelTable& kernels, size_t depth, size_t columns) {
+  return uint64_t{depth} * round_up(columns, kernels.lanes);
+}
+
+void pack(const KernelTable& kernels, const MatrixView& matrix, float* to) {
+  const Panels panels = panels_of(kernels, matrix.columns);
+  for (size_t panel = 0; panel < panels.count() && matrix.rows > 0; ++panel) {
+    const size_t column = panels.first_column(panel);
+    const size_t width = panels.width(panel);
+    const size_t columns = std::min(width, matrix.columns - column);
+    float* start = to + column * matrix.rows;
+    if (columns < width) std::memset(start, 0, matrix.rows * width * sizeof(float));
+    kernels.copy_matrix(matrix.data + column * matrix.column_stride, matrix.row_stride,
+                        matrix.column_stride, matrix.rows, columns, start, width);
+  }
+}
+
+void visit_panels(const Cpu& cpu, const MatrixView& matrix,
+                  FunctionRef<void(const float*, size_t, size_t)> visit) {
+  const Panels panels = panels_of(cpu.kernels(), matrix.columns);
+  const Tensor packed(
+      cpu.context().allocator, ElementType::float32,
+      Shape{static_cast<int64_t>(matrix.rows), static_cast<int64_t>(panels.width(0))});
+  for (size_t panel = 0; panel < panels.count(); ++panel) {
+    const size_t first = panels.first_column(panel);
+    MatrixView part = matrix;
+    part.data += first * matrix.column_stride;
+    part.columns = std::min(panels.width(panel), matrix.columns - first);
+    pack(cpu.kernels(), part, packed.as<float>());
+    visit(packed.as<float>(), first, panels.width(panel));
+  }
+}
+
+GemmScratch::GemmScratch(const Cpu& cpu, size_t taps, Scratch& scratch)
+    : pointer_count_(kBlockRows * taps),
+      staging_count_(2 * kBlockRows * cpu.kernels().tile_vectors * cpu.kernels().lanes),
+      pointers_(scratch.take<const float*>(uint64_t{cpu.threads()} * kBlockRows * taps)),
+      staging_(scratch.take<float>(cpu.threads() * staging_count_)) {}
+
+GemmScratch GemmScratch::of_thread(size_t thread) const {
+  GemmScratch part = *this;
+  part.pointers_ += thread * pointer_count_;
+  part.staging_ += thread * staging_count_;
+  return part;
+}
+
+void multiply(const Cpu& cpu, const Gemm& gemm, LocateRows locate, const GemmScratch& scratch) {
+  if (gemm.rows == 0 || gemm.columns == 0) return;
+  const KernelTable& kernels = cpu.kernels();
+  const Cpu team = cpu.for_work(uint64_t{gemm.rows} * gemm.columns * gemm.taps * gemm.tap_depth);
+  const size_t tasks = team.threads() > 1 ? team.threads() * kTasksPerThread : 1;
+
+  // Threads first share out the columns, so that each reads its own weights, and then the rows.
+  const Panels panels = panels_of(kernels, gemm.columns);
+  const size_t most_panels =
+      std::min(kBlockColumns / panels.width(0),
+               ceil_div(panels.count(), ceil_div(tasks, ceil_div(gemm.rows, kBlockRows))));
+  const size_t block_panels = even_share(panels.count(), most_panels);
+  const size_t column_blocks = ceil_div(panels.count(), block_panels);
+  const size_t most_rows =
+      std::min(kBlockRows, ceil_div(gemm.rows, ceil_div(tasks, column_blocks)));
+  const size_t block_rows = round_up(even_share(gemm.rows, most_rows), kernels.tile_rows);
+
+  team.for_each(ceil_div(gemm.rows, block_rows) * column_blocks, [&](size_t task, size_t thread) {
+    const GemmScratch own = scratch.of_thread(thread);
+    const size_t first_row = task / column_blocks * block_rows;
+    const size_t rows = std::min(block_rows, gemm.rows - first_row);
+    locate(first_row, rows, own.pointers());
+    const size_t first_panel = task % column_blocks * block_panels;
+    const size_t end_panel = std::min(first_panel + block_panels, panels.count());
+    for (size_t panel = first_panel; panel < end_panel; ++panel) {
+      run_panel(kernels, gemm, panels, panel, first_row, rows, own);
+    }
+    const size_t column = panels.first_column(first_panel);
+    const size_t columns = std::min(panels.first_column(end_panel), gemm.columns) - column;
+    gemm.epilogue.second_pass(kernels, gemm.out + first_row * gemm.out_stride + column, rows,
+                              columns, gemm.out_stride);
+  });
+}
+
+void multiply(const Cpu& cpu, const Gemm& gemm, const float* rows, size_t row_stride,
+              const GemmScratch& scratch) {
+  const auto locate = [&](size_t first, size_t count, const float** pointers) {
+    for (size_t i = 0; i < count; ++i) pointers[i] = rows + (first + i) * row_stride;
+  };
+  multiply(cpu, gemm, locate, scratch);
+}
+
+}  // namespace twinfer::engine

@@ -1,0 +1,26 @@
+#include "engine/quantize/choose/error_budget.h"
+
+namespace twinfer::engine::quant {
+
+std::vector<size_t> fewest_to_spare(std::span<const size_t> ranked, BudgetCheck meets_budget) {
+  size_t too_few = 0;
+  size_t enough = ranked.size();
+  while (enough - too_few > 1) {
+    const size_t count = (too_few + enough) / 2;
+    (meets_budget(ranked.first(count)) ? enough : too_few) = count;
+  }
+
+  // The layers' errors do not add up exactly, so some of these may turn out not to need sparing.
+  std::vector<size_t> spared(ranked.begin(), ranked.begin() + static_cast<ptrdiff_t>(enough));
+  for (size_t before = 0; before != spared.size();) {
+    before = spared.size();
+    for (size_t i = before; i-- > 0 && spared.size() > 1;) {
+      std::vector<size_t> fewer = spared;
+      fewer.erase(fewer.begin() + static_cast<ptrdiff_t>(i));
+      if (meets_budget(fewer)) spared = fewer;
+    }
+  }
+  return spared;
+}
+
+}  // namespace twinfer::engine::quant

@@ -1,0 +1,24 @@
+// Quantizes a calibrated model: decides each layer's form, measures on the samples, and writes the
+// file.
+#pragma once
+
+#include "engine/onnx/standard_writer.h"
+#include "engine/quantize/calibrate/calibrator.h"
+#include "engine/quantize/choose/decisions.h"
+#include "engine/quantize/report.h"
+
+namespace twinfer::engine {
+
+struct QuantizingJob {
+  quant::Recipe recipe;
+  const quant::Profile* profile;  // Null for the calibrator's own, if it has samples.
+  std::optional<double> min_snr_db;
+  bool measures;  // False if the report is not wanted.
+  std::function<void(std::string_view stage, size_t done, size_t total)> progress;  // Or null.
+};
+
+/// Call it in IEEE mode. It leaves the source's size out of the report.
+QuantizedModel quantize(const Calibrator& calibrator, const ModelHeader& header,
+                        const QuantizingJob& job);
+
+}  // namespace twinfer::engine

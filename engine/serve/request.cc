@@ -1,0 +1,40 @@
+#include "engine/serve/request.h"
+
+#include "engine/execute/run.h"
+
+#include <cmath>
+
+namespace twinfer::engine {
+
+Request::Request(std::shared_ptr<InlineGraph> graph, PlaceholderBindings bindings,
+                 std::vector<std::string> outputs, std::shared_ptr<Trace> trace)
+    : graph_(std::move(graph)),
+      bindings_(std::move(bindings)),
+      outputs_(std::move(outputs)),
+      random_key_(graph_->next_random_key()),
+      trace_(std::move(trace)) {}
+
+Event& Request::event() {
+  if (made_in_ != fork_count() && !event_.has_fired())
+    event_.fire(Error(ErrorCode::closed, "the request was made before the process forked"));
+  return event_;
+}
+
+void Request::execute() {
+  try {
+    try {
+      Run(*graph_, bindings_, outputs_, random_key_, trace_.get(), &is_cancelled_).finish();
+    } catch (...) {
+      rethrow_at({});  // As an Error, whatever it was.
+    }
+  } catch (const Error& error) {
+    error_ = error;
+  }
+}
+
+void Request::finish() {
+  graph_.reset();
+  event_.fire(error_);
+}
+
+}  // namespace twinfer::engine

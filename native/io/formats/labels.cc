@@ -1,0 +1,54 @@
+#include "native/io/formats/labels.h"
+
+#include "native/io/formats/json_file.h"
+#include "native/io/terminal.h"
+
+namespace twinfer::cli {
+namespace {
+
+using Json = nlohmann::json;
+
+constexpr size_t kLargestFile = size_t{64} << 20;
+
+std::vector<std::string> labels_in_lines(std::string_view text) {
+  constexpr std::string_view kSpaces = " \t\r\n";
+  std::vector<std::string> labels;
+  for (size_t start = text.find_first_not_of(kSpaces); start != std::string_view::npos;) {
+    const size_t end = text.find_first_of("\r\n", start);
+    const std::string_view line = text.substr(start, end - start);
+    labels.emplace_back(line.substr(0, line.find_last_not_of(kSpaces) + 1));
+    start = text.find_first_not_of(kSpaces, end);
+  }
+  return labels;
+}
+
+std::vector<std::string> labels_in_json(const Json& file) {
+  const Json& classes = file.contains("id2label") ? file["id2label"] : file;
+  std::vector<std::string> labels(classes.size());
+  for (size_t i = 0; i < labels.size(); ++i) {
+    const auto found = classes.is_array() ? classes.begin() + static_cast<ptrdiff_t>(i)
+                                          : classes.find(std::to_string(i));
+    if (found == classes.end()) reject_contents("it has no label for class " + std::to_string(i));
+    // ImageNet's index has pairs of an identifier and a name.
+    const Json& label = found->is_array() && !found->empty() ? found->back() : *found;
+    if (!label.is_string())
+      reject_contents("the label of class " + std::to_string(i) + " is not a string");
+    labels[i] = label;
+  }
+  return labels;
+}
+
+}  // namespace
+
+std::vector<std::string> read_labels(const std::string& path) try {
+  const std::string bytes = File::open(path).read_rest(kLargestFile);
+  std::vector<std::string> labels = extension_of(path) == ".json"
+                                        ? labels_in_json(parse_json(bytes))
+                                        : labels_in_lines(decode_text(bytes));
+  if (labels.empty()) reject_contents("it has none");
+  return labels;
+} catch (const Error& error) {
+  throw Error(error.code(), "cannot read labels from " + in_quotes(path) + ": " + error.what());
+}
+
+}  // namespace twinfer::cli

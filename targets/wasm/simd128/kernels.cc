@@ -1,0 +1,23 @@
+#include "engine/backends/cpu/kernels/make_quantized_tables.h"
+#include "engine/backends/cpu/kernels/make_table.h"
+#include "targets/instruction_sets.h"
+#include "targets/wasm/simd128/vector.h"
+
+namespace twinfer::engine {
+namespace {
+
+struct Simd128 : WasmVector<Simd128> {
+  // 8 sums. With 9 and an unfused product, Node 20 spills and runs at little over half the speed.
+  static constexpr size_t kTileRows = 2;
+  static constexpr size_t kTileVectors = 4;
+};
+
+constexpr KernelTable kUnfused = kernels::make_table<Simd128>();
+constexpr QuantizedKernels kQuantized = kernels::make_quantized_kernels<Simd128>();
+constexpr IntegerProducts kProducts = kernels::make_integer_products<WidenedProducts<Simd128>>();
+
+}  // namespace
+
+constinit const InstructionSet kWasm{"simd128", nullptr, &kUnfused, &kQuantized, &kProducts};
+
+}  // namespace twinfer::engine

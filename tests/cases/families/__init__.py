@@ -1,1 +1,0 @@
-"""The project's own cases. Each module has a function `cases`."""

@@ -1,0 +1,146 @@
+import { readFileSync } from 'node:fs';
+
+import { describe, expect } from 'vitest';
+
+import { type PlainTensor, readNpy } from '../../../harness/npy.ts';
+import { FILES, test } from './cli.ts';
+import { received, refusal } from './models.ts';
+
+const PIXELS = { type: 'uint8', shape: ['height', 'width', 3] } as const;
+const COLOUR = '"$FILES"/colour.png';
+
+const pillow = (name: string) => readNpy(`${FILES}/${name}.npy`);
+
+function largestGap(actual: PlainTensor, expected: PlainTensor): number {
+  expect(actual.dims).toEqual(expected.dims);
+  const gap = (element: number, i: number) => Math.abs(element - Number(actual.data[i]));
+  return Math.max(...Array.from(expected.data as Uint8Array, gap));
+}
+
+describe('an image has the pixels that Pillow gives', () => {
+  test.for([
+    ['colour', 'colour'],
+    ['alpha', 'colour'],
+    ['palette', 'palette'],
+    ['grey', 'grey'],
+  ] as const)('from %s.png', ([file, expected], { cli }) => {
+    expect(received(cli, PIXELS, `"$FILES"/${file}.png`)).toEqual(pillow(expected));
+  });
+
+  // The standard leaves a decoder's rounding open.
+  test.for(['baseline', 'progressive'])('from %s.jpg, to within rounding', (file, { cli }) => {
+    expect(
+      largestGap(received(cli, PIXELS, `<(cat "$FILES"/${file}.jpg)`), pillow(file)),
+    ).toBeLessThanOrEqual(2);
+  });
+
+  // Pillow rounds between its two passes.
+  test.for([
+    ['--resize 10x5', 'shrunk'],
+    ['--resize 31x20', 'grown'],
+    ['--resize 6 --crop 0.667', 'cropped'],
+  ] as const)('with %s, to within rounding', ([words, expected], { cli }) => {
+    const pixels = received(cli, PIXELS, `${COLOUR} ${words}`);
+    expect(largestGap(pixels, pillow(expected))).toBeLessThanOrEqual(1);
+  });
+});
+
+test.for([1, 2, 3, 4, 5, 6, 7, 8])(
+  'a photo of EXIF orientation %i is turned upright',
+  (orientation, { cli }) => {
+    const bytes = readFileSync(`${FILES}/turned.jpeg`);
+    bytes[bytes.indexOf('0112000300000001', 0, 'hex') + 9] = orientation;
+    cli.write('photo.jpg', bytes);
+    const data = pillow('turned').data.subarray(15 * (orientation - 1), 15 * orientation);
+    const dims = orientation < 5 ? [3, 5, 1] : [5, 3, 1];
+    const pixels = received(cli, { type: 'uint8', shape: ['h', 'w', 1] }, 'photo.jpg');
+    expect(largestGap(pixels, { type: 'uint8', data, dims })).toBeLessThanOrEqual(1);
+  },
+);
+
+test.for<[(number | string)[] | undefined, number[]]>([
+  [undefined, [1, 3, 18, 24]],
+  [
+    ['n', 3, 5, 7],
+    [1, 3, 5, 7],
+  ],
+  [
+    [1, 5, 7, 3],
+    [1, 5, 7, 3],
+  ],
+  [
+    ['n', 'c', 'h', 'w'],
+    [1, 3, 18, 24],
+  ],
+  [
+    ['n', 3, 9, 'w'],
+    [1, 3, 9, 12],
+  ],
+  [
+    [1, 'h', 48, 4],
+    [1, 36, 48, 4],
+  ],
+  [
+    ['n', 28, 28],
+    [1, 28, 28],
+  ],
+  [
+    [8, 6],
+    [8, 6],
+  ],
+])('an input of shape %j gets %j', ([shape, dims], { cli }) => {
+  expect(received(cli, shape ? { shape } : {}, COLOUR).dims).toEqual(dims);
+});
+
+test('floats are scaled, reordered and normalized, channel by channel', ({ cli }) => {
+  const pixels = pillow('colour').data as Uint8Array;
+  const planes = (value: (pixel: number, channel: number) => number, order: number[]) =>
+    Float32Array.from({ length: pixels.length }, (_, i) => {
+      const channel = Math.floor(i / (18 * 24));
+      return value(Number(pixels[(i % (18 * 24)) * 3 + Number(order[channel])]), channel);
+    });
+  expect(received(cli, {}, COLOUR).data).toEqual(planes((pixel) => pixel / 255, [0, 1, 2]));
+  expect(received(cli, {}, `${COLOUR} --bgr --scale 255 --mean -10,20,30 --std 4`).data).toEqual(
+    planes((pixel, channel) => (pixel - Number([-10, 20, 30][channel])) / 4, [2, 1, 0]),
+  );
+});
+
+test('an input of one channel gets the brightness', ({ cli }) => {
+  const { data } = received(cli, { type: 'uint8', shape: ['h', 'w', 1] }, COLOUR);
+  const tripled = Uint8Array.from([...(data as Uint8Array)].flatMap((grey) => [grey, grey, grey]));
+  expect(largestGap({ ...pillow('grey'), data: tripled }, pillow('grey'))).toBeLessThanOrEqual(1);
+});
+
+describe('an image is refused', () => {
+  test.for(['colour.png', 'baseline.jpg', 'progressive.jpg'])(
+    'if %s is cut short',
+    (file, { cli }) => {
+      expect(refusal(cli, {}, `<(head -c -60 "$FILES"/${file})`)).toEqual({
+        code: 'invalid_input',
+        message: expect.stringContaining('cannot be decoded'),
+      });
+    },
+  );
+
+  test('if it claims to be huge', ({ cli }) => {
+    cli.output('cp "$FILES"/baseline.jpg huge.jpg');
+    const bytes = cli.read('huge.jpg');
+    cli.write(
+      'huge.jpg',
+      bytes.fill(0x4e, bytes.indexOf('ffc0', 0, 'hex') + 5, bytes.indexOf('ffc0', 0, 'hex') + 9),
+    );
+    expect(refusal(cli, {}, 'huge.jpg').message).toContain('not 20046x20046');
+    expect(refusal(cli, {}, `${COLOUR} --resize 60000`).code).toBe('limit_exceeded');
+  });
+
+  test('if the input or the options do not suit it', ({ cli }) => {
+    expect(refusal(cli, { shape: [1, 784] }, COLOUR).message).toContain(
+      "[1,784], is not an image's",
+    );
+    expect(refusal(cli, { type: 'int8' }, COLOUR).message).toContain('int8 cannot hold');
+    expect(refusal(cli, PIXELS, `${COLOUR} --mean 0.5`).message).toContain(
+      'takes pixels as they are',
+    );
+    expect(refusal(cli, {}, `${COLOUR} --std 1,2`).message).toContain('has 3 channels');
+  });
+});

@@ -1,0 +1,29 @@
+// The caller's tensors as an engine takes and gives them.
+import { bytesOf, elementsIn, elementTypeNumbered, onnxNumberOf } from '../core/element_types.ts';
+import { fillFetch, type RunRequest } from './run_arguments.ts';
+import { Tensor } from '../core/tensor.ts';
+import { withOwnBytes, type NamedBytes } from '../engine/named_bytes.ts';
+
+/** `isForWorker` copies the bytes now: a message is sent later, and would take them. */
+export function bytesOfInputs(inputs: RunRequest['inputs'], isForWorker: boolean): NamedBytes[] {
+  return inputs.map(([name, { type, data, dims }]) => {
+    const input = { name, onnxType: onnxNumberOf(type), dims, bytes: bytesOf(data) };
+    return isForWorker ? withOwnBytes(input) : input;
+  });
+}
+
+export function tensorOf({ onnxType, dims, bytes }: NamedBytes): Tensor {
+  const type = elementTypeNumbered(onnxType);
+  return new Tensor(type, elementsIn(type, bytes.buffer), dims);
+}
+
+export function tensorsOfOutputs(
+  outputs: NamedBytes[],
+  fetches: RunRequest['fetches'],
+): Record<string, Tensor> {
+  const entries = outputs.map((output) => {
+    const [tensor, target] = [tensorOf(output), fetches?.get(output.name)];
+    return [output.name, target ? fillFetch(output.name, target, tensor) : tensor] as const;
+  });
+  return Object.fromEntries(entries);
+}

@@ -1,0 +1,89 @@
+// Gets a model's files to an engine, which loads or checks it.
+import type { SessionDescription } from '../engine/engine.ts';
+import { createHandle, type Handle } from './handle.ts';
+import { watched, type LoadWatch } from './load_watch.ts';
+import { fetchFiles } from './model_fetch.ts';
+import type { ExternalData, FileArgument, ModelFiles } from '../engine/model_files.ts';
+import type { Progress, UnsupportedNode } from '../core/reports.ts';
+import type { SessionSettings } from '../engine/settings.ts';
+import { SharedEngine, type EngineChoice } from './shared_engine.ts';
+
+export interface LoadRequest {
+  model: FileArgument;
+  externalData: ExternalData[];
+  settings: Omit<SessionSettings, 'threads'>;
+  enableProfiling: boolean;
+  engineChoice: EngineChoice;
+  signal: AbortSignal | undefined;
+  onProgress: ((progress: Progress) => void) | undefined;
+}
+
+export interface OpenSession {
+  handle: Handle;
+  description: SessionDescription;
+  threads: number;
+}
+
+export function checkModel(request: LoadRequest): Promise<UnsupportedNode[]> {
+  return watched(request, async (watch) => {
+    const engine = SharedEngine.enter(request.engineChoice, false);
+    try {
+      const fetching = fetchFiles(request, request.engineChoice.inWorker, watch);
+      const [files, { link }] = await Promise.all([fetching, engine.starting]);
+      return await link.call('check', { files, settings: { ...request.settings, threads: 1 } });
+    } finally {
+      void engine.leave();
+    }
+  });
+}
+
+/** The threads that the session gets. */
+async function startThreads(engine: SharedEngine, { engineChoice }: LoadRequest): Promise<number> {
+  const { link, hasThreads } = await engine.starting;
+  if (!hasThreads) return 1;
+  const starting = link.call('startThreads', engineChoice.threads);
+  if (engineChoice.isCountChosen) return starting;
+  starting.catch(() => undefined);
+  return engineChoice.threads;
+}
+
+/** `fetched` are the files that a worker has handed back. */
+async function loadWatched(
+  request: LoadRequest,
+  watch: LoadWatch,
+  fetched?: ModelFiles,
+): Promise<OpenSession> {
+  const { engineChoice, settings } = request;
+  const engine = SharedEngine.enter(engineChoice, settings.reproducible);
+  let handle: Handle | undefined;
+  try {
+    // The model downloads while the module compiles and the workers start.
+    const [files, { link }, threads] = await Promise.all([
+      fetched ?? fetchFiles(request, engineChoice.inWorker, watch),
+      engine.starting,
+      startThreads(engine, request),
+    ]);
+    handle = createHandle(link, engine.leave.bind(engine));
+    const mayDecline = link.isRemote && !engineChoice.isWorkerChosen;
+    const load = { id: handle.id, files, settings: { ...settings, threads }, mayDecline };
+    const { description, declined } = await link.call('load', load, fetched ? {} : watch);
+    if (!declined) {
+      if (request.enableProfiling)
+        await link.call('ask', { id: handle.id, question: 'startTrace' });
+      return { handle, description, threads };
+    }
+    fetched = declined;
+  } catch (error) {
+    void (handle?.delete() ?? engine.leave());
+    throw error;
+  }
+  // Only a loaded model shows its kind, and only a worker can load a large one without a stall.
+  void handle.delete();
+  const inPlace = { ...request, engineChoice: { ...engineChoice, inWorker: false } };
+  return loadWatched(inPlace, watch, fetched);
+}
+
+export function loadSession(request: LoadRequest): Promise<OpenSession> {
+  const load = (watch: LoadWatch) => loadWatched(request, watch);
+  return watched(request, load, ({ handle }) => handle.delete());
+}

@@ -1,0 +1,95 @@
+// What the API needs of an engine, wherever that runs. Requests and results are plain data, so a
+// message can carry them. The caller numbers its sessions and bindings, and says when to delete each.
+import type { Call } from '../worker/link.ts';
+import type { ElementType } from '../core/element_types.ts';
+import type { NamedBytes } from './named_bytes.ts';
+import type { ModelFiles } from './model_files.ts';
+import type {
+  Arithmetic,
+  MemoryUse,
+  NodeAssignment,
+  QueueCounters,
+  UnsupportedNode,
+} from '../core/reports.ts';
+import type { SessionSettings } from './settings.ts';
+import type { TracedStep } from '../core/trace.ts';
+
+export interface TensorDescription {
+  name: string;
+  type: ElementType;
+  /** Undefined if the file declares no rank. */
+  shape: (number | string)[] | undefined;
+}
+
+export interface SessionDescription {
+  inputs: TensorDescription[];
+  outputs: TensorDescription[];
+  arithmetic: Arithmetic;
+  instructionSet: string;
+}
+
+export interface Admission {
+  priority: number;
+  /** How many runs may wait, from this one on. */
+  maxQueued: number;
+}
+
+/** What a run's options say about stopping it. Any object may be given `terminate` later. */
+export type Stopping = 'never' | 'maybe' | 'signal';
+
+export interface EngineLoad {
+  id: number;
+  files: ModelFiles;
+  settings: SessionSettings;
+  /** Whether to hand the files back, if the model's runs belong on the caller's thread. */
+  mayDecline: boolean;
+}
+
+export interface EngineRun extends Admission {
+  /** Of a session, or of bindings. */
+  id: number;
+  inputs: NamedBytes[];
+  /** Undefined asks for all that are not fed back. */
+  fetches: string[] | undefined;
+  /** Undefined in a worker, where no run can settle before the caller's next event anyway. */
+  stopping: Stopping | undefined;
+}
+
+export interface EngineStatus {
+  counters: QueueCounters[];
+  memoryBytes: number;
+}
+
+/** What a session can be asked, with no argument. */
+export interface SessionAnswers {
+  memory: MemoryUse;
+  assignments: NodeAssignment[];
+  startTrace: undefined;
+  endTrace: { json: string };
+}
+
+export type SessionQuestion = keyof SessionAnswers;
+
+export interface Engine {
+  /** Resolves to how many threads are up, of so many, the engine's own included. */
+  startThreads(count: number): Promise<number>;
+  stopThreads(): Promise<void>;
+  status(): EngineStatus;
+
+  check(request: Pick<EngineLoad, 'files' | 'settings'>): UnsupportedNode[];
+  load(request: EngineLoad, call: Call): { description: SessionDescription; declined?: ModelFiles };
+  /** A session or bindings, if they were ever made. */
+  delete(id: number): void;
+
+  run(request: EngineRun, call: Call): Promise<NamedBytes[]>;
+  runTraced(request: Pick<EngineRun, 'id' | 'inputs' | 'fetches'>): {
+    outputs: NamedBytes[];
+    steps: TracedStep[];
+  };
+  ask(request: { id: number; question: SessionQuestion }): SessionAnswers[SessionQuestion];
+
+  createBindings(request: { id: number; sessionId: number }): void;
+  set(request: { id: number; inputs: NamedBytes[] }): void;
+  get(request: { id: number; name: string }): NamedBytes;
+  feedBack(request: { id: number; output: string; input: string }): void;
+}
