@@ -22,7 +22,7 @@ class Deadline {
   double end_ = 0;
 };
 
-/// While it lives, `spend` keeps this thread to a deadline, or with null to none. That saves
+/// While it lives, `count_work` keeps this thread to a deadline, or with null to none. That saves
 /// passing one through every operator and layer.
 class TimedScope {
  public:

@@ -31,7 +31,7 @@ export function reproductionView(
     ),
     element(
       'p.note',
-      `A fingerprint is a hash of every bit of an output. Beside these files, the command prints the same one on ${machines}.`,
+      `A fingerprint is a hash of every bit of an output. Beside these files, the command prints the same one on ${machines}, unless the model draws random numbers.`,
     ),
   ];
 }

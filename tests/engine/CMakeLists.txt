@@ -12,4 +12,8 @@ target_link_libraries(engine_test_models PUBLIC twinfer twinfer_onnx_proto twinf
 add_executable(engine_tests ${sources})
 target_link_libraries(engine_tests PRIVATE engine_test_models GTest::gtest_main)
 twinfer_compile_together(engine_tests)
-add_test(NAME engine_tests COMMAND engine_tests)
+# qemu itself aborts when the child of a fork starts a thread.
+if(CMAKE_CROSSCOMPILING_EMULATOR MATCHES qemu)
+  set(filter --gtest_filter=-Fork.AChild*)
+endif()
+add_test(NAME engine_tests COMMAND engine_tests ${filter})
