@@ -1,11 +1,11 @@
 // The places where a race is held, and who runs in each.
 import { enterCli } from './cli_contestant.ts';
 import { requireThreads, type Contestant, type Engine, type Settings } from './contestant.ts';
-import type { Model } from './models.ts';
 import { openChromium } from './hosts/chromium_host.ts';
 import { openNode, processStatus } from './hosts/node_host.ts';
 import type { Entry } from './hosts/script.ts';
 import type { Host, ScriptHost } from './hosts/script_host.ts';
+import type { Model } from './models.ts';
 
 export const TARGETS = ['chromium', 'node', 'native'] as const;
 export type Target = (typeof TARGETS)[number];

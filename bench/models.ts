@@ -4,8 +4,8 @@ import { existsSync, readdirSync } from 'node:fs';
 import path from 'node:path';
 
 import type { Tensors } from '../harness/case_folder.ts';
-import { readNpy } from '../harness/npy.ts';
 import { MODELS_FOLDER } from '../harness/fetched_models.ts';
+import { readNpy } from '../harness/npy.ts';
 
 export type Kind = 'float' | 'int8';
 

@@ -1,8 +1,8 @@
 import path from 'node:path';
 import { fileURLToPath } from 'node:url';
 
-import { ISOLATION_HEADERS } from '../../harness/headers.ts';
 import { launchChromium, loadScript, serveTab } from '../../harness/chromium.ts';
+import { ISOLATION_HEADERS } from '../../harness/headers.ts';
 import type * as Script from './script.ts';
 import type { Host } from './script_host.ts';
 

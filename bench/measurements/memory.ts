@@ -6,11 +6,11 @@ import { promisify } from 'node:util';
 import { closing, entryOf, openHost } from '../arenas.ts';
 import { CLI, cliArguments, type RunReport } from '../cli_contestant.ts';
 import type { Settings } from '../contestant.ts';
+import { processStatus } from '../hosts/node_host.ts';
+import type { Host } from '../hosts/script_host.ts';
 import type { Model } from '../models.ts';
 import { MEGABYTE, megabytes } from '../report/figures.ts';
 import type { Table } from '../report/results.ts';
-import { processStatus } from '../hosts/node_host.ts';
-import type { Host } from '../hosts/script_host.ts';
 import { describeSettings, forEachModel, type Job } from './job.ts';
 
 /** In bytes. `peak` is above the empty process. */

@@ -6,10 +6,10 @@ import { fetchedModel, jobJson, type Decoding } from '../../harness/fetched_mode
 import { checkFloat } from '../agreement.ts';
 import { closing, entryOf, openHost } from '../arenas.ts';
 import { requireThreads, type Engine } from '../contestant.ts';
+import type { ScriptHost } from '../hosts/script_host.ts';
 import { trainedFolder, type Model } from '../models.ts';
 import { milliseconds, ratio } from '../report/figures.ts';
 import type { Table } from '../report/results.ts';
-import type { ScriptHost } from '../hosts/script_host.ts';
 import { alternate, type Schedule } from '../turns.ts';
 import { describeSettings, type Job } from './job.ts';
 

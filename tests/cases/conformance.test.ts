@@ -1,6 +1,8 @@
 // Each case gives the right values. tests/targets/equality carries that over to the other targets.
 import { afterAll, describe, expect, test } from 'vitest';
 
+import { generatedCases, readJson, readTensors } from '../../harness/case_folder.ts';
+import { findError, findStrayNan, type Tolerance } from '../../harness/closeness.ts';
 import { cliTarget, NATIVE_CLI } from '../targets/equality/runners/cli.ts';
 import { nodeTarget } from '../targets/equality/runners/node.ts';
 import {
@@ -9,8 +11,6 @@ import {
   type Backend,
   type Target,
 } from '../targets/equality/runners/target.ts';
-import { generatedCases, readJson, readTensors } from '../../harness/case_folder.ts';
-import { findError, findStrayNan, type Tolerance } from '../../harness/closeness.ts';
 
 const native = cliTarget({ name: 'native', cli: NATIVE_CLI });
 const node = nodeTarget('Node', process.execPath, ['unfused']);

@@ -3,9 +3,9 @@ import path from 'node:path';
 
 import { expect, test } from 'vitest';
 
+import { CASES_FOLDER, readCase } from '../../harness/case_folder.ts';
 import { cliTarget, NATIVE_CLI } from '../targets/equality/runners/cli.ts';
 import { runSamples, type Backend } from '../targets/equality/runners/target.ts';
-import { CASES_FOLDER, readCase } from '../../harness/case_folder.ts';
 
 const target = cliTarget({ name: 'native', cli: NATIVE_CLI });
 

@@ -4,8 +4,8 @@ import path from 'node:path';
 
 import { describe, expect, test } from 'vitest';
 
-import { NATIVE_CLI } from '../targets/equality/runners/cli.ts';
 import { CASES_FOLDER, generatedCases } from '../../harness/case_folder.ts';
+import { NATIVE_CLI } from '../targets/equality/runners/cli.ts';
 import exceptions from './onnx_exceptions.json' with { type: 'json' };
 
 const SETS = ['node', 'simple'];

@@ -6,11 +6,11 @@ import path from 'node:path';
 
 import { afterAll, describe, expect, test } from 'vitest';
 
+import { generatedCases, type Case } from '../../harness/case_folder.ts';
+import { bytesOf } from '../../harness/npy.ts';
 import { AARCH64_CLI, cliTarget, NATIVE_CLI } from '../targets/equality/runners/cli.ts';
 import { nodeTarget } from '../targets/equality/runners/node.ts';
 import { runSamples, type Target } from '../targets/equality/runners/target.ts';
-import { generatedCases, type Case } from '../../harness/case_folder.ts';
-import { bytesOf } from '../../harness/npy.ts';
 
 const folder = mkdtempSync(path.join(tmpdir(), 'twinfer-prepared-'));
 const native = cliTarget({ name: 'native', cli: NATIVE_CLI });

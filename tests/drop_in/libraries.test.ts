@@ -6,16 +6,16 @@ import { fileURLToPath } from 'node:url';
 
 import { beforeAll, describe, expect, onTestFinished, test } from 'vitest';
 
-import { findError } from '../../harness/closeness.ts';
-import { AppFolder } from '../hosts/app_folder.ts';
-import { ISOLATION_HEADERS } from '../../harness/headers.ts';
-import { buildWithVite } from '../hosts/vite.ts';
-import { watchPage } from '../hosts/watched_page.ts';
-import { fetchedModel, jobJson, jobTensor, MODELS_FOLDER } from '../../harness/fetched_models.ts';
 import { launchChromium } from '../../harness/chromium.ts';
-import { floats } from '../web/support/models.ts';
+import { findError } from '../../harness/closeness.ts';
+import { fetchedModel, jobJson, jobTensor, MODELS_FOLDER } from '../../harness/fetched_models.ts';
+import { ISOLATION_HEADERS } from '../../harness/headers.ts';
 import { pageWithScript, serve, type Server } from '../../harness/server.ts';
 import { callSetup } from '../../harness/setup_script.ts';
+import { AppFolder } from '../hosts/app_folder.ts';
+import { buildWithVite } from '../hosts/vite.ts';
+import { watchPage } from '../hosts/watched_page.ts';
+import { floats } from '../web/support/models.ts';
 import { applyAlias } from './alias.ts';
 import type { Results } from './app/jobs.ts';
 

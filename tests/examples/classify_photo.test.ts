@@ -2,8 +2,8 @@ import path from 'node:path';
 
 import { describe, expect, test } from 'vitest';
 
-import { readNpy } from '../../harness/npy.ts';
 import { fetchedModel } from '../../harness/fetched_models.ts';
+import { readNpy } from '../../harness/npy.ts';
 import { serveExample } from './example_page.ts';
 import { espressoPhoto } from './photo.ts';
 

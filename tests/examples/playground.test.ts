@@ -5,9 +5,9 @@ import { zipSync } from 'fflate';
 import type { Page } from 'playwright-core';
 import { describe, expect } from 'vitest';
 
+import { fetchedModel } from '../../harness/fetched_models.ts';
 import { buildModel } from '../../harness/onnx_builder.ts';
 import { test, type Workspace } from '../native/cli/cli.ts';
-import { fetchedModel } from '../../harness/fetched_models.ts';
 import { SPLIT, splitModel } from '../web/support/split_model.ts';
 import { serveExample } from './example_page.ts';
 import { espressoPhoto } from './photo.ts';

@@ -3,9 +3,9 @@ import { cpSync } from 'node:fs';
 
 import { beforeAll, describe, expect, test } from 'vitest';
 
+import { STRICT_POLICY } from '../../harness/headers.ts';
 import { pageWithScript, serve } from '../../harness/server.ts';
 import { startDevServer } from './dev_server.ts';
-import { STRICT_POLICY } from '../../harness/headers.ts';
 import { toolCommand } from './tools.ts';
 import { buildWithVite, serveWithVite } from './vite.ts';
 import { WebApp } from './web_app.ts';

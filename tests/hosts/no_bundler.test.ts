@@ -5,9 +5,9 @@ import path from 'node:path';
 
 import { beforeAll, describe, expect, onTestFinished, test } from 'vitest';
 
+import { ISOLATION_HEADERS, STRICT_POLICY } from '../../harness/headers.ts';
 import { pageWithScript, serve, type Documents } from '../../harness/server.ts';
 import { findFirefox, openInFirefox } from './firefox.ts';
-import { ISOLATION_HEADERS, STRICT_POLICY } from '../../harness/headers.ts';
 import { PRODUCT } from './product.ts';
 import { watchPage } from './watched_page.ts';
 import { inferExpression, inferIn, PLACES, WebApp } from './web_app.ts';

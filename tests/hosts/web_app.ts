@@ -5,11 +5,11 @@ import type { Browser, Page } from 'playwright-core';
 import { afterAll, beforeAll, describe, expect, test } from 'vitest';
 
 import { launchChromium } from '../../harness/chromium.ts';
+import { ISOLATION_HEADERS } from '../../harness/headers.ts';
 import type { Server } from '../../harness/server.ts';
+import { AppFolder } from './app_folder.ts';
 import type { Outcome, Task } from './app/inference.ts';
 import type { Place } from './app/page.ts';
-import { AppFolder } from './app_folder.ts';
-import { ISOLATION_HEADERS } from '../../harness/headers.ts';
 import { PRODUCT } from './product.ts';
 import { watchPage } from './watched_page.ts';
 

@@ -3,14 +3,14 @@ import { describe, expect, test } from 'vitest';
 
 import { readJson, readTensors, type Case } from '../../harness/case_folder.ts';
 import { findError } from '../../harness/closeness.ts';
+import { fetchedModel, MODELS_FOLDER } from '../../harness/fetched_models.ts';
+import { named } from '../../harness/tensors.ts';
 import { Baselines } from '../targets/equality/baselines.ts';
 import { describeTargets } from '../targets/equality/describe_targets.ts';
 import { finish } from '../targets/equality/mismatch.ts';
 import { allTargets } from '../targets/equality/runners/all_targets.ts';
 import type { Arithmetic, SampleResult, Target } from '../targets/equality/runners/target.ts';
 import { MODELS, type Expectations } from './catalog.ts';
-import { fetchedModel, MODELS_FOLDER } from '../../harness/fetched_models.ts';
-import { named } from '../../harness/tensors.ts';
 
 const { TWINFER_FULL, TWINFER_EXHAUSTIVE } = process.env;
 

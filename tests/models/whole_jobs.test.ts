@@ -11,13 +11,13 @@ import {
   sampleInputs,
   type Decoding,
 } from '../../harness/fetched_models.ts';
+import { floats, integers, named, only } from '../../harness/tensors.ts';
 import { decodeGreedily } from './jobs/greedy_decoding.ts';
 import { openModel } from './jobs/open_model.ts';
 import { readPage } from './jobs/page_reading.ts';
 import { findSpeech, type Span } from './jobs/speech_detection.ts';
 import { transcribe } from './jobs/transcription.ts';
 import { decibels, energy, numbersOf, spectrogram } from './signals.ts';
-import { floats, integers, named, only } from '../../harness/tensors.ts';
 
 /** How much quiet a recording may have before and after its sentence. */
 const QUIET_SECONDS = 0.5;

@@ -1,6 +1,6 @@
-import { env } from './env/env.ts';
 import { InferenceSession } from './api/inference_session.ts';
 import { Tensor } from './core/tensor.ts';
+import { env } from './env/env.ts';
 
 export type { Bindings } from './api/bindings.ts';
 export type { Env } from './env/env.ts';

@@ -1,8 +1,8 @@
 // Reads a page with PP-OCR: finds its lines, then recognises each.
-import type { PlainTensor } from '../../../harness/npy.ts';
-import { recognizedText } from '../answers.ts';
 import { fetchedModel } from '../../../harness/fetched_models.ts';
+import type { PlainTensor } from '../../../harness/npy.ts';
 import { floats, only } from '../../../harness/tensors.ts';
+import { recognizedText } from '../answers.ts';
 import { openModel } from './open_model.ts';
 import { findLines, type Strip } from './text_lines.ts';
 

@@ -2,9 +2,9 @@ import { InferenceSession, Tensor } from 'twinfer';
 import { afterAll, describe, expect, test } from 'vitest';
 
 import { buildModel } from '../../../harness/onnx_builder.ts';
+import { serve } from '../../../harness/server.ts';
 import { FEEDS, floats, indices, lookup, SUM, SUM_AND_PRODUCT } from '../support/models.ts';
 import { scratchFolder } from '../support/scratch_folder.ts';
-import { serve } from '../../../harness/server.ts';
 
 const LFS_POINTER = `version https://git-lfs.github.com/spec/v1\noid sha256:${'0'.repeat(64)}\nsize 9\n`;
 

@@ -6,8 +6,8 @@ import * as ort from 'onnxruntime-web';
 import { InferenceSession } from 'twinfer';
 import { afterAll, describe, expect, test } from 'vitest';
 
-import { scratchFolder } from '../support/scratch_folder.ts';
 import { serve } from '../../../harness/server.ts';
+import { scratchFolder } from '../support/scratch_folder.ts';
 import { SPLIT, splitModel } from '../support/split_model.ts';
 
 const root = scratchFolder();

@@ -9,9 +9,9 @@ import { instructionSetOf, runTraced } from 'twinfer/experimental';
 import { afterAll, describe, expect, test } from 'vitest';
 
 import { buildModel } from '../../../harness/onnx_builder.ts';
+import { serve } from '../../../harness/server.ts';
 import { FEEDS, floats, PRODUCT, SUM, SUM_AND_PRODUCT } from '../support/models.ts';
 import { scratchFolder } from '../support/scratch_folder.ts';
-import { serve } from '../../../harness/server.ts';
 
 const folder = scratchFolder();
 const file = path.join(folder, 'modèle #1.onnx');

@@ -3,9 +3,9 @@ import { createRequire } from 'node:module';
 
 import { expect, test, vi } from 'vitest';
 
+import { serve } from '../../../harness/server.ts';
 import { freshPackage } from '../support/fresh_package.ts';
 import { FEEDS, SUM, SUM_AND_PRODUCT } from '../support/models.ts';
-import { serve } from '../../../harness/server.ts';
 
 const WASM = readFileSync(createRequire(import.meta.url).resolve('twinfer/twinfer.wasm'));
 

@@ -1,11 +1,11 @@
 import { beforeEach, describe, expect, onTestFinished, test } from 'vitest';
 
-import { buildModel } from '../../../harness/onnx_builder.ts';
-import { ISOLATION_HEADERS } from '../../../harness/headers.ts';
-import type * as Page from './browser_page.ts';
 import { openTab, type Tab } from '../../../harness/chromium.ts';
+import { ISOLATION_HEADERS } from '../../../harness/headers.ts';
+import { buildModel } from '../../../harness/onnx_builder.ts';
 import { CHAIN, LOOPS, rotations, ROUNDING } from '../support/models.ts';
 import { SPLIT, splitModel } from '../support/split_model.ts';
+import type * as Page from './browser_page.ts';
 
 const MODEL = '/models/rounding.onnx';
 

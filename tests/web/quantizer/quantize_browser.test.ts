@@ -4,10 +4,10 @@ import path from 'node:path';
 import { quantize } from 'twinfer';
 import { beforeEach, describe, expect } from 'vitest';
 
-import { test } from '../../native/cli/cli.ts';
-import { STRICT_POLICY } from '../../../harness/headers.ts';
-import { fetchedModel, MODELS_FOLDER, sampleInputs } from '../../../harness/fetched_models.ts';
 import { openTab, type Tab } from '../../../harness/chromium.ts';
+import { fetchedModel, MODELS_FOLDER, sampleInputs } from '../../../harness/fetched_models.ts';
+import { STRICT_POLICY } from '../../../harness/headers.ts';
+import { test } from '../../native/cli/cli.ts';
 import { DIGIT_SAMPLES, DIGITS, writeSamples } from '../support/digit_samples.ts';
 import type * as Page from './quantize_page.ts';
 

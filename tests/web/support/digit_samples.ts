@@ -6,7 +6,7 @@ import { readNpy } from '../../../harness/npy.ts';
 import type { Workspace } from '../../native/cli/cli.ts';
 
 const inExample = (name: string) =>
-  fileURLToPath(new URL(`../../examples/digits/${name}`, import.meta.url));
+  fileURLToPath(new URL(`../../../examples/digits/${name}`, import.meta.url));
 
 const pixels = readNpy(inExample('calibration.npy')).data as Float32Array;
 

@@ -1,8 +1,8 @@
-import { ASYNC_DISPOSE, DISPOSE } from '../core/disposal.ts';
-import { codedError, invalidArgument, kindOf } from '../core/errors.ts';
 import { createHandle, type Handle } from '../client/handle.ts';
 import { Lifetime } from '../client/lifetime.ts';
-import { bytesOfInputs, tensorOf } from './tensor_bytes.ts';
+import { ASYNC_DISPOSE, DISPOSE } from '../core/disposal.ts';
+import { codedError, invalidArgument, kindOf } from '../core/errors.ts';
+import type { Tensor, TensorLike } from '../core/tensor.ts';
 import { runOn } from './queued_run.ts';
 import {
   readRunArguments,
@@ -11,7 +11,7 @@ import {
   type Feeds,
   type Outputs,
 } from './run_arguments.ts';
-import type { Tensor, TensorLike } from '../core/tensor.ts';
+import { bytesOfInputs, tensorOf } from './tensor_bytes.ts';
 
 /**
  * One session's inputs and outputs, kept inside the engine from run to run. While a run is

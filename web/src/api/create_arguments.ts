@@ -1,12 +1,12 @@
 // Reads the arguments of InferenceSession.create, in each of onnxruntime's forms.
+import type { LoadRequest } from '../client/load_session.ts';
 import { bytesOf } from '../core/element_types.ts';
 import { errorAt, invalidArgument, kindOf, shown } from '../core/errors.ts';
-import type { LoadRequest } from '../client/load_session.ts';
 import type { ExternalData, FileArgument } from '../engine/model_files.ts';
-import { flagOf, readOptions, readSignal, SESSION_OPTIONS, warnOfUnknown } from './options.ts';
-import { readEngineChoice } from './engine_choice.ts';
-import { warnIfFasterIsExpected } from '../env/warnings.ts';
 import { DEFAULT_SETTINGS } from '../engine/settings.ts';
+import { warnIfFasterIsExpected } from '../env/warnings.ts';
+import { readEngineChoice } from './engine_choice.ts';
+import { flagOf, readOptions, readSignal, SESSION_OPTIONS, warnOfUnknown } from './options.ts';
 
 const BACKENDS_BY_PROVIDER = new Map([
   ['cpu', 'cpu'],

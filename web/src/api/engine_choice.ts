@@ -1,9 +1,9 @@
 // Decides where a session runs, and on how many threads.
 import { isPage, mayShareMemory, usableCores } from '#host';
 
-import { env } from '../env/env.ts';
-import { invalidArgument, kindOf } from '../core/errors.ts';
 import type { EngineChoice } from '../client/shared_engine.ts';
+import { invalidArgument, kindOf } from '../core/errors.ts';
+import { env } from '../env/env.ts';
 import { flagOf, WASM_SETTINGS, warnOfUnknown } from './options.ts';
 
 // Each thread is a worker, with some megabytes of its own, and few layers gain from more than four.

@@ -1,17 +1,17 @@
-import { createBindings, type Bindings } from './bindings.ts';
-import { readCreateArguments } from './create_arguments.ts';
-import { ASYNC_DISPOSE, DISPOSE } from '../core/disposal.ts';
-import type { SessionAnswers, SessionQuestion, TensorDescription } from '../engine/engine.ts';
 import type { Handle } from '../client/handle.ts';
 import { Lifetime } from '../client/lifetime.ts';
 import { checkModel, loadSession, type OpenSession } from '../client/load_session.ts';
-import { bytesOfInputs, tensorsOfOutputs } from './tensor_bytes.ts';
-import { runOn } from './queued_run.ts';
+import { ASYNC_DISPOSE, DISPOSE } from '../core/disposal.ts';
 import type * as reports from '../core/reports.ts';
-import type * as run from './run_arguments.ts';
-import { readRunArguments } from './run_arguments.ts';
 import type { Tensor } from '../core/tensor.ts';
 import { INSTRUCTION_SET, RUN_TRACED, type TracedRun } from '../core/trace.ts';
+import type { SessionAnswers, SessionQuestion, TensorDescription } from '../engine/engine.ts';
+import { createBindings, type Bindings } from './bindings.ts';
+import { readCreateArguments } from './create_arguments.ts';
+import { runOn } from './queued_run.ts';
+import type * as run from './run_arguments.ts';
+import { readRunArguments } from './run_arguments.ts';
+import { bytesOfInputs, tensorsOfOutputs } from './tensor_bytes.ts';
 
 /** A URL, a path in Node, or the file's contents. */
 export type FileType = string | URL | Blob | ArrayBufferLike | Uint8Array;

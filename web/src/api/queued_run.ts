@@ -1,10 +1,10 @@
-import { env } from '../env/env.ts';
-import { cancellation, withCode } from '../core/errors.ts';
 import type { Handle } from '../client/handle.ts';
 import type { Lifetime } from '../client/lifetime.ts';
-import { bytesOfInputs, tensorsOfOutputs } from './tensor_bytes.ts';
-import type { RunRequest } from './run_arguments.ts';
+import { cancellation, withCode } from '../core/errors.ts';
 import type { Tensor } from '../core/tensor.ts';
+import { env } from '../env/env.ts';
+import type { RunRequest } from './run_arguments.ts';
+import { bytesOfInputs, tensorsOfOutputs } from './tensor_bytes.ts';
 
 /** Queues a run of a session or of bindings, which cannot be freed until it ends. */
 export async function runOn(

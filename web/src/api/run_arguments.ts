@@ -1,9 +1,9 @@
 // Reads the arguments of InferenceSession.run, in each of onnxruntime's forms.
 import { bytesOf } from '../core/element_types.ts';
 import { codedError, errorAt, invalidArgument, kindOf, shown } from '../core/errors.ts';
-import { readSignal, RUN_OPTIONS, warnOfUnknown } from './options.ts';
-import type { Stopping } from '../engine/engine.ts';
 import { toTensor, type Tensor, type TensorLike } from '../core/tensor.ts';
+import type { Stopping } from '../engine/engine.ts';
+import { readSignal, RUN_OPTIONS, warnOfUnknown } from './options.ts';
 
 export type Feeds = Readonly<Record<string, TensorLike>>;
 /** Output names, or an object that gives each wanted output null or a tensor to fill. */

@@ -1,8 +1,8 @@
 // The caller's tensors as an engine takes and gives them.
 import { bytesOf, elementsIn, elementTypeNumbered, onnxNumberOf } from '../core/element_types.ts';
-import { fillFetch, type RunRequest } from './run_arguments.ts';
 import { Tensor } from '../core/tensor.ts';
 import { withOwnBytes, type NamedBytes } from '../engine/named_bytes.ts';
+import { fillFetch, type RunRequest } from './run_arguments.ts';
 
 /** `isForWorker` copies the bytes now: a message is sent later, and would take them. */
 export function bytesOfInputs(inputs: RunRequest['inputs'], isForWorker: boolean): NamedBytes[] {

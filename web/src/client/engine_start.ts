@@ -2,13 +2,13 @@
 // a worker or the module with threads cannot start.
 import { workerScript } from '#host';
 
-import { localLink, WorkerLink, type Link } from '../worker/link.ts';
-import { codeOfFailure, compile, forgetCompiled } from '../wasm/compiled_modules.ts';
-import type { Engine } from '../engine/engine.ts';
-import { WasmEngine } from '../wasm/wasm_engine.ts';
 import { errorAt, messageOf } from '../core/errors.ts';
-import { relaxedSimdFuses } from '../wasm/fusion_probe.ts';
+import type { Engine } from '../engine/engine.ts';
 import { warnOnce } from '../env/warnings.ts';
+import { codeOfFailure, compile, forgetCompiled } from '../wasm/compiled_modules.ts';
+import { relaxedSimdFuses } from '../wasm/fusion_probe.ts';
+import { WasmEngine } from '../wasm/wasm_engine.ts';
+import { localLink, WorkerLink, type Link } from '../worker/link.ts';
 
 /** Sessions of one kind share an engine. */
 export interface EngineKind {

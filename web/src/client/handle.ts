@@ -1,5 +1,5 @@
-import type { Link } from '../worker/link.ts';
 import type { Engine } from '../engine/engine.ts';
+import type { Link } from '../worker/link.ts';
 
 /** Something in an engine: a session, or bindings. */
 export interface Handle {

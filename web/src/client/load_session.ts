@@ -1,11 +1,11 @@
 // Gets a model's files to an engine, which loads or checks it.
+import type { Progress, UnsupportedNode } from '../core/reports.ts';
 import type { SessionDescription } from '../engine/engine.ts';
+import type { ExternalData, FileArgument, ModelFiles } from '../engine/model_files.ts';
+import type { SessionSettings } from '../engine/settings.ts';
 import { createHandle, type Handle } from './handle.ts';
 import { watched, type LoadWatch } from './load_watch.ts';
 import { fetchFiles } from './model_fetch.ts';
-import type { ExternalData, FileArgument, ModelFiles } from '../engine/model_files.ts';
-import type { Progress, UnsupportedNode } from '../core/reports.ts';
-import type { SessionSettings } from '../engine/settings.ts';
 import { SharedEngine, type EngineChoice } from './shared_engine.ts';
 
 export interface LoadRequest {

@@ -1,7 +1,7 @@
 // A load's `signal` and `onProgress`.
-import type { Call } from '../worker/link.ts';
 import { cancellation } from '../core/errors.ts';
 import type { Progress } from '../core/reports.ts';
+import type { Call } from '../worker/link.ts';
 
 export interface WatchOptions {
   /** How the error of an abort begins. */

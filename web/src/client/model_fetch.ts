@@ -1,9 +1,8 @@
 // The caller's side of opening a model: gathers its files as plain data, which a message can carry.
 import { inNextTask, isPath } from '#host';
 
+import { asOneBlock, sourceOfBlocks, type Blocks } from '../core/byte_source.ts';
 import { errorAt } from '../core/errors.ts';
-import { fetchOrThrow } from '../host/http.ts';
-import type { LoadWatch } from './load_watch.ts';
 import {
   placeOfData,
   placeOfModel,
@@ -12,7 +11,8 @@ import {
   type GivenFile,
   type ModelFiles,
 } from '../engine/model_files.ts';
-import { asOneBlock, sourceOfBlocks, type Blocks } from '../core/byte_source.ts';
+import { fetchOrThrow } from '../host/http.ts';
+import type { LoadWatch } from './load_watch.ts';
 
 /** Copying this much takes a few milliseconds, after which the event loop gets a turn. */
 const BLOCK_BYTES = 4 * 1024 * 1024;

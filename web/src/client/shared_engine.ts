@@ -1,9 +1,9 @@
 // An engine and its users. Wasm memory cannot shrink, so the engine closes after the last of them.
 import { inNextTask, later } from '#host';
 
-import { canFuse, startEngine, type EngineKind, type StartedEngine } from './engine_start.ts';
 import type { QueueCounters } from '../core/reports.ts';
 import { startCounting, stopCounting, type Counted } from '../env/run_counters.ts';
+import { canFuse, startEngine, type EngineKind, type StartedEngine } from './engine_start.ts';
 
 /** Where a session runs, and on how many threads. */
 export interface EngineChoice {

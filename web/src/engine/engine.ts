@@ -1,9 +1,6 @@
 // What the API needs of an engine, wherever that runs. Requests and results are plain data, so a
 // message can carry them. The caller numbers its sessions and bindings, and says when to delete each.
-import type { Call } from '../worker/link.ts';
 import type { ElementType } from '../core/element_types.ts';
-import type { NamedBytes } from './named_bytes.ts';
-import type { ModelFiles } from './model_files.ts';
 import type {
   Arithmetic,
   MemoryUse,
@@ -11,8 +8,11 @@ import type {
   QueueCounters,
   UnsupportedNode,
 } from '../core/reports.ts';
-import type { SessionSettings } from './settings.ts';
 import type { TracedStep } from '../core/trace.ts';
+import type { Call } from '../worker/link.ts';
+import type { ModelFiles } from './model_files.ts';
+import type { NamedBytes } from './named_bytes.ts';
+import type { SessionSettings } from './settings.ts';
 
 export interface TensorDescription {
   name: string;

@@ -1,6 +1,6 @@
 // How a page or worker gets at files, threads and the event loop. node.ts has the same exports.
-import { fetchOrThrow } from './http.ts';
 import type { ByteSource } from '../core/byte_source.ts';
+import { fetchOrThrow } from './http.ts';
 import type { Port, WorkerPort } from './port.ts';
 
 /** Whether this is a page's main thread, which must never be held up and may not sleep. */

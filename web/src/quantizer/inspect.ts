@@ -1,8 +1,8 @@
 // What a model is made of. The quantizer's module has this code, so that inference need not.
 import type { FileType, InferenceSession } from '../api/inference_session.ts';
-import { bytesOfInputs } from '../api/tensor_bytes.ts';
 import { readOptions } from '../api/options.ts';
 import { readFeeds } from '../api/run_arguments.ts';
+import { bytesOfInputs } from '../api/tensor_bytes.ts';
 import { runJob } from './job.ts';
 import type { CalibrateOptions, MemoryPlan, ModelOutline } from './types.ts';
 

@@ -2,14 +2,14 @@
 // session, an abort need not wait for it, and its memory returns to the system.
 import { quantizerScript } from '#host';
 
-import { WorkerLink, type Link } from '../worker/link.ts';
-import { codeOfFailure, compile, forgetCompiled } from '../wasm/compiled_modules.ts';
 import { readModelArguments } from '../api/create_arguments.ts';
-import { errorAt } from '../core/errors.ts';
+import { warnOfUnknown } from '../api/options.ts';
 import { watched, type LoadWatch } from '../client/load_watch.ts';
 import { fetchFiles } from '../client/model_fetch.ts';
+import { errorAt } from '../core/errors.ts';
 import type { ModelFiles } from '../engine/model_files.ts';
-import { warnOfUnknown } from '../api/options.ts';
+import { codeOfFailure, compile, forgetCompiled } from '../wasm/compiled_modules.ts';
+import { WorkerLink, type Link } from '../worker/link.ts';
 import type { QuantizerService } from './quantizer_service.ts';
 
 export interface Job {

@@ -1,9 +1,9 @@
 // The caller's side of calibrating and quantizing. The rest is downloaded at the first call.
-import { errorAt, invalidArgument, kindOf } from '../core/errors.ts';
 import type { FileType } from '../api/inference_session.ts';
-import { bytesOfInputs } from '../api/tensor_bytes.ts';
 import { readOptions } from '../api/options.ts';
 import { readFeeds } from '../api/run_arguments.ts';
+import { bytesOfInputs } from '../api/tensor_bytes.ts';
+import { errorAt, invalidArgument, kindOf } from '../core/errors.ts';
 import { runJob, type Job } from './job.ts';
 import { readSettings } from './settings.ts';
 import type {

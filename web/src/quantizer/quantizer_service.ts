@@ -1,13 +1,13 @@
 // The worker's side of one job. Nothing is freed, since the worker ends with the job.
 import glue from '#glue';
 
-import type { Call } from '../worker/link.ts';
 import type { ModelFiles } from '../engine/model_files.ts';
-import { withFiles } from '../wasm/open_files.ts';
 import type { NamedBytes } from '../engine/named_bytes.ts';
+import { withFiles } from '../wasm/open_files.ts';
 import { copyIn } from '../wasm/transfer.ts';
 import { instantiate, type Glue } from '../wasm/wasm_instance.ts';
 import { checked } from '../wasm/wasm_module.ts';
+import type { Call } from '../worker/link.ts';
 import type { MemoryPlan, ModelOutline, QuantizedModel, QuantizeProgress } from './types.ts';
 import type { QuantizerModule, QuantizeSettings, WasmQuantizerJob } from './wasm_module.ts';
 

@@ -1,8 +1,8 @@
 // Runs one small product before any model, since some runtimes have computed SIMD wrongly.
-import { codedError } from '../core/errors.ts';
 import { asOneBlock } from '../core/byte_source.ts';
-import { withFiles } from './open_files.ts';
+import { codedError } from '../core/errors.ts';
 import { DEFAULT_SETTINGS } from '../engine/settings.ts';
+import { withFiles } from './open_files.ts';
 import { copyIn, copyOut } from './transfer.ts';
 import { checked, type WasmRuntime } from './wasm_module.ts';
 

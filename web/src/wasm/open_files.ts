@@ -1,11 +1,11 @@
 // The engine's side of opening a model and its external data. It says which of them cannot be read.
 import { openPath } from '#host';
 
-import type { Call } from '../worker/link.ts';
-import { placeOfData, type GivenFile, type ModelFiles } from '../engine/model_files.ts';
+import { sourceOfBlocks, type ByteSource } from '../core/byte_source.ts';
 import { errorAt, messageOf } from '../core/errors.ts';
 import type { Progress } from '../core/reports.ts';
-import { sourceOfBlocks, type ByteSource } from '../core/byte_source.ts';
+import { placeOfData, type GivenFile, type ModelFiles } from '../engine/model_files.ts';
+import type { Call } from '../worker/link.ts';
 import type { WasmFile, WasmFiles } from './wasm_module.ts';
 
 const MOST_REPORTS = 100;

@@ -1,8 +1,8 @@
 // One run of a session or of bindings, as the queue sees it.
-import type { ModelKind } from './model_kind.ts';
-import { LONG_SLICE_MILLISECONDS, SLICE_MILLISECONDS, type Job } from './run_queue.ts';
 import type { Stopping } from '../engine/engine.ts';
 import type { NamedBytes } from '../engine/named_bytes.ts';
+import type { ModelKind } from './model_kind.ts';
+import { LONG_SLICE_MILLISECONDS, SLICE_MILLISECONDS, type Job } from './run_queue.ts';
 import { copyIn, copyOut } from './transfer.ts';
 import { checked, type WasmBindings, type WasmSession } from './wasm_module.ts';
 

@@ -1,9 +1,9 @@
 // Runs one run at a time, by priority, in slices between the event loop's tasks.
 import { inNextTask } from '#host';
 
-import type { Admission } from '../engine/engine.ts';
 import { codedError, withCode } from '../core/errors.ts';
 import type { QueueCounters } from '../core/reports.ts';
+import type { Admission } from '../engine/engine.ts';
 import { TimeSlice } from './time_slice.ts';
 
 // Half a frame at 60 Hz. A slice ends only between nodes.

@@ -1,7 +1,6 @@
 // The engine in WebAssembly: one instance of the module, on the caller's thread or in a worker.
 import glue from '#glue';
 
-import type { Call } from '../worker/link.ts';
 import type {
   Engine,
   EngineLoad,
@@ -11,6 +10,7 @@ import type {
   SessionQuestion,
 } from '../engine/engine.ts';
 import { withOwnBytes, type NamedBytes } from '../engine/named_bytes.ts';
+import type { Call } from '../worker/link.ts';
 import { checkKnownAnswer } from './known_answer.ts';
 import { kindOfModel, type ModelKind } from './model_kind.ts';
 import { withFiles } from './open_files.ts';

@@ -1,10 +1,10 @@
 // What web/embind/inference.cc gives JavaScript.
 import type { ByteSource } from '../core/byte_source.ts';
-import type { SessionDescription } from '../engine/engine.ts';
-import type { SessionSettings } from '../engine/settings.ts';
 import { codedError, type ErrorCode } from '../core/errors.ts';
 import type { MemoryUse, NodeAssignment, UnsupportedNode } from '../core/reports.ts';
 import type { TracedStep } from '../core/trace.ts';
+import type { SessionDescription } from '../engine/engine.ts';
+import type { SessionSettings } from '../engine/settings.ts';
 
 interface Failure {
   failure: ErrorCode;

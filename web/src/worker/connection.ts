@@ -1,6 +1,6 @@
 // One end of the connection between a worker and its parent. Messages arrive in the order sent.
-import { Mailbox } from './mailbox.ts';
 import type { Port } from '../host/port.ts';
+import { Mailbox } from './mailbox.ts';
 
 /** Copying less is quicker than moving it. */
 const LEAST_MOVED_BYTES = 16 * 1024;

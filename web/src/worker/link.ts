@@ -2,9 +2,9 @@
 import { startWorker, usableCores } from '#host';
 
 import { codedError, withCode, type ErrorCode } from '../core/errors.ts';
+import type { Port, WorkerPort } from '../host/port.ts';
 import { Connection } from './connection.ts';
 import { createMailboxMemory } from './mailbox.ts';
-import type { Port, WorkerPort } from '../host/port.ts';
 
 /** What passes between a caller and a method while it runs. */
 export interface Call {

@@ -1,8 +1,8 @@
 // The npm package as a target, in a page of headless Chromium.
 import path from 'node:path';
 
-import { ISOLATION_HEADERS } from '../../../../harness/headers.ts';
 import { findChromium, openTab, type Tab } from '../../../../harness/chromium.ts';
+import { ISOLATION_HEADERS } from '../../../../harness/headers.ts';
 import { packageJob } from './package_job.ts';
 import type * as PackageSession from './package_session.ts';
 import { skipUnlessFull, type Target } from './target.ts';

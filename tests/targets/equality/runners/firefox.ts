@@ -1,9 +1,9 @@
 // The npm package as a target, in a page of headless Firefox.
 import path from 'node:path';
 
-import { findFirefox, openInFirefox } from '../../../hosts/firefox.ts';
-import { ISOLATION_HEADERS } from '../../../../harness/headers.ts';
 import { serveTab } from '../../../../harness/chromium.ts';
+import { ISOLATION_HEADERS } from '../../../../harness/headers.ts';
+import { findFirefox, openInFirefox } from '../../../hosts/firefox.ts';
 import { packageJob } from './package_job.ts';
 import { skipUnlessFull, type Target } from './target.ts';
 import { readAnswer, writeJob } from './text_jobs.ts';
