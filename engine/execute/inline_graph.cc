@@ -1,6 +1,7 @@
 #include "engine/execute/inline_graph.h"
 
 #include "engine/compile/pipeline.h"
+#include "engine/core/time_limit.h"
 #include "engine/memory/memory_limit.h"
 
 namespace twinfer::engine {
