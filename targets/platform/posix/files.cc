@@ -7,8 +7,8 @@
 #include <cerrno>
 #include <chrono>
 #include <filesystem>
+#include <map>
 #include <memory>
-#include <optional>
 #include <system_error>
 #include <thread>
 
@@ -51,10 +51,7 @@ class File {
     return static_cast<uint64_t>(pinned_.st_size);
   }
 
-  /// A time ahead of the clock is another machine's, and says nothing.
-  [[nodiscard]] bool has_changed_since(Clock::time_point start) const {
-    return time_of(pinned_.st_ctim) > start && time_of(pinned_.st_ctim) <= Clock::now();
-  }
+  [[nodiscard]] Clock::time_point last_change() const { return time_of(pinned_.st_ctim); }
 
   void read(uint64_t offset, std::span<std::byte> into) const {
     while (!into.empty()) {
@@ -90,14 +87,28 @@ class File {
   struct stat pinned_{};
 };
 
-/// `place` begins each error. A model's data, which is opened anew for each tensor, must be no
-/// newer than the `start` of its load.
-ByteSource open_regular(const std::string& path, const std::string& place,
-                        std::optional<Clock::time_point> start) {
+/// What one load has seen of its external data, which it opens anew for each tensor.
+class DataVersions {
+ public:
+  /// Throws if the file has changed since the load began.
+  void check(const std::string& path, Clock::time_point last_change) {
+    // A file's clock lags, so a change just after the start shows only against an earlier opening.
+    const bool is_as_before = seen_.emplace(path, last_change).first->second == last_change;
+    // A time ahead of the clock is another machine's, and says nothing.
+    if (!is_as_before || (last_change > start_ && last_change <= Clock::now())) fail_changed();
+  }
+
+ private:
+  Clock::time_point start_ = Clock::now();
+  std::map<std::string, Clock::time_point> seen_;
+};
+
+/// `place` begins each error. `versions` is null for a model's own file.
+ByteSource open_regular(const std::string& path, const std::string& place, DataVersions* versions) {
   if (path.find('\0') != std::string::npos) fail(ErrorCode::io, {"its name holds a zero byte"});
   const auto file = std::make_shared<File>(path);
   const uint64_t size = file->pin();
-  if (start && file->has_changed_since(*start)) fail_changed();
+  if (versions) versions->check(path, file->last_change());
   return {size, [file, place](uint64_t offset, std::span<std::byte> into) {
             try {
               file->read(offset, into);
@@ -116,7 +127,7 @@ std::string place_of_data(const std::string& location) {
 }
 
 ByteSource open_external_data(const std::string& model_path, const std::string& location,
-                              Clock::time_point start) try {
+                              DataVersions& versions) try {
   namespace fs = std::filesystem;
   const fs::path relative = fs::path(location).lexically_normal();
   if (relative.is_absolute() || *relative.begin() == "..")
@@ -131,7 +142,7 @@ ByteSource open_external_data(const std::string& model_path, const std::string& 
   if (!is_within(file, folder) && !is_within(file, fs::canonical(model_path).parent_path())) {
     fail(ErrorCode::io, {"it is a link to outside the model's folder"});
   }
-  return open_regular(file.string(), place_of_data(location), start);
+  return open_regular(file.string(), place_of_data(location), &versions);
 } catch (...) {
   rethrow_at(place_of_data(location));
 }
@@ -139,10 +150,10 @@ ByteSource open_external_data(const std::string& model_path, const std::string& 
 }  // namespace
 
 ByteSource open_native_file(const std::string& path) try {
-  const Clock::time_point start = Clock::now();
-  ByteSource file = open_regular(path, "", std::nullopt);
-  file.open_beside = [path, start](const std::string& location) {
-    return open_external_data(path, location, start);
+  const auto versions = std::make_shared<DataVersions>();
+  ByteSource file = open_regular(path, "", nullptr);
+  file.open_beside = [path, versions](const std::string& location) {
+    return open_external_data(path, location, *versions);
   };
   return file;
 } catch (...) {

@@ -4,6 +4,7 @@
 #include <cstring>
 #include <filesystem>
 #include <fstream>
+#include <thread>
 #include <utility>
 
 #include "onnx-ml.pb.h"
@@ -101,6 +102,8 @@ TEST_F(ChangingFiles, OneThatIsRewrittenWhileItLoadsIsAnError) {
   for (const char* name : {"m.onnx", "w.bin"}) {
     const fs::path file = root / "model" / name;
     const auto rewrite = [&] {
+      // Within a tick of the file system's clock, it would be a change from before the load.
+      std::this_thread::sleep_for(std::chrono::milliseconds(20));
       const fs::file_time_type written = fs::last_write_time(file);
       fs::copy_file(root / "next" / name, file, fs::copy_options::overwrite_existing);
       fs::last_write_time(file, written);  // As `cp -p` may leave it.

@@ -66,9 +66,13 @@ function findBeside(model: string, location: string): string {
   throw new Error("it is a link to outside the model's folder");
 }
 
-/** Open only while it is read, since a model may have a file for each of thousands of tensors. */
-function dataFile(file: string, loadStart: number): ByteSource {
-  const version = versionOf(file);
+/**
+ * Open only while it is read, since a model may have a file for each of thousands of tensors.
+ * `versions` has those that this load has opened before.
+ */
+function dataFile(file: string, loadStart: number, versions: Map<string, Stats>): ByteSource {
+  const version = versions.get(file) ?? versionOf(file);
+  versions.set(file, version);
   // A time ahead of the clock is another machine's, and says nothing.
   if (version.ctimeMs > loadStart + 1 && version.ctimeMs < Date.now() + 1) throw changed();
   return {
@@ -87,6 +91,7 @@ function dataFile(file: string, loadStart: number): ByteSource {
 export function openPath(place: string): ByteSource {
   const file = /^file:/i.test(place) ? fileURLToPath(place) : place;
   const start = Date.now();
+  const dataVersions = new Map<string, Stats>();
   const version = versionOf(file);
   const descriptor = openSync(file, 'r');
   return {
@@ -97,6 +102,6 @@ export function openPath(place: string): ByteSource {
     close() {
       closeSync(descriptor);
     },
-    openBeside: (location) => dataFile(findBeside(file, location), start),
+    openBeside: (location) => dataFile(findBeside(file, location), start, dataVersions),
   };
 }
