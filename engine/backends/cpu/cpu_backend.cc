@@ -14,7 +14,8 @@ constexpr std::array kFloatFactories{
     make_recurrent,      make_depthwise_conv, make_winograd_conv,
     make_indirect_conv,  make_separable_conv, make_block_conv_transpose,
     make_conv_transpose, make_block_matmul,   make_softmax,
-    make_normalization,  make_activation,     make_arithmetic};
+    make_normalization,  make_activation,     make_function,
+    make_arithmetic};
 
 class CpuContext final : public BackendContext {
  public:

@@ -23,6 +23,7 @@ std::unique_ptr<Layer> make_softmax(const Node& node, const Cpu& cpu);
 std::unique_ptr<Layer> make_normalization(const Node& node, const Cpu& cpu);
 
 std::unique_ptr<Layer> make_activation(const Node& node, const Cpu& cpu);
+std::unique_ptr<Layer> make_function(const Node& node, const Cpu& cpu);
 std::unique_ptr<Layer> make_arithmetic(const Node& node, const Cpu& cpu);
 
 // For any node.

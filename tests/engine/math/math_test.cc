@@ -81,6 +81,9 @@ Exact gelu_tanh(Exact x) {
   return x * sigmoid(2 * std::sqrt(2 / std::numbers::pi_v<Exact>) * (x + 0.044715L * x * x * x));
 }
 
+Exact softplus(Exact x) { return std::log1p(std::exp(x)); }
+Exact mish(Exact x) { return x * std::tanh(softplus(x)); }
+
 /// "GeluTanh" is Gelu's approximation.
 Model applying(const std::string& function, const std::vector<float>& points) {
   Model m(24);
@@ -107,12 +110,28 @@ TEST(VectorMath, StaysWithinItsBounds) {
     double high;
     double bound;
   } kCases[] = {
-      {"Exp", expl, -110, 90, 1.5},        {"Sigmoid", sigmoid, -110, 20, 3},
-      {"Swish", swish, -87, 20, 4},        {"Swish", swish, -110, -87, 60},
-      {"Tanh", tanhl, -10, 10, 2},         {"Erf", erfl, -5, 5, 3},
-      {"Gelu", gelu, -1, 8, 10},           {"Gelu", gelu, -4, -1, 14},
-      {"Gelu", gelu, -13, -4, 80},         {"GeluTanh", gelu_tanh, -1, 8, 4},
-      {"GeluTanh", gelu_tanh, -4, -1, 25}, {"GeluTanh", gelu_tanh, -10, -4, 250},
+      {"Exp", expl, -110, 90, 1.5},
+      {"Sigmoid", sigmoid, -110, 20, 3},
+      {"Swish", swish, -87, 20, 4},
+      {"Swish", swish, -110, -87, 60},
+      {"Tanh", tanhl, -10, 10, 2},
+      {"Erf", erfl, -5, 5, 3},
+      {"Gelu", gelu, -1, 8, 10},
+      {"Gelu", gelu, -4, -1, 14},
+      {"Gelu", gelu, -13, -4, 80},
+      {"GeluTanh", gelu_tanh, -1, 8, 4},
+      {"GeluTanh", gelu_tanh, -4, -1, 25},
+      {"GeluTanh", gelu_tanh, -10, -4, 250},
+      {"Log", logl, 0, FLT_MAX, 1.5},
+      {"Log", logl, 0.5, 2, 1.5},
+      {"Sin", sinl, -7000, 7000, 3},
+      {"Cos", cosl, -7000, 7000, 3},
+      {"Sin", sinl, 0, FLT_MAX, 3},
+      {"Cos", cosl, -FLT_MAX, 0, 3},
+      {"Softplus", softplus, -110, 100, 3},
+      {"Mish", mish, -87, 100, 5},
+      {"Mish", mish, -110, -87, 60},
+      {"Elu", expm1l, -100, 0, 4},
   };
   for (const auto& [name, exact, low, high, bound] : kCases) {
     const std::vector<float> points = samples<float>(low, high);
@@ -125,6 +144,20 @@ TEST(VectorMath, StaysWithinItsBounds) {
       }
     }
     worst.expect_within(bound, name, low, high);
+  }
+}
+
+TEST(VectorMath, SinAndCosKeepTheirDigitsNextToEveryZero) {
+  std::vector<float> points;
+  for (int quarter = 1; quarter < 4200; ++quarter)
+    points.push_back(static_cast<float>(quarter * std::numbers::pi / 2));
+  for (const auto& [name, exact] : {std::pair{"Sin", &sinl}, {"Cos", &cosl}}) {
+    Worst worst;
+    for (const std::vector<double>& result : results_of(applying(name, points))) {
+      for (size_t i = 0; i < points.size(); ++i)
+        worst.note(ulps(static_cast<float>(result[i]), exact(points[i])), points[i]);
+    }
+    worst.expect_within(3, name, points.front(), points.back());
   }
 }
 
@@ -177,10 +210,20 @@ TEST(VectorMath, SpecialValues) {
     const char* name;
     std::vector<float> expected;
   } kCases[] = {
-      {"Exp", {NAN, kInfinity, 0, 1, 1}},        {"Sigmoid", {NAN, 1, 0, 0.5F, 0.5F}},
-      {"Tanh", {NAN, 1, -1, 0, -0.F}},           {"Erf", {NAN, 1, -1, 0, -0.F}},
-      {"Swish", {NAN, kInfinity, NAN, 0, -0.F}}, {"HardSwish", {NAN, kInfinity, NAN, 0, -0.F}},
-      {"Gelu", {NAN, kInfinity, NAN, 0, -0.F}},  {"GeluTanh", {NAN, kInfinity, NAN, 0, -0.F}},
+      {"Exp", {NAN, kInfinity, 0, 1, 1}},
+      {"Sigmoid", {NAN, 1, 0, 0.5F, 0.5F}},
+      {"Tanh", {NAN, 1, -1, 0, -0.F}},
+      {"Erf", {NAN, 1, -1, 0, -0.F}},
+      {"Swish", {NAN, kInfinity, NAN, 0, -0.F}},
+      {"HardSwish", {NAN, kInfinity, NAN, 0, -0.F}},
+      {"Log", {NAN, kInfinity, NAN, -kInfinity, -kInfinity}},
+      {"Sqrt", {NAN, kInfinity, NAN, 0, -0.F}},
+      {"Sin", {NAN, NAN, NAN, 0, -0.F}},
+      {"Cos", {NAN, NAN, NAN, 1, 1}},
+      {"Mish", {NAN, kInfinity, NAN, 0, -0.F}},
+      {"Elu", {NAN, kInfinity, -1, 0, -0.F}},
+      {"Gelu", {NAN, kInfinity, NAN, 0, -0.F}},
+      {"GeluTanh", {NAN, kInfinity, NAN, 0, -0.F}},
   };
   for (const auto& [name, expected] : kCases) {
     SCOPED_TRACE(name);

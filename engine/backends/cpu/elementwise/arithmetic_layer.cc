@@ -1,4 +1,4 @@
-// Arithmetic that no other layer has absorbed.
+// Arithmetic on two tensors, PRelu included, that no other layer has absorbed.
 #include "engine/backends/cpu/layers.h"
 #include "engine/core/strided_walk.h"
 
@@ -52,12 +52,15 @@ void broadcast_binary(const Cpu& cpu, KernelTable::Binary kernel, const TensorVi
 
 std::unique_ptr<Layer> make_arithmetic(const Node& node, const Cpu& cpu) {
   const KernelTable& kernels = cpu.kernels();
-  const KernelTable::Binary kernel = is(&node, "Add")   ? kernels.add
-                                     : is(&node, "Sub") ? kernels.subtract
-                                     : is(&node, "Mul") ? kernels.multiply
-                                     : is(&node, "Div") ? kernels.divide
-                                                        : nullptr;
-  return kernel ? std::make_unique<ArithmeticLayer>(cpu, kernel) : nullptr;
+  const std::initializer_list<std::pair<const char*, KernelTable::Binary>> by_name{
+      {"Add", kernels.add},      {"Sum", kernels.add},    {"Sub", kernels.subtract},
+      {"Mul", kernels.multiply}, {"Div", kernels.divide}, {"Max", kernels.maximum},
+      {"Min", kernels.minimum},  {"PRelu", kernels.prelu}};
+  for (const auto& [name, kernel] : by_name) {
+    if (is(&node, name) && node.inputs.size() == 2)
+      return std::make_unique<ArithmeticLayer>(cpu, kernel);
+  }
+  return nullptr;
 }
 
 }  // namespace twinfer::engine

@@ -1,4 +1,4 @@
-// Activations and arithmetic.
+// Activations, other functions of one element, and arithmetic.
 #pragma once
 
 #include "engine/backends/cpu/kernels/vector_math.h"
@@ -56,15 +56,68 @@ void activate(const Activation& activation, const float* in, float* out, size_t 
                                                  is_dense ? rows * columns : columns, stride);
 }
 
-template <class V, char kOperator>
+template <class V, UnaryFunction::Kind kKind>
+[[gnu::always_inline]] inline Float<V> value_of(Float<V> x, float alpha, float gamma) {
+  using enum UnaryFunction::Kind;
+  if constexpr (kKind == square) return x * x;
+  if constexpr (kKind == cube) return x * x * x;
+  if constexpr (kKind == reciprocal) return 1 / x;
+  if constexpr (kKind == sqrt) return square_root<V>(x);
+  if constexpr (kKind == log) return kernels::log<V>(x);
+  if constexpr (kKind == sin) return sine<V, 0>(x);
+  if constexpr (kKind == cos) return sine<V, 1>(x);
+  if constexpr (kKind == softplus) return kernels::softplus<V>(x);
+  if constexpr (kKind == mish) return kernels::mish<V>(x);
+  if constexpr (kKind == elu) return gamma * (x < 0 ? alpha * expm1_of_negative<V>(x) : x);
+}
+
+template <class V, UnaryFunction::Kind kKind>
+[[gnu::flatten]] void evaluate_as(const UnaryFunction& function, const float* in, float* out,
+                                  size_t count) {
+  const float alpha = function.alpha;
+  const float gamma = function.gamma;
+  for (size_t at = 0; at < count; at += V::kLanes)
+    V::store(out + at, value_of<V, kKind>(V::load(in + at), alpha, gamma));
+}
+
+template <class V>
+void evaluate(const UnaryFunction& function, const float* in, float* out, size_t count) {
+  using enum UnaryFunction::Kind;
+  // In the order of the enumerators. Each takes whole vectors, so that its code is there only once.
+  // NOLINTNEXTLINE(bugprone-dynamic-static-initializers): it is constexpr.
+  static constexpr decltype(KernelTable::evaluate) kKernels[] = {
+      evaluate_as<V, square>, evaluate_as<V, cube>,     evaluate_as<V, reciprocal>,
+      evaluate_as<V, sqrt>,   evaluate_as<V, log>,      evaluate_as<V, sin>,
+      evaluate_as<V, cos>,    evaluate_as<V, softplus>, evaluate_as<V, mish>,
+      evaluate_as<V, elu>};
+  const auto kernel = kKernels[static_cast<size_t>(function.kind)];
+  const Partial<V> rest{count - count % V::kLanes, count % V::kLanes};
+  kernel(function, in, out, rest.at);
+  if (rest.count == 0) return;
+  float last[V::kLanes];
+  V::store(last, rest.load(in));
+  kernel(function, last, last, V::kLanes);
+  rest.store(out, V::load(last));
+}
+
+enum class BinaryKind { add, subtract, multiply, divide, maximum, minimum, prelu };
+
+template <class V, BinaryKind kKind>
+[[gnu::always_inline]] inline Float<V> combine(Float<V> x, Float<V> y) {
+  using enum BinaryKind;
+  if constexpr (kKind == add) return x + y;
+  if constexpr (kKind == subtract) return x - y;
+  if constexpr (kKind == multiply) return x * y;
+  if constexpr (kKind == divide) return x / y;
+  if constexpr (kKind == maximum) return y != y ? y : V::at_least(x, y);
+  if constexpr (kKind == minimum) return y != y ? y : V::at_most(x, y);
+  if constexpr (kKind == prelu) return x < 0 ? x * y : x;
+}
+
+template <class V, BinaryKind kKind>
 [[gnu::flatten]] void binary(Broadcast a, Broadcast b, float* out, size_t count) {
   for_each_vector<V>(count, [&](const auto& part) {
-    const Float<V> x = load<V>(a, part);
-    const Float<V> y = load<V>(b, part);
-    part.store(out, kOperator == '+'   ? x + y
-                    : kOperator == '-' ? x - y
-                    : kOperator == '*' ? x * y
-                                       : x / y);
+    part.store(out, combine<V, kKind>(load<V>(a, part), load<V>(b, part)));
   });
 }
 

@@ -109,6 +109,19 @@ struct Broadcast {
   size_t step;
 };
 
+/// A function of one element that runs as a pass of its own.
+struct UnaryFunction {
+  enum class Kind { square, cube, reciprocal, sqrt, log, sin, cos, softplus, mish, elu };
+
+  Kind kind;
+  // Elu is `gamma * (x < 0 ? alpha * (exp(x) - 1) : x)`.
+  float alpha = 1;
+  float gamma = 1;
+};
+
+/// Beyond this angle, the kernels of sin and cos give no useful result.
+inline constexpr float kLargestKernelAngle = 6400;
+
 struct KernelTable {
   using Binary = void (*)(Broadcast a, Broadcast b, float* out, size_t count);
 
@@ -127,10 +140,16 @@ struct KernelTable {
   // `out` may be an input of these.
   void (*activate)(const Activation&, const float* in, float* out, size_t rows, size_t columns,
                    size_t stride);
+  void (*evaluate)(const UnaryFunction&, const float* in, float* out, size_t count);
   Binary add;
   Binary subtract;
   Binary multiply;
   Binary divide;
+  /// A NaN on either side gives NaN, and equal zeros give `a`.
+  Binary maximum;
+  Binary minimum;
+  /// `b` is the slope.
+  Binary prelu;
   /// Of `in * scale + mask`.
   void (*softmax)(const float* in, float scale, Broadcast mask, float* out, size_t count);
   /// To a mean of 0 if it `centers`, and a mean square of 1; then `* scale + bias`.

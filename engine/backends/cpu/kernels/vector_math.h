@@ -1,4 +1,4 @@
-// Elementary functions of vectors. tools/fit_polynomials.py gives the coefficients, and
+// Elementary functions of vectors. tools/fit_polynomials.py gives the fitted coefficients, and
 // docs/numerics.md the error bounds. None takes a sign from a value that may be NaN.
 #pragma once
 
@@ -14,6 +14,11 @@ constexpr float kErf[] = {7.85386146e-05F, -0.000801019371F, 0.00518832775F, -0.
                           0.112835854F,    -0.37612626F,     1.12837911F};
 constexpr float kTail[] = {0.0360362194F, -0.158713296F, 0.208964109F, -0.0560954735F,
                            0.12984322F,   0.0995231196F, 0.120816886F, 0.119625166F};
+
+// These three are Taylor series, in the square of their variable and less their first term.
+constexpr float kTwiceAtanh[] = {2.F / 15, 2.F / 13, 2.F / 11, 2.F / 9, 2.F / 7, 2.F / 5, 2.F / 3};
+constexpr float kSine[] = {1.F / 362880, -1.F / 5040, 1.F / 120, -1.F / 6};
+constexpr float kCosine[] = {-1.F / 3628800, 1.F / 40320, -1.F / 720, 1.F / 24, -1.F / 2};
 
 template <class V, float kValue>
 [[gnu::always_inline]] inline Float<V> constant() {
@@ -117,6 +122,81 @@ template <class V>
 [[gnu::always_inline]] inline Float<V> gelu_tanh(Float<V> x) {
   return x * sigmoid_of_minus<V>(
                  x * V::mul_add(x * x, constant<V, -0.0713548163F>(), constant<V, -1.59576912F>()));
+}
+
+template <class V>
+[[gnu::always_inline]] inline Float<V> square_root(Float<V> x) {
+  for (size_t lane = 0; lane < V::kLanes; ++lane) x[lane] = __builtin_sqrtf(x[lane]);
+  return x;
+}
+
+/// log(1 + f), for f from -0.3 to 1. It is 2 atanh(s), where s = f / (2 + f) and so 2 s = f - s f.
+template <class V>
+[[gnu::always_inline]] inline Float<V> log1p_near_zero(Float<V> f) {
+  const Float<V> s = f / (2 + f);
+  const Float<V> square = s * s;
+  return V::mul_add(s, V::mul_add(polynomial<V>(kTwiceAtanh, square), square, -f), f);
+}
+
+template <class V>
+[[gnu::always_inline]] inline Float<V> log(Float<V> x) {
+  using Int = typename V::Int;
+  constexpr float kInfinity = __builtin_inff();
+  constexpr uint32_t kRootOfHalf = 0x3f3504f3;
+  const Int is_subnormal = x < 0x1p-126F;
+  // x = m 2^n, with m from sqrt(1/2) to sqrt(2).
+  const auto bits =
+      __builtin_bit_cast(typename V::Bits, is_subnormal ? x * 0x1p23F : x) - kRootOfHalf;
+  const auto m = __builtin_bit_cast(Float<V>, (bits & 0x7fffff) + kRootOfHalf);
+  const auto n = __builtin_convertvector(
+      (__builtin_bit_cast(Int, bits) >> 23) - (is_subnormal & 23), Float<V>);
+  const Float<V> y =
+      V::mul_add(n, constant<V, 0.693145752F>(),
+                 V::mul_add(n, constant<V, 1.42860682e-6F>(), log1p_near_zero<V>(m - 1)));
+  const Float<V> special = x == 0 ? V::splat(-kInfinity) : x < 0 ? V::splat(__builtin_nanf("")) : x;
+  return ((x > 0) & (x < kInfinity)) ? y : special;
+}
+
+/// sin(x + kQuarterTurns pi / 2), for |x| up to kLargestKernelAngle.
+template <class V, uint32_t kQuarterTurns>
+[[gnu::always_inline]] inline Float<V> sine(Float<V> x) {
+  using Bits = typename V::Bits;
+  const Float<V> shifter = constant<V, 0x1.8p23F>();
+  const Float<V> shifted = V::mul_add(x, constant<V, 0.636619772F>(), shifter);
+  const Float<V> n = shifted - shifter;
+  // pi / 2 in four parts. The first three have 12 bits, like n, so their products with it are
+  // exact.
+  Float<V> r = V::mul_add(n, constant<V, -0x1.92p0F>(), x);
+  r = V::mul_add(n, constant<V, -0x1.fb4p-12F>(), r);
+  r = V::mul_add(n, constant<V, -0x1.444p-24F>(), r);
+  r = V::mul_add(n, constant<V, -0x1.68c234p-39F>(), r);
+  const Float<V> square = r * r;
+  const Float<V> one = constant<V, 1.F>();
+  const Bits quadrant = __builtin_bit_cast(Bits, shifted) + kQuarterTurns;
+  const Float<V> y = (quadrant & 1) != 0
+                         ? V::mul_add(polynomial<V>(kCosine, square), square, one)
+                         : r * V::mul_add(polynomial<V>(kSine, square), square, one);
+  return __builtin_bit_cast(Float<V>, __builtin_bit_cast(Bits, y) ^ (quadrant & 2) << 30);
+}
+
+template <class V>
+[[gnu::always_inline]] inline Float<V> softplus(Float<V> x) {
+  return V::at_least(x, Float<V>{}) + log1p_near_zero<V>(exp<V>(-magnitude<V>(x)));
+}
+
+/// x tanh(log(1 + e)), where e = exp(x). That tanh is n / (n + 2), where n = e (e + 2).
+template <class V>
+[[gnu::always_inline]] inline Float<V> mish(Float<V> x) {
+  const Float<V> e = exp<V>(V::at_most(x, constant<V, 20.F>()));
+  const Float<V> n = e * (e + 2);
+  return x * (n / (n + 2));
+}
+
+/// exp(x) - 1 for x <= 0, by way of tanh(x / 2), so that nothing cancels.
+template <class V>
+[[gnu::always_inline]] inline Float<V> expm1_of_negative(Float<V> x) {
+  const Float<V> t = tanh<V>(0.5F * x);
+  return (t + t) / (1 - t);
 }
 
 }  // namespace twinfer::engine::kernels

@@ -27,8 +27,9 @@ TEST(Arithmetic, IsExactForEveryBroadcast) {
     Model m;
     const Name a = m.input(left);
     const Name b = m.input(right);
-    for (const char* op : {"Add", "Sub", "Mul", "Div"}) m.output(m.op(op, {a, b}));
-    for (const char* op : {"Sub", "Div"}) m.output(m.op(op, {b, a}));
+    for (const char* op : {"Add", "Sum", "Sub", "Mul", "Div", "Max", "Min", "PRelu"})
+      m.output(m.op(op, {a, b}));
+    for (const char* op : {"Sub", "Div", "PRelu"}) m.output(m.op(op, {b, a}));
     expect_like_reference(m, 0);
   }
 }
@@ -49,6 +50,27 @@ TEST(Activations, AtEveryLength) {
     m.output(m.op("Clip", {x, m.scalar(2), m.scalar(-1)}));
     expect_like_reference(m);
   }
+}
+
+/// Each of the functions that has a kernel.
+Model functions_of(const Sizes& shape) {
+  Model m;
+  const Name x = m.input(Array::random(shape, 1, -4, 4));
+  for (const char* op : {"Sqrt", "Reciprocal", "Log", "Sin", "Cos", "Softplus", "Mish", "Selu"})
+    m.output(m.op(op, {x}));
+  m.output(m.op("Elu", {x}, {{"alpha", -0.7F}}));
+  for (const float exponent : {2.F, 3.F, -1.F}) m.output(m.op("Pow", {x, m.scalar(exponent)}));
+  // Some of these angles are too large for the kernel, and the product's memory is free to reuse.
+  m.output(m.op("Relu", {m.op("Sin", {m.op("Mul", {x, m.scalar(2048)})})}));
+  return m;
+}
+
+TEST(Functions, HaveKernelsAtEveryLengthAndOnSeveralThreads) {
+  for (const int64_t length : kLengths) expect_like_reference(functions_of({length}));
+  const Model large = functions_of({kManyRows, 19});
+  expect_like_reference(large);
+  for (const NodeAssignment& node : load(large).assignments())
+    EXPECT_EQ(node.backend, "cpu") << node.op;
 }
 
 TEST(Activations, OnSeveralThreads) {
