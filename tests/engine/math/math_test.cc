@@ -130,7 +130,7 @@ TEST(VectorMath, StaysWithinItsBounds) {
       {"Cos", cosl, -FLT_MAX, 0, 3},
       {"Softplus", softplus, -110, 100, 3},
       {"Mish", mish, -87, 100, 5},
-      {"Mish", mish, -110, -87, 60},
+      {"Mish", mish, -110, -87, 5},
       {"Elu", expm1l, -100, 0, 4},
   };
   for (const auto& [name, exact, low, high, bound] : kCases) {

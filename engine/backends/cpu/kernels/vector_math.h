@@ -187,9 +187,12 @@ template <class V>
 /// x tanh(log(1 + e)), where e = exp(x). That tanh is n / (n + 2), where n = e (e + 2).
 template <class V>
 [[gnu::always_inline]] inline Float<V> mish(Float<V> x) {
-  const Float<V> e = exp<V>(V::at_most(x, constant<V, 20.F>()));
+  // Far below zero it is x exp(x). A subnormal exp(x) would lose digits, so it is applied in
+  // halves.
+  const auto is_in_tail = x < -87;
+  const Float<V> e = exp<V>(is_in_tail ? 0.5F * x : V::at_most(x, constant<V, 20.F>()));
   const Float<V> n = e * (e + 2);
-  return x * (n / (n + 2));
+  return is_in_tail ? x * e * e : x * (n / (n + 2));
 }
 
 /// exp(x) - 1 for x <= 0, by way of tanh(x / 2), so that nothing cancels.
