@@ -8,6 +8,9 @@ const FLOAT_TOLERANCE = 1e-3;
 /** Two right engines' errors are two draws of the same noise, and so about as large. */
 const INT8_ERROR_RATIO = 1.5;
 
+/** 12 dB. Unrelated speech of the same loudness is at -3 dB. */
+const SPEECH_TOLERANCE = 0.25;
+
 /** The worst output's gaps: the largest over its largest element, and the same of their norms. */
 function distance(actual: Tensors, expected: Tensors) {
   const worst = { largest: 0, norm: 0 };
@@ -47,6 +50,14 @@ export function checkInt8(twinfer: Tensors, onnxruntime: Tensors, float: Tensors
   const errors = `${(100 * ours).toFixed(1)}% / ${(100 * theirs).toFixed(1)}% from float`;
   if (ours <= INT8_ERROR_RATIO * theirs) return errors;
   throw new Error(`twinfer's and onnxruntime's outputs are ${errors}`);
+}
+
+/** For a vocoder that takes the phases of nearly silent bins, which are rounding noise. */
+export function checkSpeech(twinfer: Tensors, onnxruntime: Tensors): string {
+  const { norm } = distance(twinfer, onnxruntime);
+  const decibels = `${(-20 * Math.log10(norm)).toFixed(0)} dB`;
+  if (norm <= SPEECH_TOLERANCE) return decibels;
+  throw new Error(`the speech is within only ${decibels} of onnxruntime's`);
 }
 
 /** For a quantized model without its float twin, where no bound follows. */

@@ -4,13 +4,15 @@ import type { Tensors } from '../harness/case_folder.ts';
 
 export type Engine = 'twinfer' | 'onnxruntime';
 
-/** All but `threads` are for twinfer alone. */
+/** All but the first two are for twinfer alone. */
 export interface Settings {
   threads: number;
+  /** Whether a native race is against the engines of peers/. */
+  peers: boolean;
   reproducible: boolean;
   winograd: boolean;
-  /** In wasm. */
-  worker: boolean;
+  /** In wasm. Undefined leaves it to twinfer. */
+  worker: boolean | undefined;
   /** Natively. */
   isa: string | undefined;
 }

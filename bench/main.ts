@@ -61,7 +61,7 @@ function report(files: string[]): Results {
 }
 
 function summarize({ machine, sections }: Results, chartFile: string | undefined) {
-  const races = sections.filter(isRace);
+  const races = sections.filter(isRace).filter(({ title }) => title.startsWith('Race'));
   for (const threads of new Set(races.map((race) => race.threads))) {
     const alike = races.filter((race) => race.threads === threads);
     if (alike.length > 1) console.log(markdownOf(overview(alike)));

@@ -3,13 +3,14 @@ import path from 'node:path';
 import { parseArgs } from 'node:util';
 
 import { TARGETS } from './arenas.ts';
-import { CORPUS } from './models.ts';
+import { CORPORA, MODEL_NAMES } from './models.ts';
 
 export const USAGE = `Usage: npm run bench -- [MEASUREMENT]... [OPTION]...
        npm run bench -- report FILE...
 Prints Markdown tables, and saves them as JSON. docs/performance.md has the method.
 
   race       a run's time, against onnxruntime (the default)
+  operators  each operator's time alone, against onnxruntime
   int8       int8 against twinfer's own float run without Winograd
   costs      what reproducible arithmetic and the worker cost
   startup    from import to first result in wasm, against onnxruntime-web
@@ -18,18 +19,22 @@ Prints Markdown tables, and saves them as JSON. docs/performance.md has the meth
   scaling    ten times the batch or the pixels, and attention's memory
   peak       the rate of products that stay in cache
   steps      the time of each of twinfer's steps in wasm
-  all        all but steps; races on 1 and 2 threads and on AVX2, and draws the chart
+  all        all but steps; races on 1 and 2 threads with --peers, and draws the chart
   report     merges saved files, prints their tables and draws the chart
 
-  --model NAME     an .onnx file, or one of these; may be repeated (default: all of these)
-                   ${Object.keys(CORPUS).join(' ')}
+  --model NAME     an .onnx file, a corpus, or one of its models; may be repeated (default: first)
+${Object.entries(CORPORA)
+  .map(([name, models]) => `                   ${name}: ${Object.keys(models).join(' ')}`)
+  .join('\n')}
   --shape SIZES    for a file's made-up inputs, as in \`twinfer bench\`; may be repeated
   --target NAME    ${TARGETS.join(', ')}; may be repeated (default: those that suit)
   --threads N      for both engines, or "all"; may be repeated (default: 1)
-  --isa NAME       twinfer's native instruction set (default: the best)
+  --peers          natively, race the fastest of onnxruntime, OpenVINO and MNN, from Python
+  --isa NAME          twinfer's native instruction set (default: the best)
   --reproducible   use twinfer's unfused arithmetic
   --no-winograd    keep twinfer from using Winograd's convolution
-  --worker         run twinfer in its worker, and not on the caller's thread
+  --worker         run twinfer in its worker, whatever its default
+  --in-place       run it on the caller's thread
   --seconds X      how long the rounds on one model go on (default: 2)
   --rounds N       take just so many rounds
   --save FILE      where the JSON goes (default: a new file in build/bench)
@@ -58,19 +63,27 @@ export function usersPath(file: string): string {
   return path.resolve(process.env.INIT_CWD ?? '', file);
 }
 
+function modelsNamed(word: string): string[] {
+  if (/\.onnx$/i.test(word)) return [usersPath(word)];
+  const corpus = CORPORA[choose('--model', word, [...Object.keys(CORPORA), ...MODEL_NAMES])];
+  return corpus ? Object.keys(corpus) : [word];
+}
+
 export function parseOptions(args: string[]) {
   const { values, positionals } = parseArgs({
     args,
     allowPositionals: true,
     options: {
-      model: { type: 'string', multiple: true, default: Object.keys(CORPUS) },
+      model: { type: 'string', multiple: true, default: ['first'] },
       shape: { type: 'string', multiple: true, default: [] },
       target: { type: 'string', multiple: true },
       threads: { type: 'string', multiple: true },
       isa: { type: 'string' },
       reproducible: { type: 'boolean', default: false },
       'no-winograd': { type: 'boolean', default: false },
-      worker: { type: 'boolean', default: false },
+      peers: { type: 'boolean', default: false },
+      worker: { type: 'boolean' },
+      'in-place': { type: 'boolean', default: false },
       seconds: { type: 'string', default: '2' },
       rounds: { type: 'string' },
       save: { type: 'string' },
@@ -84,9 +97,7 @@ export function parseOptions(args: string[]) {
   );
   return {
     words: positionals,
-    models: values.model.map((word) =>
-      /\.onnx$/i.test(word) ? usersPath(word) : choose('--model', word, Object.keys(CORPUS)),
-    ),
+    models: values.model.flatMap(modelsNamed),
     shapes: values.shape,
     targets: values.target?.map((word) => choose('--target', word, TARGETS)),
     threadCounts: threads && [...new Set(threads)],
@@ -94,7 +105,8 @@ export function parseOptions(args: string[]) {
       isa: values.isa,
       reproducible: values.reproducible,
       winograd: !values['no-winograd'],
-      worker: values.worker,
+      peers: values.peers,
+      worker: values['in-place'] ? false : values.worker,
     },
     schedule: {
       seconds: positive('seconds', values.seconds),

@@ -6,7 +6,7 @@ import { int8 } from './measurements/int8.ts';
 import type { Job } from './measurements/job.ts';
 import { memory } from './measurements/memory.ts';
 import { peak } from './measurements/peak.ts';
-import { race } from './measurements/race.ts';
+import { operators, race } from './measurements/race.ts';
 import { scaling } from './measurements/scaling.ts';
 import { startup } from './measurements/startup.ts';
 import { steps } from './measurements/steps.ts';
@@ -26,6 +26,7 @@ const PROCESSES = ['node', 'native'] as const;
 
 const MEASUREMENTS = {
   race: { take: race, possible: TARGETS },
+  operators: { take: operators, possible: TARGETS, usual: ['native'] },
   int8: { take: int8, possible: TARGETS, usual: WASM },
   costs: { take: costs, possible: TARGETS, usual: ['chromium', 'native'] },
   startup: { take: startup, possible: WASM, usual: ['chromium'] },
@@ -52,20 +53,17 @@ function tasksFor(name: Name, options: Options, usualThreads = [1]): Task[] {
   const { isa, worker } = options.settings;
   return (options.threadCounts ?? usualThreads).flatMap((threads) =>
     targets.map((target) => {
-      const where = target === 'native' ? { isa, worker: false } : { isa: undefined, worker };
+      const where = target === 'native' ? { isa, worker: undefined } : { isa: undefined, worker };
       return { name, take, target, settings: { ...options.settings, ...where, threads } };
     }),
   );
 }
 
-function everything(options: Options): Task[] {
-  const races = tasksFor('race', options, [1, 2]);
-  const native = races.find(({ target }) => target === 'native');
-  const hasAvx2Race = native && options.settings.isa === undefined && process.arch === 'x64';
+function everything(given: Options): Task[] {
+  const options = { ...given, settings: { ...given.settings, peers: true } };
   const others = NAMES.filter((name) => name !== 'race' && name !== 'steps');
   return [
-    ...races,
-    ...(hasAvx2Race ? [{ ...native, settings: { ...native.settings, isa: 'avx2' } }] : []),
+    ...tasksFor('race', options, [1, 2]),
     ...others.flatMap((name) => tasksFor(name, options)),
   ];
 }

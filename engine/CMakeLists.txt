@@ -33,6 +33,8 @@ twinfer_layer(backends FLAT LINKS twinfer_ops twinfer_memory)
 twinfer_layer(backends/reference LINKS twinfer_backends)
 twinfer_layer(backends/external LINKS twinfer_backends)
 twinfer_layer(backends/cpu LINKS twinfer_backends twinfer_passes)
+# A lite wasm module replaces it.
+set_source_files_properties(backends/cpu/rare_layers.cc PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
 twinfer_layer(compile LINKS twinfer_backends twinfer_onnx twinfer_passes)
 twinfer_layer(execute LINKS twinfer_compile)
 twinfer_layer(serve LINKS twinfer_execute)
@@ -56,6 +58,8 @@ if(EMSCRIPTEN)
     backends/cpu/conv/winograd_conv_layer.cc backends/cpu/gemm/gemm.cc
     backends/cpu/quantized/block_matmul_layer.cc backends/cpu/quantized/integer_gemm.cc
     core/strided_walk.cc quantize/choose/equalization.cc quantize/profile/statistics.cc
-    quantize/rewrite/weight_rounding.cc
+    quantize/rewrite/weight_rounding.cc ops/indexing.cc backends/cpu/conv/row_winograd_conv_layer.cc
+    backends/cpu/elementwise/map_runner.cc backends/cpu/vision/grid_sample_layer.cc
+    backends/cpu/signal/fourier_layer.cc 
     PROPERTIES COMPILE_OPTIONS -O2)
 endif()

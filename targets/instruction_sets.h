@@ -1,4 +1,4 @@
-// The one symbol that each instruction set's folder exports. A build has only some of them.
+// The tables that each instruction set's folder exports. A build has only some of them.
 #pragma once
 
 #include "engine/backends/cpu/kernels/kernel_table.h"
@@ -10,11 +10,17 @@ extern const InstructionSet kAvx512;
 extern const InstructionSet kAvx2;
 extern const InstructionSet kNeon;
 extern const InstructionSet kPortable;
-/// A wasm module links either simd128/ or relaxed_simd/.
-extern const InstructionSet kWasm;
+
+// A wasm module links only those that it chooses.
+extern const KernelTable kSimd128Floats;
+extern const KernelTable kRelaxedFloats;
+extern const QuantizedKernels kSimd128Quantized;
+extern const IntegerProducts kSimd128Products;
+extern const IntegerProducts kRelaxedProducts;
 
 // These replace the integer products of the sets above.
 extern const IntegerProducts kAvx512Vnni;
+extern const IntegerProducts kAvxVnni;
 extern const IntegerProducts kNeonDot;
 extern const IntegerProducts kNeonI8mm;
 /// An engine may compute it in several ways, so it must first prove exact.

@@ -140,6 +140,17 @@ conda_environment() {
   echo "$folder"
 }
 
+# pytorch_environment REQUIREMENTS: prints the folder of an environment that holds them. PyTorch
+# comes from conda-forge, because on Linux its wheels bring gigabytes of CUDA.
+pytorch_environment() {
+  local folder
+  folder=$(conda_environment pytorch-2.8.0 python=3.11 pip pytorch-cpu=2.8.0 'torchvision=0.23.0=cpu*') ||
+    fail "cannot install PyTorch, which exports models: put micromamba on PATH"
+  "$folder/bin/python" -m pip install --quiet --no-compile --disable-pip-version-check \
+    --root-user-action=ignore --requirement "$1" >&2 || fail "cannot install $1"
+  echo "$folder"
+}
+
 # Prints the path of a Node that has relaxed SIMD.
 modern_node() {
   local node folder

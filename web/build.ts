@@ -12,7 +12,13 @@ import { sharedVariant } from './shared_variant.ts';
 process.chdir(fileURLToPath(new URL('..', import.meta.url)));
 
 const PLAIN = 'build/wasm/web/simd128/twinfer';
-const RELAXED = 'build/wasm/web/relaxed-simd/twinfer';
+const MODULES = {
+  twinfer: PLAIN,
+  'twinfer-relaxed': 'build/wasm/web/relaxed-simd/twinfer',
+  'twinfer-lite': 'build/wasm/web/lite/twinfer',
+  'twinfer-lite-fused': 'build/wasm/web/lite-fused/twinfer',
+  'twinfer-lite-unfused': 'build/wasm/web/lite-unfused/twinfer',
+};
 const QUANTIZER = 'build/wasm/web/quantizer/twinfer';
 
 const COMMON_JS: BuildOptions = {
@@ -111,7 +117,12 @@ async function bundleScripts() {
 }
 
 function writeModules() {
-  for (const [name, linked] of Object.entries({ twinfer: PLAIN, 'twinfer-relaxed': RELAXED })) {
+  for (const [name, linked] of Object.entries(MODULES)) {
+    if (!readFileSync(`${linked}.mjs`).equals(readFileSync(`${PLAIN}.mjs`))) {
+      throw new Error(
+        `${PLAIN}.mjs and ${linked}.mjs differ, so one glue cannot serve both modules`,
+      );
+    }
     const module = readFileSync(`${linked}.wasm`);
     writeFileSync(`dist/${name}.wasm`, module);
     writeFileSync(`dist/${name}-threads.wasm`, sharedVariant(module));
@@ -129,9 +140,6 @@ function writeDeclarations() {
   writeFileSync('dist/types/cjs/package.json', JSON.stringify({ type: 'commonjs' }));
 }
 
-if (!readFileSync(`${PLAIN}.mjs`).equals(readFileSync(`${RELAXED}.mjs`))) {
-  throw new Error(`${PLAIN}.mjs and ${RELAXED}.mjs differ, so one glue cannot serve both modules`);
-}
 rmSync('dist', { recursive: true, force: true });
 mkdirSync('dist');
 writeModules();

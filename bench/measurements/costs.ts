@@ -35,7 +35,7 @@ export async function costs(job: Job): Promise<Table[]> {
     const workerMean = hasWorker ? [meanOf('worker')] : [];
     return [
       {
-        title: `Costs: ${arena.title}, ${describeSettings(settings)}`,
+        title: `Costs: ${arena.title}, ${describeSettings(job.settings)}`,
         note,
         columns: ['Model', 'ms', '`reproducible`', ...workerColumns],
         rows: [...rows, ['Geometric mean', '', meanOf('reproducible'), ...workerMean]],

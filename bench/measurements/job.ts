@@ -19,7 +19,7 @@ export function describeSettings({ threads, isa, reproducible, winograd, worker 
     isa,
     reproducible && 'reproducible',
     !winograd && 'no Winograd',
-    worker && 'in a worker',
+    worker !== undefined && (worker ? 'in a worker' : 'in place'),
   ]
     .filter(Boolean)
     .join(', ');

@@ -1,9 +1,13 @@
-// The time of a run, against onnxruntime.
+// The time of a run, against onnxruntime and natively against other engines too.
 import type { Tensors } from '../../harness/case_folder.ts';
-import { checkFloat, checkInt8, describeGap } from '../agreement.ts';
-import { withArena } from '../arenas.ts';
+import { checkFloat, checkInt8, checkSpeech, describeGap } from '../agreement.ts';
+import { withArena, type Arena } from '../arenas.ts';
+import type { Contestant } from '../contestant.ts';
 import { corpusModel, type Model } from '../models.ts';
-import type { Race } from '../report/results.ts';
+import { operatorModels } from '../operator_models.ts';
+import { enterPeer, RIVALS } from '../peer_contestant.ts';
+import { ratio } from '../report/figures.ts';
+import { ratioOf, type Race, type RaceResult } from '../report/results.ts';
 import { timeInTurns } from '../turns.ts';
 import { describeSettings, forEachModel, type Job } from './job.ts';
 
@@ -21,40 +25,88 @@ async function outputsOfFloat(name: string, { settings }: Job): Promise<Tensors>
 }
 
 async function compare(model: Model, ours: Tensors, theirs: Tensors, job: Job): Promise<string> {
-  if (model.kind === 'float') return checkFloat(ours, theirs);
-  if (model.floatTwin === undefined) return describeGap(ours, theirs);
-  return checkInt8(ours, theirs, await outputsOfFloat(model.floatTwin, job));
+  if (model.floatTwin !== undefined) {
+    return checkInt8(ours, theirs, await outputsOfFloat(model.floatTwin, job));
+  }
+  if (model.takesPhases) return checkSpeech(ours, theirs);
+  return model.kind === 'float' ? checkFloat(ours, theirs) : describeGap(ours, theirs);
+}
+
+/** Those that run the model, and pass the check that twinfer must. */
+async function enterRivals(model: Model, expected: Tensors, job: Job) {
+  const entered: Record<string, Contestant> = {};
+  const leftOut: Record<string, 'fails' | 'wrong'> = {};
+  for (const name of RIVALS) {
+    const rival = await enterPeer(name, model, job.settings.threads).catch(() => undefined);
+    try {
+      if (rival) await compare(model, await rival.outputs(), expected, job);
+      if (rival) entered[name] = rival;
+      else leftOut[name] = 'fails';
+    } catch {
+      leftOut[name] = 'wrong';
+      await rival?.release();
+    }
+  }
+  return { entered, leftOut };
+}
+
+async function raceIn(arena: Arena, models: Model[], job: Job, hasRivals: boolean): Promise<Race> {
+  const { settings, schedule } = job;
+  const inPython = job.target === 'native' && settings.peers;
+  const peer = inPython ? 'onnxruntime' : arena.peer;
+  let note = '';
+  const versions = new Set<string>();
+  const results = await forEachModel(models, async (model): Promise<RaceResult> => {
+    const ours = await arena.enter('twinfer', model, settings);
+    const theirs = await (inPython
+      ? enterPeer('onnxruntime', model, settings.threads)
+      : arena.enter('onnxruntime', model, settings));
+    const expected = await theirs.outputs();
+    const outputs = await compare(model, await ours.outputs(), expected, job).catch(
+      async (error: unknown) => {
+        await theirs.release();
+        throw error;
+      },
+    );
+    const others = hasRivals ? await enterRivals(model, expected, job) : undefined;
+    for (const [name, { variant }] of Object.entries({ [peer]: theirs, ...others?.entered })) {
+      versions.add(`${name} ${variant}`);
+    }
+    note = `twinfer (${ours.variant}) against ${[...versions].join(', ')}`;
+    const { twinfer, onnxruntime, ...times } = await timeInTurns(
+      { twinfer: ours, onnxruntime: theirs, ...others?.entered },
+      schedule,
+      settings.threads,
+    );
+    const { title, kind, corpus } = model;
+    const rivals = others && { ...others.leftOut, ...times };
+    return { model: title, kind, corpus, twinfer, onnxruntime, rivals, outputs };
+  });
+  const { isa, reproducible, winograd, worker } = settings;
+  return {
+    title: `Race: ${arena.title}, ${describeSettings(settings)}`,
+    note,
+    place: arena.title,
+    peer: hasRivals ? 'the fastest of three engines' : peer,
+    threads: settings.threads,
+    isPlain: isa === undefined && !reproducible && winograd && worker === undefined,
+    results,
+  };
 }
 
 export async function race(job: Job): Promise<Race[]> {
-  const { settings, schedule } = job;
   const models = await job.models();
-  return withArena(job.target, models, async (arena) => {
-    let note = '';
-    const results = await forEachModel(models, async (model) => {
-      const twinfer = await arena.enter('twinfer', model, settings);
-      const onnxruntime = await arena.enter('onnxruntime', model, settings);
-      note = `twinfer (${twinfer.variant}) against ${arena.peer} ${onnxruntime.variant}`;
-      const outputs = await compare(
-        model,
-        await twinfer.outputs(),
-        await onnxruntime.outputs(),
-        job,
-      );
-      const best = await timeInTurns({ twinfer, onnxruntime }, schedule, settings.threads);
-      return { model: model.title, kind: model.kind, ...best, outputs };
-    });
-    const { isa, reproducible, winograd, worker } = settings;
-    return [
-      {
-        title: `Race: ${arena.title}, ${describeSettings(settings)}`,
-        note,
-        place: arena.title,
-        peer: arena.peer,
-        threads: settings.threads,
-        isPlain: isa === undefined && !reproducible && winograd && !worker,
-        results,
-      },
-    ];
-  });
+  const hasRivals = job.target === 'native' && job.settings.peers;
+  return [await withArena(job.target, models, (arena) => raceIn(arena, models, job, hasRivals))];
+}
+
+/** Each operator alone, with its output's allocation and any change of layout. */
+export async function operators(job: Job): Promise<Race[]> {
+  const models = operatorModels();
+  const all = await withArena(job.target, models, (arena) => raceIn(arena, models, job, false));
+  const slower = all.results
+    .filter((result) => ratioOf(result) < 1)
+    .map((result) => `${result.model} (${ratio(ratioOf(result))})`);
+  const note = `${all.note}. twinfer is slower on ${slower.join('; ') || 'none'}`;
+  return [{ ...all, title: all.title.replace('Race', 'Operators'), note, isPlain: false }];
 }

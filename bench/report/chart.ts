@@ -1,6 +1,6 @@
 // The races as an SVG chart: a panel for each target, a row for each model, a bar for each race.
 import { geometricMean } from './figures.ts';
-import { ratioOf, type Race } from './results.ts';
+import { groupOf, ratioOf, type Race } from './results.ts';
 
 const MARGIN = 20;
 const LABELS_WIDTH = 166;
@@ -40,11 +40,13 @@ const text = (x: number, y: number, words: string, style = '') =>
 const box = (x: number, y: number, width: number, height: number, style: string) =>
   `<rect x="${tenths(x)}" y="${y}" width="${tenths(width)}" height="${height}" class="${style}"/>`;
 
-/** The models of each kind, and then their mean. */
+/** The models of each group, and then their mean. */
 function rowsOf(races: Race[]): Row[] {
   const all = races.flatMap(({ results }) => results);
-  return distinct(all.map(({ kind }) => kind)).flatMap((kind) => {
-    const models = distinct(all.filter((result) => result.kind === kind).map(({ model }) => model));
+  return distinct(all.map(groupOf)).flatMap((group) => {
+    const models = distinct(
+      all.filter((result) => groupOf(result) === group).map(({ model }) => model),
+    );
     const rowOf = (label: string, members: string[], isMean: boolean): Row => ({
       label,
       isMean,
@@ -53,7 +55,7 @@ function rowsOf(races: Race[]): Row[] {
         return ratios.length === members.length ? geometricMean(ratios) : undefined;
       },
     });
-    const mean = rowOf(`Geometric mean, ${kind}`, models, true);
+    const mean = rowOf(`Geometric mean, ${group.toLowerCase()}`, models, true);
     return [...models.map((model) => rowOf(model, [model], false)), mean];
   });
 }
@@ -103,7 +105,7 @@ export function drawChart(races: Race[], machine: string): string {
     box(MARGIN, 81 + 16 * index, 16, BAR_HEIGHT - 1, styleOf(threads)),
     text(MARGIN + 22, 90 + 16 * index, threads === 1 ? '1 thread' : `${threads} threads`, 'faint'),
   ]);
-  const title = "twinfer's speed, as a multiple of onnxruntime's";
+  const title = "twinfer's speed, as a multiple of its peers'";
   const height = bottom + MARGIN;
   return [
     `<svg xmlns="http://www.w3.org/2000/svg" viewBox="0 0 ${width} ${height}" width="${width}" height="${height}" role="img">`,

@@ -1,22 +1,37 @@
 // The results as Markdown, padded so that it also reads well in a terminal.
 import { milliseconds, ratio, summaryRows } from './figures.ts';
-import { isRace, ratioOf, type Race, type Section, type Table } from './results.ts';
+import {
+  fastestPeer,
+  groupOf,
+  isRace,
+  ratioOf,
+  type Race,
+  type Section,
+  type Table,
+} from './results.ts';
 
 const ratiosOf = ({ results }: Race) =>
-  results.map((result) => ({
-    group: result.kind === 'float' ? 'Float' : 'Int8',
-    value: ratioOf(result),
-  }));
+  results.map((result) => ({ group: groupOf(result), value: ratioOf(result) }));
 
 function tableOf(race: Race): Table {
+  const rivals = Object.keys(race.results[0]?.rivals ?? {}).sort();
+  const cellOf = (time: number | string = '') =>
+    typeof time === 'number' ? milliseconds(time) : time;
   const rows = race.results.map((result) => [
     ...[result.model, milliseconds(result.twinfer), milliseconds(result.onnxruntime)],
+    ...rivals.map((name) => cellOf(result.rivals?.[name])),
     ...[ratio(ratioOf(result)), result.outputs],
   ]);
   return {
     ...race,
-    columns: ['Model', 'twinfer, ms', 'onnxruntime, ms', 'Ratio', 'Outputs'],
-    rows: [...rows, ...summaryRows(ratiosOf(race), 2)],
+    columns: [
+      'Model',
+      'twinfer, ms',
+      ...['onnxruntime', ...rivals].map((name) => `${name}, ms`),
+      'Ratio',
+      'Outputs',
+    ],
+    rows: [...rows, ...summaryRows(ratiosOf(race), 2 + rivals.length)],
   };
 }
 
@@ -24,7 +39,7 @@ function tableOf(race: Race): Table {
 export function overview(races: Race[]): Table {
   const cellsByRace = races.map((race) => {
     const cells = race.results.map((result) => {
-      const times = `${milliseconds(result.twinfer)} / ${milliseconds(result.onnxruntime)}`;
+      const times = `${milliseconds(result.twinfer)} / ${milliseconds(fastestPeer(result))}`;
       return [result.model, `**${ratio(ratioOf(result))}** (${times})`];
     });
     return new Map([...cells, ...summaryRows(ratiosOf(race), 0)] as [string, string][]);
@@ -33,7 +48,7 @@ export function overview(races: Race[]): Table {
   const labels = new Set([...models, ...cellsByRace.flatMap((cells) => [...cells.keys()])]);
   return {
     title: 'The races',
-    note: 'Ratios, with milliseconds as twinfer / onnxruntime',
+    note: 'Ratios, with milliseconds as twinfer / its fastest peer',
     columns: ['Model', ...races.map(({ title }) => title.replace('Race: ', ''))],
     rows: [...labels].map((label) => [label, ...cellsByRace.map((of) => of.get(label) ?? '')]),
   };

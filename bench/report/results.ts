@@ -17,9 +17,13 @@ export interface Table {
 export interface RaceResult {
   model: string;
   kind: Kind;
+  /** Absent for the first. */
+  corpus?: string | undefined;
   /** Each engine's best run, in milliseconds. */
   twinfer: number;
   onnxruntime: number;
+  /** The same for other engines, or why one was left out. */
+  rivals?: Record<string, number | string> | undefined;
   /** How close their outputs are. */
   outputs: string;
 }
@@ -28,7 +32,7 @@ export interface Race extends Pick<Table, 'title' | 'note'> {
   place: string;
   peer: string;
   threads: number;
-  /** Whether twinfer had its default arithmetic and kernels, on the caller's thread. */
+  /** Whether twinfer had its default settings. */
   isPlain: boolean;
   results: RaceResult[];
 }
@@ -41,7 +45,12 @@ export interface Results {
 }
 
 export const isRace = (section: Section) => 'results' in section;
-export const ratioOf = ({ twinfer, onnxruntime }: RaceResult) => onnxruntime / twinfer;
+export const fastestPeer = ({ onnxruntime, rivals = {} }: RaceResult) =>
+  Math.min(onnxruntime, ...Object.values(rivals).filter((time) => typeof time === 'number'));
+export const ratioOf = (result: RaceResult) => fastestPeer(result) / result.twinfer;
+/** Each has a mean of its own. */
+export const groupOf = ({ corpus, kind }: RaceResult) =>
+  corpus ?? (kind === 'float' ? 'Float' : 'Int8');
 
 export function saveResults(file: string, results: Results): void {
   mkdirSync(path.dirname(file), { recursive: true });

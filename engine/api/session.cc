@@ -23,11 +23,30 @@ std::vector<TensorDescription> describe_all(const std::vector<engine::Placeholde
   return descriptions;
 }
 
+constexpr std::string_view kMayBeSlow = ", so it may be slow";
+
+bool may_be_slow(const engine::CompiledNode& compiled) {
+  // Even the reference takes only microseconds for so many.
+  constexpr int64_t kFewElements = 1024;
+  const engine::Node& node = *compiled.node;
+  const auto may_be_large = [](const engine::Value* value) {
+    if (!value) return false;
+    if (!value->info.shape) return true;
+    const engine::Dim elements = product(*value->info.shape);
+    return !elements.is_constant() || elements.value() > kFewElements;
+  };
+  return compiled.backend == "reference" && !compiled.refusals.empty() &&
+         !node.op->has(engine::Operator::kView) && !node.op->has(engine::Operator::kContainers) &&
+         (std::ranges::any_of(node.inputs, may_be_large) ||
+          std::ranges::any_of(node.outputs, may_be_large));
+}
+
 void list_assignments(const engine::Program& program, std::vector<NodeAssignment>& list) {
   for (const engine::Segment& segment : program.segments()) {
     for (const engine::CompiledNode& compiled : segment.nodes) {
       list.push_back({compiled.node->name, std::string(engine::shown_name(*compiled.node->op)),
                       std::string(compiled.backend), compiled.refusals});
+      if (may_be_slow(compiled)) list.back().refusals.back() += kMayBeSlow;
       for (const auto& inner : compiled.subprograms) {
         if (inner) list_assignments(*inner, list);
       }
@@ -47,6 +66,10 @@ std::shared_ptr<engine::Request> make_request(const Session& session, Bindings& 
 }
 
 }  // namespace
+
+bool NodeAssignment::is_slow() const {
+  return !refusals.empty() && refusals.back().ends_with(kMayBeSlow);
+}
 
 Trace::Trace() : trace_(std::make_shared<engine::Trace>()) {}
 std::string Trace::chrome_json() const { return ApiAccess::unwrap(*this)->chrome_json(); }

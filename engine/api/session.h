@@ -63,6 +63,9 @@ struct NodeAssignment {
   std::string backend;
   /// Why each backend before that one declined it.
   std::vector<std::string> refusals;
+
+  /// Whether it has no tuned kernel though its tensors may be large, as its last refusal then says.
+  [[nodiscard]] bool is_slow() const;
 };
 
 struct MemoryUse {

@@ -15,6 +15,11 @@ GraphContext::GraphContext(SessionOptions session_options, Platform& host,
 Tensor GraphContext::keep_weight(const Tensor& weight) {
   Tensor kept = options.share_weights ? weights_.share(weight) : weight;
   const auto lock = mutex_.lock();
+  // Weights that each run packs anew come and go.
+  if (kept_.size() >= next_sweep_) {
+    std::erase_if(kept_, [](const auto& entry) { return entry.second.first.expired(); });
+    next_sweep_ = 2 * kept_.size() + 1;
+  }
   kept_[kept.buffer().get()] = {kept.buffer(), kept.bytes().size()};
   return kept;
 }

@@ -47,6 +47,7 @@ class GraphContext {
   WeightsManager& weights_;
   mutable Mutex mutex_;
   std::map<const std::byte*, std::pair<std::weak_ptr<std::byte>, size_t>> kept_;
+  size_t next_sweep_ = 0;
   size_t live_bytes_ = 0;
   double planning_milliseconds_ = 0;
 };

@@ -127,7 +127,8 @@ void convert_through(const TensorView& from, const TensorView& to) {
   }
 }
 
-/// Whole weights, caches and outputs go between float16 and float32.
+/// Whole weights, caches and outputs go between float16 and float32, and coordinates become
+/// indices.
 template <class From, class To>
 void convert_directly(const TensorView& from, const TensorView& to) {
   count_work(from.size());
@@ -138,8 +139,24 @@ void convert_directly(const TensorView& from, const TensorView& to) {
 template <class Bits>
 void replace_nans(const TensorView& tensor, Bits infinity, Bits canonical) {
   constexpr Bits kMagnitude = std::numeric_limits<Bits>::max();
-  for (std::byte *at = tensor.data, *end = at + tensor.bytes().size(); at != end;
-       at += sizeof(Bits)) {
+  // NOLINTNEXTLINE(modernize-use-using): GCC ignores the attribute on a dependent `using`.
+  typedef Bits Vector __attribute__((vector_size(16)));
+  constexpr ptrdiff_t kBlock = 8 * sizeof(Vector);
+  std::byte* at = tensor.data;
+  std::byte* const end = at + tensor.bytes().size();
+  // Most tensors have no NaN, and are only read.
+  for (; end - at >= kBlock; at += kBlock) {
+    Vector found{};
+#pragma GCC unroll 8
+    for (ptrdiff_t i = 0; i < kBlock; i += sizeof(Vector)) {
+      Vector bits;
+      std::memcpy(&bits, at + i, sizeof bits);
+      found |= (bits & kMagnitude) > infinity;
+    }
+    const auto [low, high] = std::bit_cast<std::array<uint64_t, 2>>(found);
+    if ((low | high) != 0) break;
+  }
+  for (; at != end; at += sizeof(Bits)) {
     Bits bits = 0;
     std::memcpy(&bits, at, sizeof bits);
     bits = (bits & kMagnitude) > infinity ? canonical : bits;
@@ -174,6 +191,10 @@ void convert(const TensorView& from, const TensorView& to) {
     convert_directly<Float16, float>(from, to);
   } else if (from.type == ElementType::float32 && to.type == ElementType::float16) {
     convert_directly<float, Float16>(from, to);
+  } else if (from.type == ElementType::float32 && to.type == ElementType::int32) {
+    convert_directly<float, int32_t>(from, to);
+  } else if (from.type == ElementType::float32 && to.type == ElementType::int64) {
+    convert_directly<float, int64_t>(from, to);
   } else if (is_floating(from.type) || (from.type == ElementType::uint64 && is_floating(to.type))) {
     convert_through<double>(from, to);
   } else {

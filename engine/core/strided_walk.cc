@@ -21,11 +21,11 @@ void copy_elements(const std::byte* from, ptrdiff_t from_step, std::byte* to, pt
 
 }  // namespace
 
-StridedWalk::StridedWalk(ShapeView shape, std::initializer_list<Strides> operands) {
+StridedWalk::StridedWalk(ShapeView shape, std::span<const Strides> operands) {
   for (size_t i = 0; i < shape.size(); ++i) {
     if (shape[i] == 1) continue;
     Axis axis{static_cast<size_t>(shape[i]), {}};
-    for (size_t k = 0; k < operands.size(); ++k) axis.strides[k] = operands.begin()[k][i];
+    for (size_t k = 0; k < operands.size(); ++k) axis.strides[k] = operands[k][i];
     Offsets span{};
     advance(span, axis.strides, static_cast<ptrdiff_t>(axis.size));
     if (!outer_axes_.empty() && outer_axes_.back().strides == span) {
@@ -45,7 +45,7 @@ StridedWalk::StridedWalk(ShapeView shape, std::initializer_list<Strides> operand
 
 Offsets StridedWalk::offsets_of_row(size_t row) const {
   Offsets offsets{};
-  for (size_t i = outer_axes_.size(); i-- > 0;) {
+  for (size_t i = outer_axes_.size(); row > 0 && i-- > 0;) {
     advance(offsets, outer_axes_[i].strides, static_cast<ptrdiff_t>(row % outer_axes_[i].size));
     row /= outer_axes_[i].size;
   }
@@ -80,17 +80,17 @@ void StridedWalk::for_each_element(FunctionRef<void(const Offsets&)> visit) cons
   });
 }
 
-void copy_strided(ShapeView shape, size_t width, const std::byte* from, const Strides& from_strides,
-                  std::byte* to, const Strides& to_strides) {
-  const StridedWalk walk(shape, {from_strides, to_strides});
+void copy_strided(const StridedCopy& box) {
+  const size_t width = box.width;
+  const StridedWalk walk(box.shape, {box.from_strides, box.to_strides});
   const Offsets& steps = walk.steps();
   const auto copy_row = width == 1   ? copy_elements<1>
                         : width == 2 ? copy_elements<2>
                         : width == 4 ? copy_elements<4>
                                      : copy_elements<8>;
   walk.for_each_row([&](const Offsets& at) {
-    const std::byte* source = from + at[0] * static_cast<ptrdiff_t>(width);
-    std::byte* target = to + at[1] * static_cast<ptrdiff_t>(width);
+    const std::byte* source = box.from + at[0] * static_cast<ptrdiff_t>(width);
+    std::byte* target = box.to + at[1] * static_cast<ptrdiff_t>(width);
     if (steps[0] == 1 && steps[1] == 1) {
       std::memcpy(target, source, walk.row_length() * width);
     } else {

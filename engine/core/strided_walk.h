@@ -12,16 +12,26 @@ namespace twinfer::engine {
 /// Axes that every operand steps through evenly are merged, so rows are as long as they can be.
 class StridedWalk {
  public:
-  static constexpr size_t kMaxOperands = 4;
+  static constexpr size_t kMaxOperands = 8;
   /// For each operand, in elements.
   using Offsets = std::array<ptrdiff_t, kMaxOperands>;
 
-  StridedWalk(ShapeView shape, std::initializer_list<Strides> operands);
+  StridedWalk(ShapeView shape, std::span<const Strides> operands);
+  StridedWalk(ShapeView shape, std::initializer_list<Strides> operands)
+      : StridedWalk(shape, std::span(operands.begin(), operands.size())) {}
 
   [[nodiscard]] size_t rows() const { return rows_; }
   [[nodiscard]] size_t row_length() const { return row_length_; }
   /// The step between neighbours in a row.
   [[nodiscard]] const Offsets& steps() const { return steps_; }
+
+  /// How many rows at a time lie evenly apart, and the step between those.
+  [[nodiscard]] size_t even_rows() const {
+    return outer_axes_.empty() ? 1 : outer_axes_.back().size;
+  }
+  [[nodiscard]] Offsets row_steps() const {
+    return outer_axes_.empty() ? Offsets{} : outer_axes_.back().strides;
+  }
 
   [[nodiscard]] Offsets offsets_of_row(size_t row) const;
   [[nodiscard]] Offsets offsets_of_element(size_t index) const;
@@ -40,8 +50,16 @@ class StridedWalk {
   Offsets steps_{};
 };
 
-/// Copies a box of `shape` elements, each of `width` bytes.
-void copy_strided(ShapeView shape, size_t width, const std::byte* from, const Strides& from_strides,
-                  std::byte* to, const Strides& to_strides);
+/// A copy of a box of `shape` elements, each of `width` bytes.
+struct StridedCopy {
+  ShapeView shape;
+  size_t width;
+  const std::byte* from;
+  Strides from_strides;
+  std::byte* to;
+  Strides to_strides;
+};
+
+void copy_strided(const StridedCopy& box);
 
 }  // namespace twinfer::engine

@@ -33,8 +33,8 @@ Tensor zeros(Allocator& allocator, ElementType type, ShapeView shape) {
 
 void transpose(const TensorView& from, const Permutation& permutation, std::byte* to) {
   const Shape shape = permuted(Shape(from.shape), permutation);
-  copy_strided(shape, from.width(), from.data, permuted(dense_strides(from.shape), permutation), to,
-               dense_strides(shape));
+  copy_strided({shape, from.width(), from.data, permuted(dense_strides(from.shape), permutation),
+                to, dense_strides(shape)});
 }
 
 }  // namespace twinfer::engine

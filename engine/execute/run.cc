@@ -6,6 +6,10 @@
 namespace twinfer::engine {
 namespace {
 
+/// The system would map such an output's pages anew in each run, which takes longer than writing
+/// them. So it gets the memory of one that the caller has let go.
+constexpr size_t kLargeOutput = size_t{1} << 20;
+
 bool overlap(const Tensor& a, const Tensor& b) {
   const auto start = [](const Tensor& tensor) {
     return reinterpret_cast<uintptr_t>(tensor.as<std::byte>());
@@ -96,7 +100,10 @@ Tensor Run::provide(size_t output, const TensorView& wanted,
       if (link.output == index && link.input == dead->index) return reuse(*dead, output, wanted);
     }
   }
-  return {program_->context().allocator, wanted.type, wanted.shape};
+  GraphContext& context = program_->context();
+  const bool recycles =
+      context.options.memory_limit == 0 && byte_size(wanted.type, wanted.size()) >= kLargeOutput;
+  return {recycles ? *context.temporaries : context.allocator, wanted.type, wanted.shape};
 }
 
 void Run::will_overwrite(const Node& scatter, const Operands& operands) {

@@ -16,6 +16,10 @@ const Operator& operator_named(std::string_view name);
 /// Visits each operator that find_onnx_operator can give.
 void for_each_onnx_operator(FunctionRef<void(const Operator&)> visit);
 
+using OperatorFamily = std::span<const Operator> (*)();
+/// Those that few models have, or only models beside which their code is small.
+std::span<const OperatorFamily> rare_operator_families();
+
 // Each is defined by the file of its name.
 std::span<const Operator> activation_operators();
 std::span<const Operator> attention_operators();
@@ -39,6 +43,7 @@ std::span<const Operator> generator_operators();
 std::span<const Operator> grid_sample_operators();
 std::span<const Operator> integer_products_operators();
 std::span<const Operator> linear_attention_operators();
+std::span<const Operator> loop_operators();  // In control_flow.cc.
 std::span<const Operator> loss_operators();
 std::span<const Operator> matmul_operators();
 std::span<const Operator> microsoft_attention_operators();

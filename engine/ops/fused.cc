@@ -72,6 +72,31 @@ void pool_rule(const Inference& node) {
   node.set_shape(shape);
 }
 
+void map_type(const Inference& node) {
+  node.outputs[0].type = element_type_numbered(node.attributes.integer("to"));
+}
+
+void statistics_rule(const Inference& node) {
+  Dims shape = node.shape(0);
+  unify(shape.back(), node.shape(1)[0], "the numbers of channels and of parameters");
+  std::fill(shape.begin() + 1, shape.end() - 1, 1);
+  node.set_shape(shape);
+  node.set_shape(shape, 1);
+}
+
+/// The shape rule of an ONNX operator, for its first input and its output with channels last.
+void channels_last_rule(const Inference& node, std::string_view op) {
+  TensorInfo image = kind_of(*node.inputs[0]);
+  image.shape = channels_first(node.shape(0));
+  std::vector<const TensorInfo*> inputs(node.inputs.begin(), node.inputs.end());
+  inputs[0] = &image;
+  operator_named(op).shape_rule({node.node, node.attributes, inputs, node.outputs});
+  node.set_shape(channels_last(*node.outputs[0].shape));
+}
+
+void grid_sample_rule(const Inference& node) { channels_last_rule(node, "GridSample"); }
+void roi_align_rule(const Inference& node) { channels_last_rule(node, "RoiAlign"); }
+
 void stored_type(const Inference& node) {
   node.outputs[0].type = stored_quantization(node.attributes, quantized::kOutput).type;
 }
@@ -190,10 +215,16 @@ bool expand_attention(Expansion& graph, const Node& node) {
 constexpr auto kOperators = std::to_array<Operator>({
     {affine::kConv, 2, affine::kInputCount, like_first, conv_rule, nullptr},
     {affine::kConvTranspose, 2, affine::kInputCount, like_first, conv_transpose_rule, nullptr},
+    {affine::kComputedConv, 2, 2, like_first, conv_rule, nullptr},
+    {affine::kComputedConvTranspose, 2, 2, like_first, conv_transpose_rule, nullptr},
     {affine::kMatMul, 2, affine::kInputCount, like_first, matmul_rule, nullptr},
     {affine::kIntegerConv, 2, affine::kIntegerInputCount, stored_type, conv_rule, nullptr},
     {affine::kIntegerMatMul, 2, affine::kIntegerInputCount, stored_type, matmul_rule, nullptr},
     {separable::kName, 2, separable::kInputCount, like_first, separable_rule, nullptr},
+    {kMap, 1, Operator::kVariadic, map_type, broadcast_shape, nullptr},
+    {kChannelStatistics, 2, 2, like_first, statistics_rule, nullptr, 0, 0, 2},
+    {kChannelsLastGridSample, 2, 2, like_first, grid_sample_rule, nullptr},
+    {kChannelsLastRoiAlign, 3, 3, like_first, roi_align_rule, nullptr},
     {kRmsNorm, 2, 2, like_first, same_shape, nullptr},
     {kChannelsLastPool, 1, 1, like_first, pool_rule, nullptr},
     {quantized::kLookup, 2, 2, table_type, same_shape, nullptr},
@@ -225,6 +256,8 @@ Node separable::node_of(const Node& node, const Pointwise& pointwise) {
   for (size_t i = 0; i < kPointwiseInputs; ++i)
     part.inputs.push_back(node.inputs[pointwise.first_input + i]);
   set_fused_activation(part.attributes, fused_activation(node.attributes, pointwise.activation));
+  if (const Attribute* map = node.attributes.find(pointwise.map))
+    (part.attributes.add(kMapProgram, map->kind) = *map).name = kMapProgram;
   return part;
 }
 

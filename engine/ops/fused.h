@@ -17,6 +17,11 @@ namespace affine {
 inline constexpr std::string_view kConv = "FusedConv";
 inline constexpr std::string_view kConvTranspose = "FusedConvTranspose";
 inline constexpr std::string_view kMatMul = "FusedMatMul";
+/// The first two with weights of a known shape that are no constant, and with nothing else.
+inline constexpr std::string_view kComputedConv = "ComputedConv";
+inline constexpr std::string_view kComputedConvTranspose = "ComputedConvTranspose";
+/// An attribute of FusedConv: its output is yet to be upsampled, and its input has not been.
+inline constexpr std::string_view kIsCoarse = "twinfer.coarse";
 
 /// These two are FusedConv and FusedMatMul for an 8-bit input and weights. Their product is
 ///
@@ -53,16 +58,32 @@ inline constexpr std::string_view kName = "SeparableConv";
 struct Pointwise {
   size_t first_input;
   std::string_view activation;
+  std::string_view map;
 };
 inline constexpr size_t kPointwiseInputs = 3;
-inline constexpr Pointwise kExpansion{affine::kInputCount, "twinfer.expansion"};
-inline constexpr Pointwise kProjection{affine::kInputCount + kPointwiseInputs,
-                                       "twinfer.projection"};
+inline constexpr Pointwise kExpansion{affine::kInputCount, "twinfer.expansion",
+                                      "twinfer.expansion_map"};
+inline constexpr Pointwise kProjection{affine::kInputCount + kPointwiseInputs, "twinfer.projection",
+                                       "twinfer.projection_map"};
 inline constexpr size_t kInputCount = affine::kInputCount + 2 * kPointwiseInputs;
 
 /// The constants and the activation of a convolution, as a FusedConv has them.
 Node node_of(const Node& node, const Pointwise& pointwise);
 }  // namespace separable
+
+/// A chain of elementwise nodes, whose inputs broadcast. The cpu backend keeps its program in an
+/// attribute, and "to" gives its type.
+inline constexpr std::string_view kMap = "Map";
+/// That attribute. A float product may have one too, for what follows its activation.
+inline constexpr std::string_view kMapProgram = "twinfer.map";
+
+/// Of an image with channels last, and a gain for each channel. It gives each channel's mean, and
+/// its gain over its deviation, for a normalization in "num_groups" groups.
+inline constexpr std::string_view kChannelStatistics = "ChannelStatistics";
+
+/// GridSample and RoiAlign, with their attributes, of float32 images with channels last.
+inline constexpr std::string_view kChannelsLastGridSample = "ChannelsLastGridSample";
+inline constexpr std::string_view kChannelsLastRoiAlign = "ChannelsLastRoiAlign";
 
 /// `input / sqrt(mean(input^2) + epsilon) * scale`, along the last axis.
 inline constexpr std::string_view kRmsNorm = "RmsNorm";

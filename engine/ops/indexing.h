@@ -4,7 +4,7 @@
 #include <cstring>
 
 #include "engine/core/function_ref.h"
-#include "engine/ops/operator.h"
+#include "engine/ops/rules.h"
 
 namespace twinfer::engine {
 
@@ -40,11 +40,45 @@ using RunVisitor = FunctionRef<void(size_t in_data, size_t in_runs, size_t count
 
 /// Each index stands for its own position's coordinate along the attribute `axis`.
 Dims indexed_elements_shape(const Inference& node);
-void for_indexed_elements(const Invocation& call, RunVisitor visit);
-
 /// Each row of indices gives the coordinates that follow the attribute `batch_dims`.
 /// The shape is absent if the length of a row is not known.
 std::optional<Dims> indexed_slices_shape(const Inference& node);
-void for_indexed_slices(const Invocation& call, RunVisitor visit);
+
+/// The runs of contiguous elements that indices name in some data. Making it checks every index, so
+/// that threads can then share the runs out.
+class IndexedRuns {
+ public:
+  /// Along one axis, as Gather takes them.
+  static IndexedRuns along(const AxisSplit& split, const TensorView& indices);
+  static IndexedRuns of_elements(const Invocation& call);
+  static IndexedRuns of_slices(const Invocation& call);
+
+  [[nodiscard]] size_t count() const { return count_; }
+  [[nodiscard]] size_t length() const { return length_; }
+
+  /// Gives `visit` the offsets of a few runs at a time, and the number of the first.
+  void locate(size_t begin, size_t end,
+              FunctionRef<void(size_t first, std::span<const size_t> offsets)> visit) const;
+  /// Copies the runs from `begin` on between the data and their dense list, either way.
+  void gather(size_t begin, size_t end, const TensorView& data, std::byte* runs) const;
+  void scatter(const std::byte* runs, const TensorView& data) const;
+
+ private:
+  /// `places` has an element for each run: its offset before its indices are added, and the place
+  /// of the first of those.
+  IndexedRuns(const TensorView& indices, const StridedWalk& places, ShapeView sizes,
+              const Strides& strides, size_t length);
+
+  TensorView indices_;
+  StridedWalk places_;
+  Shape sizes_;  // Of the axes that a run has an index for.
+  Strides strides_;
+  size_t count_;
+  size_t length_;
+};
+
+/// Copies the runs to `to`, on the call's threads.
+void gather_runs(const Invocation& call, const IndexedRuns& runs, const TensorView& data,
+                 std::byte* to);
 
 }  // namespace twinfer::engine

@@ -77,6 +77,18 @@ void Inference::set_shape(const Dims& shape, size_t output) const {
   if (output < outputs.size()) outputs[output].shape = shape;
 }
 
+void Invocation::copy(const StridedCopy& box) const {
+  if (element_count(box.shape) > 0) mover ? mover->copy(box) : copy_strided(box);
+}
+
+void Invocation::copy(const TensorView& from, std::byte* to) const {
+  copy({Shape{std::ssize(from.bytes())}, 1, from.data, {1}, to, {1}});
+}
+
+void Invocation::for_ranges(size_t count, size_t bytes_each, RangeVisitor visit) const {
+  mover ? mover->for_ranges(count, bytes_each, visit) : visit(0, count);
+}
+
 PerAxis<int64_t> Invocation::integers(size_t index) const {
   const TensorView list = input(index);
   PerAxis<int64_t> result(list ? list.size() : 0);

@@ -6,6 +6,7 @@
 #include "engine/core/conversion.h"
 #include "engine/core/datum.h"
 #include "engine/core/message.h"
+#include "engine/core/strided_walk.h"
 #include "engine/graph/graph.h"
 #include "engine/ops/random_key.h"
 
@@ -45,12 +46,31 @@ struct Operands {
   [[nodiscard]] const TensorView& output() const { return outputs[0]; }
 };
 
+using RangeVisitor = FunctionRef<void(size_t begin, size_t end)>;
+
+/// A backend's own way to move elements. Moving has no rounding for a reference to check, so an
+/// operator that does nothing else has one implementation, which says what goes where.
+class Mover {
+ public:
+  virtual ~Mover() = default;
+
+  virtual void copy(const StridedCopy& box) const = 0;
+  /// Shares `0..count` among threads, where each moves so many bytes. `visit` is a parallel task.
+  virtual void for_ranges(size_t count, size_t bytes_each, RangeVisitor visit) const = 0;
+};
+
 /// A node, as its reference implementation sees it. Its rules have passed, and an output has
 /// elements.
 struct Invocation : Operands {
   const Node& node;
   const Attributes& attributes;
   Allocator& allocator;
+  const Mover* mover = nullptr;
+
+  /// These use the mover, or else plain loops.
+  void copy(const StridedCopy& box) const;
+  void copy(const TensorView& from, std::byte* to) const;
+  void for_ranges(size_t count, size_t bytes_each, RangeVisitor visit) const;
 
   /// A list of at most one integer for each axis. Empty if it is left out.
   [[nodiscard]] PerAxis<int64_t> integers(size_t index) const;
@@ -122,6 +142,8 @@ struct Operator : OperatorNames {
     kElementwise = 8,
     /// It draws random numbers, so it is never folded.
     kRandom = 16,
+    /// It only moves elements, and does so through its Invocation.
+    kMoves = 32,
     /// It takes 4-bit tensors. So do views, and those that read only shapes; `infer` refuses the
     /// rest.
     kPacked = 64,

@@ -33,13 +33,11 @@ struct PortableProducts : kernels::Products<PortableProducts, Portable> {
   static Sums load_widened(const uint8_t* from) { return widen(from); }
   static Sums load_weights(const int8_t* from) { return widen(from); }
 
-  /// One product fits in 16 bits, even 255 * -128.
   static Sums dot(Sums sums, Sums x, Sums w) {
-    using Int = Portable::Int;
-    const Words products = __builtin_bit_cast(Words, x) * __builtin_bit_cast(Words, w);
-    const Sums pairs = __builtin_bit_cast(Sums, products);
-    return sums + __builtin_bit_cast(Sums, (__builtin_bit_cast(Int, pairs << 16) >> 16) +
-                                               (__builtin_bit_cast(Int, pairs) >> 16));
+    const auto high = [](Sums pairs) {
+      return __builtin_bit_cast(Sums, __builtin_bit_cast(Portable::Int, pairs) >> 16);
+    };
+    return sums + high(x << 16) * high(w << 16) + high(x) * high(w);
   }
   static Sums dot_nibbles(Sums sums, Sums x, Sums w) { return dot(sums, x, w); }
 };

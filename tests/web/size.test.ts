@@ -1,4 +1,4 @@
-import { readdirSync, readFileSync } from 'node:fs';
+import { readFileSync } from 'node:fs';
 import { gzipSync } from 'node:zlib';
 
 import { expect, test } from 'vitest';
@@ -11,10 +11,11 @@ function gzippedSize(file: string): number {
 }
 
 // browser.test.ts checks that a page asks for one module, these two scripts, and no more.
-test.each(readdirSync(DIST).filter((file) => /^twinfer(-relaxed)?(-threads)?\.wasm$/.test(file)))(
-  'a page that loads %s downloads at most 380 KB gzipped',
-  (module) => {
-    const sizes = ['browser.js', 'worker.js', module].map(gzippedSize);
-    expect(sizes.reduce((sum, size) => sum + size)).toBeLessThanOrEqual(BUDGET_BYTES);
-  },
-);
+test.each(
+  ['', '-fused', '-unfused'].flatMap((kernels) =>
+    ['', '-threads'].map((threads) => `twinfer-lite${kernels}${threads}.wasm`),
+  ),
+)('a page that loads %s downloads at most 380 KB gzipped', (module) => {
+  const sizes = ['browser.js', 'worker.js', module].map(gzippedSize);
+  expect(sizes.reduce((sum, size) => sum + size)).toBeLessThanOrEqual(BUDGET_BYTES);
+});

@@ -111,7 +111,8 @@ val report_assignments(const Model& model) {
       return object_of({{"node", val(assignment.node)},
                         {"op", val(assignment.op)},
                         {"backend", val(assignment.backend)},
-                        {"refusals", array_of(assignment.refusals, text)}});
+                        {"refusals", array_of(assignment.refusals, text)},
+                        {"isSlow", val(assignment.is_slow())}});
     });
   });
 }

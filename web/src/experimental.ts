@@ -15,7 +15,7 @@ export function runTraced(
   return session[RUN_TRACED](feeds, fetches);
 }
 
-/** Which kernels a session runs: 'simd128', 'relaxed-simd' or 'relaxed-dot'. */
+/** Which kernels a session runs: 'simd128', 'relaxed-simd', 'relaxed-pairs' or 'relaxed-dot'. */
 export function instructionSetOf(session: InferenceSession): string {
   return session[INSTRUCTION_SET];
 }

@@ -2,32 +2,58 @@
 
 #include "engine/backends/cpu/layers.h"
 #include "engine/backends/cpu/passes/passes.h"
+#include "engine/passes/passes.h"
 
 namespace twinfer::engine {
 namespace {
 
 /// A node goes to the first that takes it.
-constexpr std::array kFactories{make_transpose,      make_pool,     make_integer_conv,
-                                make_integer_matmul, make_quantize, make_byte_elementwise};
-constexpr std::array kFloatFactories{
-    make_dense,          make_matmul,         make_attention,
-    make_recurrent,      make_depthwise_conv, make_winograd_conv,
-    make_indirect_conv,  make_separable_conv, make_block_conv_transpose,
-    make_conv_transpose, make_block_matmul,   make_softmax,
-    make_normalization,  make_activation,     make_function,
-    make_arithmetic};
+constexpr std::array kFactories{make_map,
+                                make_move,
+                                make_search,
+                                make_pool,
+                                make_integer_winograd,
+                                make_integer_conv,
+                                make_integer_matmul,
+                                make_quantize,
+                                make_byte_elementwise};
+constexpr std::array kFloatFactories{make_dense,
+                                     make_matmul,
+                                     make_attention,
+                                     make_recurrent,
+                                     make_depthwise_conv,
+                                     make_winograd_conv,
+                                     make_row_winograd_conv,
+                                     make_indirect_conv,
+                                     make_separable_conv,
+                                     make_block_conv_transpose,
+                                     make_conv_transpose,
+                                     make_softmax,
+                                     make_normalization,
+                                     make_reduce,
+                                     make_channel_statistics,
+                                     make_cumulative_sum,
+                                     make_computed_conv,
+                                     make_fourier,
+                                     make_resize,
+                                     make_rare_layer};
 
 class CpuContext final : public BackendContext {
  public:
   explicit CpuContext(const Cpu& cpu) : cpu_(cpu) {}
 
   void optimize(Graph& graph) override {
-    fuse_rms_norm(graph);
     lower_quantized(graph);
     lower_weighted(graph);
-    propagate_channels_last(graph);
+    mark_coarse_signals(graph);
+    lower_reductions(graph);
+    propagate_layouts(graph);
+    // A normalization of an image's channels is now along the last axis.
+    fuse_long_hand(graph);
+    fuse_rms_norm(graph);
     fuse_epilogues(graph);
     fuse_quantized(graph);
+    fuse_maps(graph);
     fuse_separable(graph);
   }
 

@@ -13,28 +13,40 @@ std::unique_ptr<Layer> make_recurrent(const Node& node, const Cpu& cpu);
 
 std::unique_ptr<Layer> make_depthwise_conv(const Node& node, const Cpu& cpu);
 std::unique_ptr<Layer> make_winograd_conv(const Node& node, const Cpu& cpu);
+std::unique_ptr<Layer> make_row_winograd_conv(const Node& node, const Cpu& cpu);
 std::unique_ptr<Layer> make_indirect_conv(const Node& node, const Cpu& cpu);
 std::unique_ptr<Layer> make_separable_conv(const Node& node, const Cpu& cpu);
 std::unique_ptr<Layer> make_block_conv_transpose(const Node& node, const Cpu& cpu);
 std::unique_ptr<Layer> make_conv_transpose(const Node& node, const Cpu& cpu);
+std::unique_ptr<Layer> make_computed_conv(const Node& node, const Cpu& cpu);
 std::unique_ptr<Layer> make_block_matmul(const Node& node, const Cpu& cpu);
 
 std::unique_ptr<Layer> make_softmax(const Node& node, const Cpu& cpu);
 std::unique_ptr<Layer> make_normalization(const Node& node, const Cpu& cpu);
 
-std::unique_ptr<Layer> make_activation(const Node& node, const Cpu& cpu);
-std::unique_ptr<Layer> make_function(const Node& node, const Cpu& cpu);
-std::unique_ptr<Layer> make_arithmetic(const Node& node, const Cpu& cpu);
+std::unique_ptr<Layer> make_reduce(const Node& node, const Cpu& cpu);
+std::unique_ptr<Layer> make_cumulative_sum(const Node& node, const Cpu& cpu);
+std::unique_ptr<Layer> make_channel_statistics(const Node& node, const Cpu& cpu);
+
+std::unique_ptr<Layer> make_fourier(const Node& node, const Cpu& cpu);
+std::unique_ptr<Layer> make_resize(const Node& node, const Cpu& cpu);
+std::unique_ptr<Layer> make_grid_sample(const Node& node, const Cpu& cpu);
+std::unique_ptr<Layer> make_roi_align(const Node& node, const Cpu& cpu);
+
+std::unique_ptr<Layer> make_rare_layer(const Node& node, const Cpu& cpu);
 
 // For any node.
-std::unique_ptr<Layer> make_transpose(const Node& node, const Cpu& cpu);
+std::unique_ptr<Layer> make_map(const Node& node, const Cpu& cpu);
+std::unique_ptr<Layer> make_move(const Node& node, const Cpu& cpu);
+std::unique_ptr<Layer> make_search(const Node& node, const Cpu& cpu);
 std::unique_ptr<Layer> make_pool(const Node& node, const Cpu& cpu);
+std::unique_ptr<Layer> make_integer_winograd(const Node& node, const Cpu& cpu);
 std::unique_ptr<Layer> make_integer_conv(const Node& node, const Cpu& cpu);
 std::unique_ptr<Layer> make_integer_matmul(const Node& node, const Cpu& cpu);
 std::unique_ptr<Layer> make_quantize(const Node& node, const Cpu& cpu);
 std::unique_ptr<Layer> make_byte_elementwise(const Node& node, const Cpu& cpu);
 
-/// Of float32 or bytes, with at least one element.
+/// Of a tensor with at least one element.
 void transpose(const Cpu& cpu, const TensorView& input, const Permutation& order, std::byte* to);
 
 /// Where neighbouring elements of an output come from, in two inputs that broadcast to it.
@@ -49,7 +61,7 @@ struct BinaryRun {
 
 void for_broadcast_runs(const Cpu& cpu, ShapeView a, ShapeView b, ShapeView output,
                         FunctionRef<void(const BinaryRun&)> visit);
-void broadcast_binary(const Cpu& cpu, KernelTable::Binary kernel, const TensorView& a,
+void broadcast_binary(const Cpu& cpu, KernelTable::BinaryKernel kernel, const TensorView& a,
                       const TensorView& b, const TensorView& output);
 
 }  // namespace twinfer::engine

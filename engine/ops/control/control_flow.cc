@@ -482,6 +482,9 @@ constexpr Operator control_flow(OperatorNames name, size_t min_inputs,
 
 constexpr std::array kOperators{
     control_flow({"If", "else_branch then_branch"}, 1, if_type, begin<IfControl>),
+};
+
+constexpr std::array kLoops{
     control_flow({"Loop", "body"}, 0, loop_type, begin<LoopControl>),
     control_flow({"Scan",
                   "body directions num_scan_inputs scan_input_axes scan_input_directions "
@@ -504,5 +507,6 @@ std::vector<TensorInfo> subgraph_inputs(const Node& node, const Graph& graph, si
 }
 
 std::span<const Operator> control_flow_operators() { return kOperators; }
+std::span<const Operator> loop_operators() { return kLoops; }
 
 }  // namespace twinfer::engine

@@ -31,8 +31,8 @@ Tensor join(Allocator& allocator, std::span<const Tensor> parts, int64_t axis, b
   for (const Tensor& part : parts) {
     if (part.size() == 0) continue;
     const Shape shape = shape_of(part);
-    copy_strided(shape, part.view().width(), part.view().data, dense_strides(shape),
-                 result.view().data + byte_size(part.type(), offset), strides);
+    copy_strided({shape, part.view().width(), part.view().data, dense_strides(shape),
+                  result.view().data + byte_size(part.type(), offset), strides});
     offset += static_cast<size_t>(shape[at] * strides[at]);
   }
   return result;
@@ -68,8 +68,8 @@ Tensor Stack::joined(Allocator& allocator, int64_t axis, bool is_reversed) const
               order.begin() + resolve_axis(axis, shape.size()) + 1);
   Tensor result(allocator, room_.type(), permuted(shape, order));
   if (result.size() == 0) return result;
-  copy_strided(result.shape(), result.view().width(), first, permuted(strides, order),
-               result.as<std::byte>(), dense_strides(result.shape()));
+  copy_strided({result.shape(), result.view().width(), first, permuted(strides, order),
+                result.as<std::byte>(), dense_strides(result.shape())});
   return result;
 }
 
@@ -80,9 +80,9 @@ Tensor part_of(Allocator& allocator, const TensorView& whole, size_t axis, int64
   const Tensor part(allocator, whole.type, shape);
   const Strides strides = dense_strides(whole.shape);
   if (part.size() > 0) {
-    copy_strided(shape, whole.width(),
-                 whole.data + byte_size(whole.type, static_cast<size_t>(first * strides[axis])),
-                 strides, part.view().data, dense_strides(shape));
+    copy_strided({shape, whole.width(),
+                  whole.data + byte_size(whole.type, static_cast<size_t>(first * strides[axis])),
+                  strides, part.view().data, dense_strides(shape)});
   }
   if (!count) {
     std::shift_left(shape.begin() + axis, shape.end(), 1);

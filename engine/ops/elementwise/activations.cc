@@ -27,20 +27,16 @@ void leaky_relu(const Invocation& call) {
   map<double>(call, [&](double x) { return x < 0 ? alpha * x : x; });
 }
 
+/// Also Selu.
 void elu(const Invocation& call) {
-  const double alpha = call.attributes.real("alpha", 1);
-  map<double>(call, [&](double x) { return x < 0 ? alpha * math::expm1(x) : x; });
+  const EluFactors factors = elu_factors(call.node);
+  map<double>(
+      call, [&](double x) { return factors.gamma * (x < 0 ? factors.alpha * math::expm1(x) : x); });
 }
 
 void celu(const Invocation& call) {
   const double alpha = call.attributes.real("alpha", 1);
   map<double>(call, [&](double x) { return x < 0 ? alpha * math::expm1(x / alpha) : x; });
-}
-
-void selu(const Invocation& call) {
-  const double alpha = call.attributes.real("alpha", 1.6732632F);
-  const double gamma = call.attributes.real("gamma", 1.050701F);
-  map<double>(call, [&](double x) { return gamma * (x < 0 ? alpha * math::expm1(x) : x); });
 }
 
 void thresholded_relu(const Invocation& call) {
@@ -120,7 +116,7 @@ constexpr std::array kOperators{
     unary({"LeakyRelu", "alpha"}, all_floating, leaky_relu),
     unary({"Elu", "alpha"}, all_floating, elu),
     unary({"Celu", "alpha"}, all_floating, celu),
-    unary({"Selu", "alpha gamma"}, all_floating, selu),
+    unary({"Selu", "alpha gamma"}, all_floating, elu),
     unary({"ThresholdedRelu", "alpha"}, all_floating, thresholded_relu),
     unary({"Shrink", "bias lambd"}, all_numeric, shrink),
     unary({"HardSigmoid", "alpha beta"}, all_floating, hard_sigmoid),

@@ -45,6 +45,11 @@ std::optional<Activation> activation_of(const Node& node) {
   return std::nullopt;
 }
 
+EluFactors elu_factors(const Node& node) {
+  if (!is(&node, "Selu")) return {node.attributes.real("alpha", 1), 1};
+  return {node.attributes.real("alpha", 1.6732632F), node.attributes.real("gamma", 1.050701F)};
+}
+
 Activation fused_activation(const Attributes& attributes, std::string_view name) {
   const Attribute* stored = attributes.find(name);
   if (!stored) return {};

@@ -9,6 +9,13 @@ namespace twinfer::engine {
 /// What a node computes, if it is an activation whose parameters are constant.
 std::optional<Activation> activation_of(const Node& node);
 
+/// Elu and Selu are `gamma * (x < 0 ? alpha * (exp(x) - 1) : x)`.
+struct EluFactors {
+  float alpha;
+  float gamma;
+};
+EluFactors elu_factors(const Node& node);
+
 /// True if it is a clamp, or does nothing. Kernels apply that in their registers.
 inline bool is_clamp_at_most(const Activation& activation) {
   return activation.kind <= Activation::Kind::clamp && activation.scale == 1 &&

@@ -274,6 +274,14 @@ constexpr std::array kOperators{
 
 }  // namespace
 
+std::optional<PerAxis<bool>> constant_reduced_axes(const Node& node) {
+  const Value* axes = node.input(1);
+  if (!node.inputs[0]->info.shape || (axes && !axes->info.constant)) return std::nullopt;
+  std::vector<int64_t> listed(axes ? axes->info.constant.size() : 0);
+  if (axes) read_elements(axes->info.constant.view(), 0, 1, listed.size(), listed.data());
+  return reduced_axes(node.attributes, listed, node.inputs[0]->info.shape->size());
+}
+
 double fold(Reduction reduction, double total, double x, ElementType type) {
   return fold_as(reduction, total, x, type);
 }

@@ -10,6 +10,9 @@ enum class Reduction { sum, mean, product, min, max, l1, l2, sum_square, log_sum
 double fold(Reduction reduction, double total, double x, ElementType type);
 int64_t fold(Reduction reduction, int64_t total, int64_t x, ElementType type);
 
+/// For each axis, whether a node of the Reduce family reduces it. Absent unless loading can tell.
+std::optional<PerAxis<bool>> constant_reduced_axes(const Node& node);
+
 struct Extreme {
   bool is_max = true;
   bool is_last = false;  // Of several that are equal.

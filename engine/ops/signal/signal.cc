@@ -1,4 +1,6 @@
 // Fourier transforms, and the windows and the mel matrix that go with them.
+#include "engine/ops/signal/signal.h"
+
 #include <cmath>
 
 #include "engine/math/fourier_transform.h"
@@ -46,12 +48,6 @@ Complex complex_at(const double* elements, size_t index, size_t parts) {
 void clear_real_bins(std::span<Complex> spectrum) {
   spectrum[0].imaginary = 0;
   if (spectrum.size() % 2 == 0) spectrum[spectrum.size() / 2].imaginary = 0;
-}
-
-size_t dft_axis(const Node& node, std::optional<int64_t> given, size_t rank) {
-  const size_t axis = resolve_axis(given.value_or(node.opset < 20 ? 1 : -2), rank);
-  if (axis == rank - 1) reject({"the last axis holds complex parts, and cannot be transformed"});
-  return axis;
 }
 
 void dft_shape(const Inference& node) {
@@ -120,8 +116,6 @@ void dft(const Invocation& call) {
     }
   }
 }
-
-enum StftInput : size_t { kSignal, kFrameStep, kWindow, kFrameLength };
 
 void stft_shape(const Inference& node) {
   Dims signal = node.shape(kSignal);
@@ -285,6 +279,12 @@ constexpr auto kOperators = std::to_array<Operator>({
 });
 
 }  // namespace
+
+size_t dft_axis(const Node& node, std::optional<int64_t> given, size_t rank) {
+  const size_t axis = resolve_axis(given.value_or(node.opset < 20 ? 1 : -2), rank);
+  if (axis == rank - 1) reject({"the last axis holds complex parts, and cannot be transformed"});
+  return axis;
+}
 
 std::span<const Operator> signal_operators() { return kOperators; }
 

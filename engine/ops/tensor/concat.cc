@@ -8,20 +8,23 @@ namespace twinfer::engine {
 namespace {
 
 /// Copies between a tensor and the parts that it consists of along one axis.
-void copy_parts(const TensorView& whole, std::span<const TensorView> parts, int64_t axis,
+void copy_parts(const Invocation& call, const TensorView& whole, std::span<const TensorView> parts,
                 bool into_whole) {
-  const size_t outer = element_count(whole.shape.first(resolve_axis(axis, whole.shape.size())));
-  const size_t whole_row = whole.bytes().size() / outer;
+  const size_t axis = resolve_axis(call.attributes.integer("axis", 0), whole.shape.size());
+  const auto outer = static_cast<int64_t>(element_count(whole.shape.first(axis)));
+  const Strides whole_strides =
+      dense_strides(Shape{outer, static_cast<int64_t>(whole.size()) / outer});
   std::byte* column = whole.data;
   for (const TensorView& part : parts) {
-    const size_t row = part.bytes().size() / outer;
+    const Shape shape{outer, static_cast<int64_t>(part.size()) / outer};
     // The planner may have had a part computed in its place.
-    for (size_t i = 0; i < outer && row > 0 && part.data != column; ++i) {
-      std::byte* in_whole = column + i * whole_row;
-      std::byte* in_part = part.data + i * row;
-      std::memcpy(into_whole ? in_whole : in_part, into_whole ? in_part : in_whole, row);
+    if (part.data != column) {
+      call.copy(into_whole ? StridedCopy{shape, whole.width(), part.data, dense_strides(shape),
+                                         column, whole_strides}
+                           : StridedCopy{shape, whole.width(), column, whole_strides, part.data,
+                                         dense_strides(shape)});
     }
-    column += row;
+    column += static_cast<size_t>(shape[1]) * whole.width();
   }
 }
 
@@ -68,9 +71,7 @@ void concat_shape(const Inference& node) {
   node.set_shape(shape);
 }
 
-void concat(const Invocation& call) {
-  copy_parts(call.output(), call.inputs, call.attributes.integer("axis"), true);
-}
+void concat(const Invocation& call) { copy_parts(call, call.output(), call.inputs, true); }
 
 Dims even_parts(const Inference& node, const Dim& size) {
   const int64_t count = std::ssize(node.outputs);
@@ -104,9 +105,7 @@ void split_shape(const Inference& node) {
   }
 }
 
-void split(const Invocation& call) {
-  copy_parts(call.inputs[0], call.outputs, call.attributes.integer("axis", 0), false);
-}
+void split(const Invocation& call) { copy_parts(call, call.inputs[0], call.outputs, false); }
 
 std::optional<size_t> locate_split(const Invocation& call, size_t output) {
   const ShapeView shape = call.inputs[0].shape;
@@ -118,14 +117,14 @@ std::optional<size_t> locate_split(const Invocation& call, size_t output) {
 }
 
 constexpr auto kOperators = std::to_array<Operator>({
-    {{"Concat", "axis"}, 1, Operator::kVariadic, all_alike, concat_shape, concat},
+    {{"Concat", "axis"}, 1, Operator::kVariadic, all_alike, concat_shape, concat, Operator::kMoves},
     {{"Split", "axis num_outputs split"},
      1,
      2,
      like_first,
      split_shape,
      split,
-     0,
+     Operator::kMoves,
      0b10,
      Operator::kVariadic,
      {"split"},

@@ -7,18 +7,6 @@
 namespace twinfer::engine {
 namespace {
 
-void gather_slices(const TensorView& data, const AxisSplit& split, const TensorView& indices,
-                   std::byte* to) {
-  const size_t slice = split.inner * data.width();
-  const size_t count = indices.size();
-  for (size_t outer = 0; outer < split.outer && count * slice > 0; ++outer) {
-    for (size_t i = 0; i < count; ++i, to += slice) {
-      const size_t index = resolve_index(index_at(indices, i), split.length);
-      copy_bytes(to, data.data + (outer * split.length + index) * slice, slice);
-    }
-  }
-}
-
 void gather_type(const Inference& node) {
   require_index_type(node, 1, "indices");
   like_first(node);
@@ -42,25 +30,23 @@ void gather_shape(const Inference& node) {
 void gather(const Invocation& call) {
   const TensorView& data = call.inputs[0];
   const size_t axis = resolve_axis(call.attributes.integer("axis", 0), data.shape.size());
-  gather_slices(data, {data.shape, axis, axis + 1}, call.inputs[1], call.output().data);
-}
-
-void gather_runs(const Invocation& call, void (*for_runs)(const Invocation&, RunVisitor)) {
-  const size_t width = call.output().width();
-  for_runs(call, [&](size_t from, size_t to, size_t count) {
-    copy_bytes(call.output().data + to * width, call.inputs[0].data + from * width, count * width);
-  });
+  gather_runs(call, IndexedRuns::along({data.shape, axis, axis + 1}, call.inputs[1]), data,
+              call.output().data);
 }
 
 void gather_elements_shape(const Inference& node) { node.set_shape(indexed_elements_shape(node)); }
 
-void gather_elements(const Invocation& call) { gather_runs(call, for_indexed_elements); }
+void gather_elements(const Invocation& call) {
+  gather_runs(call, IndexedRuns::of_elements(call), call.inputs[0], call.output().data);
+}
 
 void gather_nd_shape(const Inference& node) {
   if (const auto shape = indexed_slices_shape(node)) node.set_shape(*shape);
 }
 
-void gather_nd(const Invocation& call) { gather_runs(call, for_indexed_slices); }
+void gather_nd(const Invocation& call) {
+  gather_runs(call, IndexedRuns::of_slices(call), call.inputs[0], call.output().data);
+}
 
 /// The batch and time axes of a ReverseSequence are 0 and 1, in either order.
 size_t batch_axis_of(const Attributes& attributes) {
@@ -102,9 +88,15 @@ void reverse_sequence(const Invocation& call) {
 }
 
 constexpr auto kOperators = std::to_array<Operator>({
-    {{"Gather", "axis"}, 2, 2, gather_type, gather_shape, gather},
-    {{"GatherElements", "axis"}, 2, 2, gather_type, gather_elements_shape, gather_elements},
-    {{"GatherND", "batch_dims"}, 2, 2, gather_type, gather_nd_shape, gather_nd},
+    {{"Gather", "axis"}, 2, 2, gather_type, gather_shape, gather, Operator::kMoves},
+    {{"GatherElements", "axis"},
+     2,
+     2,
+     gather_type,
+     gather_elements_shape,
+     gather_elements,
+     Operator::kMoves},
+    {{"GatherND", "batch_dims"}, 2, 2, gather_type, gather_nd_shape, gather_nd, Operator::kMoves},
     {{"ReverseSequence", "batch_axis time_axis"},
      2,
      2,
@@ -141,8 +133,9 @@ void produce_selection(const Production& call, const TensorView& indices) {
   const TensorView data = call.input(0);
   Shape shape = call.attributes.has("axis") ? Shape(data.shape) : Shape(1);
   shape[resolve_axis(call.attributes.integer("axis", 0), shape.size())] = indices.shape[0];
-  gather_slices(data, selection_split(call.attributes, data.shape), indices,
-                call.create_output(0, shape).data);
+  const IndexedRuns runs =
+      IndexedRuns::along(selection_split(call.attributes, data.shape), indices);
+  runs.gather(0, runs.count(), data, call.create_output(0, shape).data);
 }
 
 std::span<const Operator> gather_operators() { return kOperators; }

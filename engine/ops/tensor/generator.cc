@@ -60,15 +60,16 @@ void filled_shape(const Inference& node) {
   if (const auto sizes = node.integers(0)) node.set_shape(*sizes);
 }
 
-void fill_with(const std::byte* element, const TensorView& tensor) {
+void fill_with(const std::byte* element, const Invocation& call) {
+  const TensorView& tensor = call.output();
   const Shape flat{static_cast<int64_t>(tensor.size())};
-  copy_strided(flat, tensor.width(), element, {0}, tensor.data, {1});
+  call.copy({flat, tensor.width(), element, {0}, tensor.data, {1}});
 }
 
 void fill(const Invocation& call) {
   const Tensor value = call.attributes.tensor("value");
-  constexpr std::array<std::byte, sizeof(float)> kZero{};
-  fill_with(value ? value.bytes().data() : kZero.data(), call.output());
+  alignas(float) constexpr std::array<std::byte, sizeof(float)> kZero{};
+  fill_with(value ? value.bytes().data() : kZero.data(), call);
 }
 
 int64_t range_length(const TensorView& start, const TensorView& limit, const TensorView& delta) {
@@ -129,7 +130,7 @@ void one_hot(const Invocation& call) {
   const std::byte* off = call.inputs[kOffAndOn].data;
   const Lines lines(output.shape, call.attributes.integer("axis", -1));
   const auto depth = static_cast<double>(lines.length);
-  fill_with(off, output);
+  fill_with(off, call);
   for (size_t line = 0; line < lines.count; ++line) {
     double index = std::trunc(element_at<double>(call.inputs[kIndices], line));
     if (index < 0 && call.node.opset >= 11) index += depth;
@@ -145,7 +146,7 @@ constexpr uint8_t kReadsShape = Operator::kShapeOnly | Operator::kAnyRank;
 constexpr auto kOperators = std::to_array<Operator>({
     {{"Shape", "end start"}, 1, 1, gives_int64, shape_shape, shape, kReadsShape},
     {"Size", 1, 1, gives_int64, size_shape, size, kReadsShape},
-    {{"ConstantOfShape", "value"}, 1, 1, filled_type, filled_shape, fill, 0, 0b1},
+    {{"ConstantOfShape", "value"}, 1, 1, filled_type, filled_shape, fill, Operator::kMoves, 0b1},
     {{"Range", "stash_type"}, 3, 3, all_numeric, range_shape, range, 0, 0b111},
     {{"OneHot", "axis"}, 3, 3, one_hot_type, one_hot_shape, one_hot, 0, 0b10},
 });

@@ -24,20 +24,6 @@ struct Padding {
   [[nodiscard]] int64_t kept() const {
     return size + std::min<int64_t>(before, 0) + std::min<int64_t>(after, 0);
   }
-
-  /// Where an index of the output reads the input. Negative for the constant.
-  [[nodiscard]] int64_t source(int64_t index, Mode mode) const {
-    const int64_t count = kept();
-    int64_t at = index - std::max<int64_t>(before, 0);
-    if (at < 0 || at >= count) {
-      if (mode == Mode::constant) return -1;
-      const int64_t period = mode == Mode::wrap ? count : std::max<int64_t>(2 * count - 2, 1);
-      at = mode == Mode::edge ? std::clamp<int64_t>(at, 0, count - 1)
-                              : (at % period + period) % period;
-      if (at >= count) at = period - at;
-    }
-    return at - std::min<int64_t>(before, 0);
-  }
 };
 
 void pad_shape(const Inference& node) {
@@ -67,6 +53,45 @@ void pad_shape(const Inference& node) {
   node.set_shape(shape);
 }
 
+/// Fills one axis's padding from the elements between, which `box` describes in the output. The
+/// elements that have been filled serve for the next, so a wide padding takes few copies.
+void fill_padding(const Invocation& call, Mode mode, size_t axis, const Padding& padding,
+                  const std::byte* value, const StridedCopy& box) {
+  const int64_t kept = std::max<int64_t>(padding.kept(), 0);
+  const int64_t total = padding.size + padding.before + padding.after;
+  const int64_t before = std::clamp<int64_t>(padding.before, 0, total);
+  if (mode == Mode::reflect && kept == 1) mode = Mode::edge;
+  const int64_t period = mode == Mode::wrap ? kept : kept - 1;
+  const ptrdiff_t stride = box.to_strides[axis];
+  const auto place = [&](int64_t index) {
+    return box.to + static_cast<ptrdiff_t>(index) * stride * static_cast<ptrdiff_t>(box.width);
+  };
+  Shape shape = box.shape;
+  for (int64_t low = before, high = before + kept; low > 0 || high < total;) {
+    const bool is_before = low > 0;
+    int64_t& count = shape[axis] = is_before ? low : total - high;
+    StridedCopy part{shape, box.width, value, Strides(shape.size(), 0), nullptr, box.to_strides};
+    if (mode != Mode::constant) part.from_strides = box.to_strides;
+    if (mode == Mode::edge) {
+      part.from = place(is_before ? low : high - 1);
+      part.from_strides[axis] = 0;
+    } else if (mode == Mode::wrap) {
+      const int64_t whole = (high - low) / period * period;
+      count = std::min(count, whole);
+      part.from = place(is_before ? low - count + whole : high - whole);
+    } else if (mode == Mode::reflect) {
+      // The mirrors stand a whole number of periods from the first element that is kept.
+      const int64_t mirror = is_before ? low : high - 1;
+      count = std::min(count, (high - low - 1) / period * period);
+      part.from = place(is_before ? mirror + count : mirror - 1);
+      part.from_strides[axis] = -stride;
+    }
+    part.to = place(is_before ? low - count : high);
+    call.copy(part);
+    is_before ? low -= count : high += count;
+  }
+}
+
 void pad(const Invocation& call) {
   const TensorView& data = call.inputs[kData];
   const TensorView& output = call.output();
@@ -82,36 +107,34 @@ void pad(const Invocation& call) {
     padding.before = element_at<int64_t>(call.inputs[kPads], i);
     padding.after = element_at<int64_t>(call.inputs[kPads], axes.size() + i);
   }
-  if (rank == 0) paddings.push_back({1});
 
   alignas(8) std::array<std::byte, 8> value{};
   if (const TensorView given = call.input(kValue); given && given.size() == 1) {
     convert(given, {data.type, {}, value.data()});
   }
 
-  const Padding& last = paddings.back();
-  const int64_t length = last.size + last.before + last.after;
-  const int64_t first_kept = std::max<int64_t>(last.before, 0);
-  std::byte* to = output.data;
-  for (int64_t row = 0; row < static_cast<int64_t>(output.size()) / length; ++row) {
-    int64_t start = 0;
-    int64_t stride = last.size;
-    int64_t rest = row;
-    for (size_t axis = paddings.size() - 1; axis-- > 0 && start >= 0;) {
-      const int64_t at = paddings[axis].source(rest % output.shape[axis], mode);
-      start = at < 0 ? -1 : start + at * stride;
-      stride *= data.shape[axis];
-      rest /= output.shape[axis];
-    }
-    for (int64_t i = 0; i < length;) {
-      const int64_t at = start < 0 ? -1 : last.source(i, mode);
-      const int64_t run = at >= 0 && i == first_kept ? last.kept() : 1;
-      const size_t bytes = static_cast<size_t>(run) * width;
-      std::memcpy(to, at < 0 ? value.data() : data.data + static_cast<size_t>(start + at) * width,
-                  bytes);
-      to += bytes;
-      i += run;
-    }
+  const Strides from = dense_strides(data.shape);
+  const Strides to = dense_strides(output.shape);
+  Shape box(rank);
+  size_t first_read = 0;
+  Shape corner(rank);
+  for (size_t axis = 0; axis < rank; ++axis) {
+    const Padding& padding = paddings[axis];
+    box[axis] = std::max<int64_t>(padding.kept(), 0);
+    corner[axis] = box[axis] > 0 ? std::max<int64_t>(padding.before, 0) : 0;
+    if (box[axis] > 0)
+      first_read += static_cast<size_t>(std::max<int64_t>(-padding.before, 0) * from[axis]);
+  }
+  const auto start = [&] {
+    int64_t index = 0;
+    for (size_t axis = 0; axis < rank; ++axis) index += corner[axis] * to[axis];
+    return output.data + static_cast<size_t>(index) * width;
+  };
+  call.copy({box, width, data.data + first_read * width, from, start(), to});
+  for (size_t axis = rank; axis-- > 0; box[axis] = output.shape[axis]) {
+    corner[axis] = 0;
+    fill_padding(call, mode, axis, paddings[axis], value.data(),
+                 {box, width, nullptr, {}, start(), to});
   }
 }
 
@@ -144,13 +167,22 @@ void center(const Invocation& call) {
     }
     return tensor.data + static_cast<size_t>(index) * tensor.width();
   };
-  copy_strided(shared, input.width(), corner(input), dense_strides(input.shape), corner(output),
-               dense_strides(output.shape));
+  call.copy({shared, input.width(), corner(input), dense_strides(input.shape), corner(output),
+             dense_strides(output.shape)});
 }
 
 constexpr auto kOperators = std::to_array<Operator>({
-    {{"Pad", "mode pads value"}, 2, 4, like_first, pad_shape, pad, 0, 0b1010, 1, {"pads", "value"}},
-    {{"CenterCropPad", "axes"}, 2, 2, like_first, center_shape, center, 0, 0b10},
+    {{"Pad", "mode pads value"},
+     2,
+     4,
+     like_first,
+     pad_shape,
+     pad,
+     Operator::kMoves,
+     0b1010,
+     1,
+     {"pads", "value"}},
+    {{"CenterCropPad", "axes"}, 2, 2, like_first, center_shape, center, Operator::kMoves, 0b10},
 });
 
 }  // namespace

@@ -5,7 +5,7 @@
 namespace twinfer::engine {
 namespace {
 
-void copy(const Invocation& call) { convert(call.inputs[0], call.output()); }
+void copy(const Invocation& call) { call.copy(call.inputs[0], call.output().data); }
 
 void set_view(const Inference& node, const Dims& shape) {
   node.set_shape(shape);
@@ -100,14 +100,14 @@ void bit_cast_type(const Inference& node) {
 void bit_cast(const Invocation& call) {
   const TensorView& input = call.inputs[0];
   const TensorView& output = call.output();
-  if (output.type == ElementType::boolean) return copy(call);
+  if (output.type == ElementType::boolean) return convert(input, output);
   const TensorView bits{input.type, input.shape, output.data};
   convert(input, bits);
   // A NaN's sign and payload differ between targets, and must not become part of a number.
   canonicalize_nans(bits);
 }
 
-constexpr uint8_t kView = Operator::kView;
+constexpr uint8_t kView = Operator::kView | Operator::kMoves;
 
 constexpr auto kOperators = std::to_array<Operator>({
     {"Identity", 1, 1, like_first, identity_shape, copy, kView},

@@ -48,23 +48,32 @@ void fold_into(Reduction reduction, const TensorView& output, size_t to, const T
   write_elements(&total, 1, output, to);
 }
 
-void scatter(const Invocation& call, void (*for_runs)(const Invocation&, RunVisitor)) {
+/// Threads share only the copy, since updates may meet.
+void scatter(const Invocation& call, const IndexedRuns& runs) {
   const TensorView& updates = call.inputs[2];
   const TensorView& output = call.output();
-  const size_t width = output.width();
   const auto reduction = reduction_of(call.attributes);
+  call.copy(call.inputs[0], output.data);
+  if (!reduction) return runs.scatter(updates.data, output);
   const auto reduce = is_floating(output.type) ? fold_into<double> : fold_into<int64_t>;
-  convert(call.inputs[0], output);
-  for_runs(call, [&](size_t to, size_t from, size_t count) {
-    if (!reduction) {
-      return copy_bytes(output.data + to * width, updates.data + from * width, count * width);
+  const bool adds_floats = reduction == Reduction::sum && output.type == ElementType::float32;
+  const size_t length = runs.length();
+  runs.locate(0, runs.count(), [&](size_t first, std::span<const size_t> offsets) {
+    size_t from = first * length;
+    for (const size_t offset : offsets) {
+      for (size_t to = offset; to < offset + length; ++to, ++from) {
+        if (adds_floats) {
+          output.as<float>()[to] += updates.as<float>()[from];
+        } else {
+          reduce(*reduction, output, to, updates, from);
+        }
+      }
     }
-    for (size_t i = 0; i < count; ++i) reduce(*reduction, output, to + i, updates, from + i);
   });
 }
 
-void scatter_elements(const Invocation& call) { scatter(call, for_indexed_elements); }
-void scatter_slices(const Invocation& call) { scatter(call, for_indexed_slices); }
+void scatter_elements(const Invocation& call) { scatter(call, IndexedRuns::of_elements(call)); }
+void scatter_slices(const Invocation& call) { scatter(call, IndexedRuns::of_slices(call)); }
 
 // TensorScatter writes new steps of a sequence into a cache of fixed length.
 
@@ -103,22 +112,35 @@ void update_cache(const Invocation& call) {
   const TensorView& cache = call.output();
   const size_t width = cache.width();
   // The runtime may have the cache updated in place.
-  if (call.inputs[0].data != cache.data) convert(call.inputs[0], cache);
+  if (call.inputs[0].data != cache.data) call.copy(call.inputs[0], cache.data);
   for_cache_updates(call.attributes, call, [&](size_t to, size_t from, size_t count) {
     copy_bytes(cache.data + to * width, call.inputs[1].data + from * width, count * width);
   });
 }
 
 constexpr auto kOperators = std::to_array<Operator>({
-    {{"Scatter", "axis"}, 3, 3, scatter_type, scatter_elements_shape, scatter_elements},
+    {{"Scatter", "axis"},
+     3,
+     3,
+     scatter_type,
+     scatter_elements_shape,
+     scatter_elements,
+     Operator::kMoves},
     {{"ScatterElements", "axis reduction"},
      3,
      3,
      scatter_type,
      scatter_elements_shape,
-     scatter_elements},
-    {{"ScatterND", "reduction"}, 3, 3, scatter_type, scatter_slices_shape, scatter_slices},
-    {{"TensorScatter", "axis mode"}, 2, 3, cache_type, cache_shape, update_cache},
+     scatter_elements,
+     Operator::kMoves},
+    {{"ScatterND", "reduction"},
+     3,
+     3,
+     scatter_type,
+     scatter_slices_shape,
+     scatter_slices,
+     Operator::kMoves},
+    {{"TensorScatter", "axis mode"}, 2, 3, cache_type, cache_shape, update_cache, Operator::kMoves},
 });
 
 }  // namespace

@@ -88,8 +88,8 @@ Box box_of(const Invocation& call) {
 void slice(const Invocation& call) {
   const TensorView& output = call.output();
   const auto [first, strides] = box_of(call);
-  copy_strided(output.shape, output.width(), call.inputs[kData].data + first * output.width(),
-               strides, output.data, dense_strides(output.shape));
+  call.copy({output.shape, output.width(), call.inputs[kData].data + first * output.width(),
+             strides, output.data, dense_strides(output.shape)});
 }
 
 std::optional<size_t> locate_slice(const Invocation& call, size_t /*output*/) {
@@ -106,7 +106,7 @@ constexpr auto kOperators = std::to_array<Operator>({
      like_first,
      slice_shape,
      slice,
-     0,
+     Operator::kMoves,
      0b11110,
      1,
      {"starts", "ends", "axes"},

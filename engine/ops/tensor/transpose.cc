@@ -36,9 +36,28 @@ void transpose_shape(const Inference& node) {
   node.set_shape(permuted(node.shape(0), permutation_of(node.attributes, node.shape(0).size())));
 }
 
+/// Transposes the input, seen as a tensor of this shape.
+void transpose_as(const Invocation& call, const Shape& shape, const Permutation& order) {
+  const Shape result = permuted(shape, order);
+  call.copy({result, call.output().width(), call.inputs[0].data,
+             permuted(dense_strides(shape), order), call.output().data, dense_strides(result)});
+}
+
 void run_transpose(const Invocation& call) {
-  const TensorView& input = call.inputs[0];
-  transpose(input, permutation_of(call.attributes, input.shape.size()), call.output().data);
+  const ShapeView shape = call.inputs[0].shape;
+  transpose_as(call, shape, permutation_of(call.attributes, shape.size()));
+}
+
+/// One that moves only axes of size 1 is a view.
+std::optional<size_t> locate_transposed(const Invocation& call, size_t /*output*/) {
+  const ShapeView shape = call.inputs[0].shape;
+  int64_t last = -1;
+  for (const int64_t axis : permutation_of(call.attributes, shape.size())) {
+    if (shape[static_cast<size_t>(axis)] == 1) continue;
+    if (axis < last) return std::nullopt;
+    last = axis;
+  }
+  return 0;
 }
 
 void expand_shape(const Inference& node) {
@@ -47,9 +66,13 @@ void expand_shape(const Inference& node) {
 
 void expand(const Invocation& call) {
   const TensorView& output = call.output();
-  copy_strided(output.shape, output.width(), call.inputs[0].data,
-               broadcast_strides(call.inputs[0].shape, output.shape.size()), output.data,
-               dense_strides(output.shape));
+  call.copy({output.shape, output.width(), call.inputs[0].data,
+             broadcast_strides(call.inputs[0].shape, output.shape.size()), output.data,
+             dense_strides(output.shape)});
+}
+
+std::optional<size_t> locate_expanded(const Invocation& call, size_t /*output*/) {
+  return call.inputs[0].size() == call.output().size() ? std::optional<size_t>(0) : std::nullopt;
 }
 
 void tile_shape(const Inference& node) {
@@ -63,18 +86,33 @@ void tile_shape(const Inference& node) {
   node.set_shape(shape);
 }
 
+/// Copies the input into a corner, and then repeats what is there along one axis after another.
 void tile(const Invocation& call) {
   const TensorView& input = call.inputs[0];
   const TensorView& output = call.output();
+  const size_t width = input.width();
   const Strides strides = dense_strides(output.shape);
-  Strides between_tiles = strides;
-  for (size_t axis = 0; axis < strides.size(); ++axis) {
-    between_tiles[axis] *= static_cast<ptrdiff_t>(input.shape[axis]);
+  call.copy({input.shape, width, input.data, dense_strides(input.shape), output.data, strides});
+  Shape filled = input.shape;
+  for (size_t axis = filled.size(); axis-- > 0; filled[axis] = output.shape[axis]) {
+    const auto length = static_cast<ptrdiff_t>(filled[axis]) * strides[axis];
+    Shape box;
+    Strides from;
+    Strides to;
+    const auto add_axis = [&](int64_t size, ptrdiff_t from_stride, ptrdiff_t to_stride) {
+      if (size == 1) return;
+      box.push_back(size);
+      from.push_back(from_stride);
+      to.push_back(to_stride);
+    };
+    if (output.shape[axis] == filled[axis]) continue;
+    for (size_t outer = 0; outer < axis; ++outer)
+      add_axis(filled[outer], strides[outer], strides[outer]);
+    add_axis(output.shape[axis] / filled[axis] - 1, 0, length);
+    add_axis(length, 1, 1);
+    call.copy(
+        {box, width, output.data, from, output.data + static_cast<size_t>(length) * width, to});
   }
-  StridedWalk(call.integers(1), {between_tiles}).for_each_element([&](const auto& at) {
-    copy_strided(input.shape, input.width(), input.data, dense_strides(input.shape),
-                 output.data + static_cast<size_t>(at[0]) * input.width(), strides);
-  });
 }
 
 /// Also checks that the input is a batch of images.
@@ -115,7 +153,7 @@ void depth_to_space(const Invocation& call) {
     std::swap(blocks[1], blocks[3]);
     order = {0, 1, 4, 2, 5, 3};
   }
-  transpose({input.type, blocks, input.data}, order, call.output().data);
+  transpose_as(call, blocks, order);
 }
 
 void space_to_depth_shape(const Inference& node) {
@@ -131,15 +169,46 @@ void space_to_depth(const Invocation& call) {
   const int64_t block = call.attributes.integer("blocksize");
   const Shape blocks{input.shape[0], input.shape[1],  output.shape[2],
                      block,          output.shape[3], block};
-  transpose({input.type, blocks, input.data}, {0, 3, 5, 1, 2, 4}, output.data);
+  transpose_as(call, blocks, {0, 3, 5, 1, 2, 4});
 }
 
+constexpr uint8_t kMoves = Operator::kMoves;
 constexpr auto kOperators = std::to_array<Operator>({
-    {{"Transpose", "perm"}, 1, 1, like_first, transpose_shape, run_transpose, Operator::kAnyRank},
-    {"Expand", 2, 2, like_first, expand_shape, expand, 0, 0b10},
-    {"Tile", 2, 2, like_first, tile_shape, tile, 0, 0b10},
-    {{"DepthToSpace", "blocksize mode"}, 1, 1, like_first, depth_to_space_shape, depth_to_space},
-    {{"SpaceToDepth", "blocksize"}, 1, 1, like_first, space_to_depth_shape, space_to_depth},
+    {{"Transpose", "perm"},
+     1,
+     1,
+     like_first,
+     transpose_shape,
+     run_transpose,
+     kMoves | Operator::kAnyRank,
+     0,
+     1,
+     {},
+     nullptr,
+     nullptr,
+     locate_transposed},
+    {"Expand",
+     2,
+     2,
+     like_first,
+     expand_shape,
+     expand,
+     kMoves,
+     0b10,
+     1,
+     {},
+     nullptr,
+     nullptr,
+     locate_expanded},
+    {"Tile", 2, 2, like_first, tile_shape, tile, kMoves, 0b10},
+    {{"DepthToSpace", "blocksize mode"},
+     1,
+     1,
+     like_first,
+     depth_to_space_shape,
+     depth_to_space,
+     kMoves},
+    {{"SpaceToDepth", "blocksize"}, 1, 1, like_first, space_to_depth_shape, space_to_depth, kMoves},
 });
 
 }  // namespace

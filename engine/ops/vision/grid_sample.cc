@@ -1,40 +1,15 @@
 // GridSample, and AffineGrid, which makes its grids. In a grid, an image spans -1 to 1, and a
 // point's coordinates are listed from the innermost axis outwards.
+#include "engine/ops/vision/grid_sample.h"
 #include "engine/ops/catalog.h"
 #include "engine/ops/rules.h"
-#include "engine/ops/vision/interpolation.h"
 
 namespace twinfer::engine {
 namespace {
 
-struct Sampling {
-  explicit Sampling(const Attributes& attributes)
-      : aligns_corners(attributes.flag("align_corners")) {
-    // Opset 20 renamed the last two.
-    constexpr std::array kKinds{Filter::kLinear, Filter::kNearest, Filter::kCubic, Filter::kLinear,
-                                Filter::kCubic};
-    filter.kind =
-        kKinds[attributes.choice("mode", {"linear", "nearest", "cubic", "bilinear", "bicubic"})];
-    const std::array borders{Border::zeros, Border::edge,
-                             aligns_corners ? Border::mirror_at_centers : Border::mirror_at_edges};
-    border = borders[attributes.choice("padding_mode", {"zeros", "border", "reflection"})];
-  }
-
-  template <class Real>
-  [[nodiscard]] Real position(Real coordinate, int64_t size) const {
-    const auto length = static_cast<Real>(size);
-    return aligns_corners ? (coordinate + 1) / 2 * (length - 1)
-                          : ((coordinate + 1) * length - 1) / 2;
-  }
-
-  bool aligns_corners;
-  Filter filter;
-  Border border;
-};
-
 void grid_sample_type(const Inference& node) {
   if (!is_floating(node.type(1))) reject({"the grid must be floating point, not ", node.type(1)});
-  [[maybe_unused]] const Sampling checked(node.attributes);
+  [[maybe_unused]] const GridSampling checked(node.attributes);
   like_first(node);
 }
 
@@ -50,7 +25,7 @@ void grid_sample_shape(const Inference& node) {
 }
 
 void grid_sample(const Invocation& call) {
-  const Sampling sampling(call.attributes);
+  const GridSampling sampling(call.attributes);
   const Tensor image = call.widened(0);
   const Tensor grid = call.widened(1);
   const Tensor result(call.allocator, ElementType::float64, call.output().shape);
@@ -135,6 +110,18 @@ constexpr auto kOperators = std::to_array<Operator>({
 });
 
 }  // namespace
+
+GridSampling::GridSampling(const Attributes& attributes)
+    : aligns_corners(attributes.flag("align_corners")) {
+  // Opset 20 renamed the last two.
+  constexpr std::array kKinds{Filter::kLinear, Filter::kNearest, Filter::kCubic, Filter::kLinear,
+                              Filter::kCubic};
+  filter.kind =
+      kKinds[attributes.choice("mode", {"linear", "nearest", "cubic", "bilinear", "bicubic"})];
+  const std::array borders{Border::zeros, Border::edge,
+                           aligns_corners ? Border::mirror_at_centers : Border::mirror_at_edges};
+  border = borders[attributes.choice("padding_mode", {"zeros", "border", "reflection"})];
+}
 
 std::span<const Operator> grid_sample_operators() { return kOperators; }
 

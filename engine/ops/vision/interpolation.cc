@@ -13,7 +13,16 @@ int64_t period_of(Border border, int64_t size) {
   return border == Border::mirror_at_centers ? 2 * (size - 1) : 0;
 }
 
-/// The element that an index stands for. Negative if it stands for a zero.
+}  // namespace
+
+double bounded(double position, int64_t size, const Filter& filter, Border border) {
+  if (const int64_t period = period_of(border, size); period > 0) {
+    position = std::fmod(position, static_cast<double>(period));
+  }
+  const double far = 2 * static_cast<double>(size) + filter.reach() + 1;
+  return position > -far ? std::min(position, far) : -far;
+}
+
 int64_t element_for(int64_t index, int64_t size, Border border) {
   if (index >= 0 && index < size) return index;
   if (border == Border::zeros || size == 0) return -1;
@@ -22,8 +31,6 @@ int64_t element_for(int64_t index, int64_t size, Border border) {
   const int64_t phase = (index % period + period) % period;
   return phase < size ? phase : period - phase - (border == Border::mirror_at_edges ? 1 : 0);
 }
-
-}  // namespace
 
 double Filter::weight(double distance) const {
   const double x = std::abs(distance) / stretch;
@@ -41,12 +48,7 @@ void Stencil::clear() {
 }
 
 void Stencil::add_axis(double position, int64_t size, const Filter& filter, Border border) {
-  // Any position, even a NaN, becomes an equivalent one that an integer can hold.
-  if (const int64_t period = period_of(border, size); period > 0) {
-    position = std::fmod(position, static_cast<double>(period));
-  }
-  const double far = 2 * static_cast<double>(size) + filter.reach() + 1;
-  position = position > -far ? std::min(position, far) : -far;
+  position = bounded(position, size, filter, border);
   if (filter.kind == Filter::kNearest) position = std::nearbyint(position);
 
   const auto first = static_cast<int64_t>(std::ceil(position - filter.reach()));

@@ -29,6 +29,11 @@ enum class Border : uint8_t {
   mirror_at_centers,  // ... b | a b ...
 };
 
+/// Any position, even a NaN, as an equivalent one that an integer can hold.
+double bounded(double position, int64_t size, const Filter& filter, Border border);
+/// The element that an index stands for. Negative if it stands for a zero.
+int64_t element_for(int64_t index, int64_t size, Border border);
+
 /// The elements around a point in a row-major box, and their weights.
 class Stencil {
  public:

@@ -6,7 +6,7 @@
 
 #include "engine/core/time_limit.h"
 #include "engine/ops/catalog.h"
-#include "engine/ops/rules.h"
+#include "engine/ops/indexing.h"
 #include "engine/ops/vision/interpolation.h"
 
 namespace twinfer::engine {
@@ -260,53 +260,30 @@ PerAxis<ResizedAxis> changed_axes(const Invocation& call, const Options& options
 void pick_along(const ResizedAxis& axis, const Options& options, const TensorView& from,
                 const TensorView& to, const Invocation& call) {
   const Tensor table(call.allocator, ElementType::int64, Shape{axis.output});
-  const std::span<size_t> sources(table.as<size_t>(), table.size());
-  for (size_t i = 0; i < sources.size(); ++i) {
-    sources[i] = axis.nearest(options, static_cast<int64_t>(i));
-  }
-  const AxisSplit split(from.shape, axis.axis, axis.axis + 1);
-  const size_t bytes = split.inner * from.width();
-  std::byte* out = to.data;
-  for (size_t outer = 0; outer < split.outer; ++outer) {
-    const std::byte* slices = from.data + outer * split.length * bytes;
-    for (const size_t source : sources) {
-      // A copy of a fixed size needs no call.
-      if (bytes == sizeof(float)) {
-        std::memcpy(out, slices + source * bytes, sizeof(float));
-      } else {
-        std::memcpy(out, slices + source * bytes, bytes);
-      }
-      out += bytes;
-    }
-  }
+  for (int64_t i = 0; i < axis.output; ++i)
+    table.as<int64_t>()[i] = static_cast<int64_t>(axis.nearest(options, i));
+  gather_runs(call, IndexedRuns::along({from.shape, axis.axis, axis.axis + 1}, table.view()), from,
+              to.data);
 }
 
-/// Every slice of the output along the axis is a weighted sum of the input's, which is float64.
-void interpolate_along(const ResizedAxis& axis, const Options& options, const TensorView& from,
-                       const TensorView& to, const Invocation& call) {
-  Filter filter = options.filter;
-  if (call.attributes.flag("antialias"))
-    filter.stretch = std::max(axis.scale.from / axis.scale.to, 1.0);
-  const Border border = call.attributes.flag("exclude_outside") ? Border::zeros : Border::edge;
-  const AxisSplit split(from.shape, axis.axis, axis.axis + 1);
-  const auto length = static_cast<size_t>(axis.output);
-
+/// `from` is float64.
+void interpolate_along(size_t axis, double most_taps, StencilOf stencil_of, const TensorView& from,
+                       const TensorView& to, Allocator& allocator) {
+  const AxisSplit split(from.shape, axis, axis + 1);
+  const auto length = static_cast<size_t>(to.shape[axis]);
   // Thin slices go in blocks, so that the output is still written in long runs.
   constexpr size_t kRun = 512;
   std::vector<Stencil> stencils(std::min(ceil_div(kRun, split.inner), length));
-  // A filter that blurs reaches as far as the image shrinks. A stencil has two lists, which double.
-  const double taps = static_cast<double>(stencils.size()) * (2 * filter.reach() + 1);
+  // A stencil has two lists, which double.
+  const double taps = static_cast<double>(stencils.size()) * most_taps;
   const CountedBytes counted(
-      call.allocator, static_cast<size_t>(std::min(4 * sizeof(Stencil::Tap) * taps, 0x1p31)));
-  const Tensor sums(call.allocator, ElementType::float64,
+      allocator, static_cast<size_t>(std::min(4 * sizeof(Stencil::Tap) * taps, 0x1p31)));
+  const Tensor sums(allocator, ElementType::float64,
                     Shape{static_cast<int64_t>(stencils.size() * split.inner)});
   for (size_t first = 0; first < length; first += stencils.size()) {
     const auto block = std::span(stencils).first(std::min(stencils.size(), length - first));
-    for (auto index = static_cast<int64_t>(first); Stencil& stencil : block) {
-      stencil.clear();
-      stencil.add_axis(axis.source(options, index++), axis.input, filter, border);
-      stencil.normalize();
-    }
+    for (auto index = static_cast<int64_t>(first); Stencil& stencil : block)
+      stencil_of(index++, stencil);
     const std::span run(sums.as<double>(), block.size() * split.inner);
     for (size_t outer = 0; outer < split.outer; ++outer) {
       const double* slices = from.as<double>() + outer * split.length * split.inner;
@@ -340,28 +317,12 @@ void extrapolate(const ResizedAxis& axis, const Options& options, const Invocati
   }
 }
 
-/// Every mode is separable, so it takes one axis at a time.
 void resize(const Invocation& call) {
-  const Options options(call.node);
-  const PerAxis<ResizedAxis> axes = changed_axes(call, options);
-  // PyTorch and onnxruntime copy an image whose size stays, even if a scale is not quite 1.
-  const bool keeps_size = std::ranges::equal(call.inputs[kImage].shape, call.output().shape);
-  if (axes.empty() || (keeps_size && !options.crops()))
-    return convert(call.inputs[kImage], call.output());
-  const bool picks = options.filter.kind == Filter::kNearest;
-
-  Tensor image = picks ? Tensor() : call.widened(kImage);
-  for (const ResizedAxis& axis : axes) {
-    const TensorView from = image ? image.view() : call.inputs[kImage];
-    Shape shape = from.shape;
-    shape[axis.axis] = axis.output;
-    const Tensor next = &axis == &axes.back() ? Tensor() : Tensor(call.allocator, from.type, shape);
-    (picks ? pick_along : interpolate_along)(axis, options, from,
-                                             next ? next.view() : call.output(), call);
-    image = next;
-  }
-  if (!options.crops()) return;
-  for (const ResizedAxis& axis : axes) extrapolate(axis, options, call);
+  resize_by_axis(call, ElementType::float64,
+                 [&](size_t axis, double most_taps, StencilOf stencil_of, const TensorView& from,
+                     const TensorView& to) {
+                   interpolate_along(axis, most_taps, stencil_of, from, to, call.allocator);
+                 });
 }
 
 constexpr auto kOperators = std::to_array<Operator>({
@@ -388,6 +349,40 @@ constexpr auto kOperators = std::to_array<Operator>({
 });
 
 }  // namespace
+
+void resize_by_axis(const Invocation& call, ElementType type, InterpolateAlong interpolate) {
+  const Options options(call.node);
+  const PerAxis<ResizedAxis> axes = changed_axes(call, options);
+  const TensorView& input = call.inputs[kImage];
+  // PyTorch and onnxruntime copy an image whose size stays, even if a scale is not quite 1.
+  const bool keeps_size = std::ranges::equal(input.shape, call.output().shape);
+  if (axes.empty() || (keeps_size && !options.crops())) return call.copy(input, call.output().data);
+  const bool picks = options.filter.kind == Filter::kNearest;
+  const Border border = call.attributes.flag("exclude_outside") ? Border::zeros : Border::edge;
+
+  Tensor image = picks || input.type == type ? Tensor() : converted(call.allocator, input, type);
+  for (const ResizedAxis& axis : axes) {
+    const TensorView from = image ? image.view() : input;
+    Shape shape = from.shape;
+    shape[axis.axis] = axis.output;
+    const Tensor next = &axis == &axes.back() ? Tensor() : Tensor(call.allocator, from.type, shape);
+    const TensorView to = next ? next.view() : call.output();
+    // A filter that blurs reaches as far as the image shrinks.
+    Filter filter = options.filter;
+    if (call.attributes.flag("antialias"))
+      filter.stretch = std::max(axis.scale.from / axis.scale.to, 1.0);
+    const auto stencil_of = [&](int64_t index, Stencil& stencil) {
+      stencil.clear();
+      stencil.add_axis(axis.source(options, index), axis.input, filter, border);
+      stencil.normalize();
+    };
+    picks ? pick_along(axis, options, from, to, call)
+          : interpolate(axis.axis, 2 * filter.reach() + 1, stencil_of, from, to);
+    image = next;
+  }
+  if (!options.crops()) return;
+  for (const ResizedAxis& axis : axes) extrapolate(axis, options, call);
+}
 
 std::span<const Operator> resize_operators() { return kOperators; }
 

@@ -6,6 +6,7 @@
 #include "engine/ops/catalog.h"
 #include "engine/ops/rules.h"
 #include "engine/ops/vision/interpolation.h"
+#include "engine/ops/vision/roi_pool.h"
 
 namespace twinfer::engine {
 namespace {
@@ -27,60 +28,16 @@ void set_pooled_shape(const Inference& node, int64_t region_size, int64_t height
 
 /// The first element of a region's image.
 const double* image_at(const Tensor& images, double index, size_t region) {
-  if (!(index >= 0 && index < static_cast<double>(images.shape()[0]))) {
-    reject({"region ", region, " names an image outside the batch of ", images.shape()[0]});
-  }
-  return images.as<double>() + static_cast<size_t>(index) * AxisSplit(images.shape(), 0, 1).inner;
+  return images.as<double>() +
+         image_of_region(index, images.shape()[0], region) * AxisSplit(images.shape(), 0, 1).inner;
 }
 
-struct AlignOptions {
-  explicit AlignOptions(const Node& node)
-      : takes_maximum(node.attributes.choice("mode", {"avg", "max"}) == 1),
-        centers_pixels(node.attributes.choice("coordinate_transformation_mode",
-                                              {"half_pixel", "output_half_pixel"}) == 0 &&
-                       node.opset >= 16),
-        samples(node.attributes.integer("sampling_ratio", 0)),
-        scale(node.attributes.real("spatial_scale", 1)) {
-    if (samples < 0 || samples > kMostSamples) {
-      reject({"sampling_ratio must be from 0 to ", kMostSamples, ", but is ", samples});
-    }
-  }
-
-  bool takes_maximum;
-  bool centers_pixels;
-  int64_t samples;
-  float scale;
-};
-
-/// One side of a region, cut into bins that are each sampled evenly.
-struct SampledSide {
-  SampledSide(const AlignOptions& options, double low, double high, int64_t bins, size_t region) {
-    // In float32, so that a side that was meant to be whole gets no extra sample.
-    const float shift = options.centers_pixels ? 0.5F : 0;
-    const float first = static_cast<float>(low) * options.scale - shift;
-    float length = static_cast<float>(high) * options.scale - shift - first;
-    if (!options.centers_pixels && length < 1) length = 1;
-    const float wanted = options.samples > 0 ? static_cast<float>(options.samples)
-                                             : std::ceil(length / static_cast<float>(bins));
-    if (!(wanted <= kMostSamples)) reject({"region ", region, " is too large, or is not a number"});
-    start = first;
-    bin_size = double{length} / static_cast<double>(bins);
-    samples = wanted > 0 ? static_cast<size_t>(wanted) : 0;
-  }
-
-  /// A sample counts as zero if it is more than a pixel from the image.
-  void add_to(Stencil& stencil, size_t bin, size_t sample, int64_t size) const {
-    const double within = (static_cast<double>(sample) + 0.5) / static_cast<double>(samples);
-    const double x = start + (static_cast<double>(bin) + within) * bin_size;
-    const auto length = static_cast<double>(size);
-    stencil.add_axis(x >= -1 && x <= length ? std::max(std::min(x, length - 1), 0.0) : -kInfinity,
-                     size, {Filter::kLinear}, Border::zeros);
-  }
-
-  double start;
-  double bin_size;
-  size_t samples;
-};
+/// Adds an axis at one sample of a bin.
+void add_sample(Stencil& stencil, const SampledSide& side, size_t bin, size_t sample,
+                int64_t size) {
+  stencil.add_axis(side.position(bin, sample, size).value_or(-kInfinity), size, {Filter::kLinear},
+                   Border::zeros);
+}
 
 /// As ONNX defines it, the maximum is over the four weighted pixels, and not over their sum.
 double largest_term(const Stencil& stencil, const double* plane) {
@@ -126,8 +83,8 @@ void roi_align(const Invocation& call) {
       for (size_t sample = 0; sample < samples; ++sample) {
         count_work(split.length);
         stencil.clear();
-        y.add_to(stencil, bin / width, sample / x.samples, images.shape()[2]);
-        x.add_to(stencil, bin % width, sample % x.samples, images.shape()[3]);
+        add_sample(stencil, y, bin / width, sample / x.samples, images.shape()[2]);
+        add_sample(stencil, x, bin % width, sample % x.samples, images.shape()[3]);
         for (size_t channel = 0; channel < split.length; ++channel) {
           const double* plane = image + channel * plane_size;
           double& out = result.as<double>()[(region * split.length + channel) * split.inner + bin];
@@ -214,6 +171,48 @@ constexpr auto kOperators = std::to_array<Operator>({
 });
 
 }  // namespace
+
+size_t image_of_region(double index, int64_t batch, size_t region) {
+  if (!(index >= 0 && index < static_cast<double>(batch))) {
+    reject({"region ", region, " names an image outside the batch of ", batch});
+  }
+  return static_cast<size_t>(index);
+}
+
+AlignOptions::AlignOptions(const Node& node)
+    : takes_maximum(node.attributes.choice("mode", {"avg", "max"}) == 1),
+      centers_pixels(node.attributes.choice("coordinate_transformation_mode",
+                                            {"half_pixel", "output_half_pixel"}) == 0 &&
+                     node.opset >= 16),
+      samples(node.attributes.integer("sampling_ratio", 0)),
+      scale(node.attributes.real("spatial_scale", 1)) {
+  if (samples < 0 || samples > kMostSamples) {
+    reject({"sampling_ratio must be from 0 to ", kMostSamples, ", but is ", samples});
+  }
+}
+
+SampledSide::SampledSide(const AlignOptions& options, double low, double high, int64_t bins,
+                         size_t region) {
+  // In float32, so that a side that was meant to be whole gets no extra sample.
+  const float shift = options.centers_pixels ? 0.5F : 0;
+  const float first = static_cast<float>(low) * options.scale - shift;
+  float length = static_cast<float>(high) * options.scale - shift - first;
+  if (!options.centers_pixels && length < 1) length = 1;
+  const float wanted = options.samples > 0 ? static_cast<float>(options.samples)
+                                           : std::ceil(length / static_cast<float>(bins));
+  if (!(wanted <= kMostSamples)) reject({"region ", region, " is too large, or is not a number"});
+  start = first;
+  bin_size = double{length} / static_cast<double>(bins);
+  samples = wanted > 0 ? static_cast<size_t>(wanted) : 0;
+}
+
+std::optional<double> SampledSide::position(size_t bin, size_t sample, int64_t size) const {
+  const double within = (static_cast<double>(sample) + 0.5) / static_cast<double>(samples);
+  const double x = start + (static_cast<double>(bin) + within) * bin_size;
+  const auto length = static_cast<double>(size);
+  if (!(x >= -1 && x <= length)) return std::nullopt;
+  return std::max(std::min(x, length - 1), 0.0);
+}
 
 std::span<const Operator> roi_pool_operators() { return kOperators; }
 

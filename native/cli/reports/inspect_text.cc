@@ -27,6 +27,15 @@ std::string operator_table(const GraphOutline& before, const std::optional<Graph
   return table(columns, rows);
 }
 
+std::string slow_table(const std::vector<NodeAssignment>& nodes) {
+  if (nodes.empty()) return "no node is slow: all that handle large tensors have tuned kernels\n\n";
+  std::vector<Row> rows;
+  rows.reserve(nodes.size());
+  for (const NodeAssignment& node : nodes) rows.push_back({node.node, node.op});
+  return counted(nodes.size(), "node") + " may be slow, for want of a tuned kernel:\n" +
+         table({{"node"}, {"operator"}}, rows) + "\n";
+}
+
 std::string run_summary(const InspectedRun& run, const MemoryUse& memory) {
   const std::string inputs = run.inputs.empty() ? "" : " on " + describe_feeds(run.inputs);
   return "a run" + inputs + " takes " + counted(run.inspection.steps.size(), "step") + " and " +
@@ -54,6 +63,7 @@ std::string text_of(const InspectReport& report) {
           signature_tables(before.declared_inputs, before.declared_outputs) + "\n" +
           operator_table(before, report.after) + "\n";
   if (!report.unsupported.empty()) text += unsupported_table(report.unsupported);
+  if (report.session) text += slow_table(slow_nodes(*report.session));
   if (report.run_error) text += "no memory plan: " + printable(*report.run_error) + "\n";
   if (report.run) text += run_summary(*report.run, report.session->memory());
   return text;

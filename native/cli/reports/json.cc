@@ -153,8 +153,11 @@ Json unsupported_json(const UnsupportedNode& node) {
 }
 
 Json assignment_json(const NodeAssignment& node) {
-  return {
-      {"node", node.node}, {"op", node.op}, {"backend", node.backend}, {"refusals", node.refusals}};
+  return {{"node", node.node},
+          {"op", node.op},
+          {"backend", node.backend},
+          {"refusals", node.refusals},
+          {"slow", node.is_slow()}};
 }
 
 Json json_of(const NodesReport& report) {
@@ -205,6 +208,7 @@ Json json_of(const InspectReport& report) {
   json["unsupported"] = array_of(report.unsupported, unsupported_json);
   json["before"] = outline_json(report.before, report.draws_graph);
   if (report.after) json["after"] = outline_json(*report.after, report.draws_graph);
+  if (report.session) json["slow"] = array_of(slow_nodes(*report.session), assignment_json);
   if (report.run_error) json["plan_error"] = *report.run_error;
   if (report.run) {
     json["plan"] = {{"inputs", array_of(report.run->inputs, feed_json)},

@@ -106,6 +106,12 @@ struct InspectReport {
   bool draws_graph = false;
 };
 
+inline std::vector<NodeAssignment> slow_nodes(const Session& session) {
+  std::vector<NodeAssignment> nodes = session.assignments();
+  std::erase_if(nodes, [](const NodeAssignment& node) { return !node.is_slow(); });
+  return nodes;
+}
+
 /// How a value on one side differs from the same value on the other.
 struct Divergence {
   std::string name;  // Of the node, or of the output.

@@ -1,5 +1,6 @@
 // The relaxed dot product is specified only for a 7-bit operand. Some engines compute it exactly
-// for 8 bits, taking that operand as unsigned (with VNNI) or as signed (on Arm). Others saturate.
+// for 8 bits, taking that operand as unsigned (with VNNI) or as signed (on Arm). Others take it as
+// unsigned, and saturate.
 #include <array>
 
 #include "engine/backends/cpu/kernels/quantized_kernel_table.h"
@@ -31,18 +32,31 @@ bool proves_exact(std::array<int, 2> inputs, std::array<int, 4> weights) {
 IntegerProducts signed_products() {
   IntegerProducts products = kRelaxedDot;
   products.input = IntegerProducts::Input::signed_bytes;
-  products.for_lowest_weight = kWasm.products;
+  products.for_lowest_weight = &kRelaxedProducts;
+  return products;
+}
+
+IntegerProducts with_saturating_products() {
+  IntegerProducts products = kRelaxedProducts;
+  products.saturating = &kRelaxedDot;
   return products;
 }
 
 }  // namespace
 
 std::vector<const InstructionSet*> choose_instruction_sets() {
+  // A module that is downloaded holds the float kernels of only one arithmetic.
+  static const InstructionSet kWasm{"relaxed-simd", TWINFER_HAS_FUSED ? &kRelaxedFloats : nullptr,
+                                    TWINFER_HAS_UNFUSED ? &kSimd128Floats : nullptr,
+                                    &kSimd128Quantized, &kRelaxedProducts};
   static const IntegerProducts kSigned = signed_products();
   static const InstructionSet kAsUnsigned = with_products("relaxed-dot", kWasm, kRelaxedDot);
   static const InstructionSet kAsSigned = with_products("relaxed-dot", kWasm, kSigned);
+  static const IntegerProducts kSaturating = with_saturating_products();
+  static const InstructionSet kInPairs = with_products("relaxed-pairs", kWasm, kSaturating);
   if (proves_exact({255, 128}, {-128, 127, -1, 1})) return {&kAsUnsigned, &kWasm};
   if (proves_exact({-128, 127}, {-127, 127, -1, 1})) return {&kAsSigned, &kWasm};
+  if (proves_exact({255, 128}, {-64, 64, -1, 1})) return {&kInPairs, &kWasm};
   return {&kWasm};
 }
 

@@ -3,6 +3,10 @@
 
 namespace twinfer::engine {
 
-std::vector<const InstructionSet*> choose_instruction_sets() { return {&kWasm}; }
+std::vector<const InstructionSet*> choose_instruction_sets() {
+  static const InstructionSet kSimd128{"simd128", nullptr, &kSimd128Floats, &kSimd128Quantized,
+                                       &kSimd128Products};
+  return {&kSimd128};
+}
 
 }  // namespace twinfer::engine

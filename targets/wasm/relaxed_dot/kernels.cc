@@ -11,6 +11,7 @@ struct Wasm : WasmVector<Wasm> {};
 /// The inputs take the place of the 7-bit operand. With VNNI that is unsigned, and on Arm signed.
 struct RelaxedDot : kernels::Products<RelaxedDot, Wasm> {
   static constexpr auto kInput = IntegerProducts::Input::unsigned_bytes;
+  static constexpr bool kMaySaturate = true;
   static constexpr size_t kStepDepth = 4;
   static constexpr size_t kLaneDepth = 4;
   // As for the fused float tile, which also needs no register for a product.

@@ -18,13 +18,10 @@ struct RelaxedSimd : WasmVector<RelaxedSimd> {
   }
 };
 
-constexpr KernelTable kFused = kernels::make_table<RelaxedSimd>();
-constexpr QuantizedKernels kQuantized = kernels::make_quantized_kernels<RelaxedSimd>();
-constexpr IntegerProducts kProducts =
-    kernels::make_integer_products<WidenedProducts<RelaxedSimd>, RelaxedNibbles<RelaxedSimd>>();
-
 }  // namespace
 
-constinit const InstructionSet kWasm{"relaxed-simd", &kFused, nullptr, &kQuantized, &kProducts};
+constinit const KernelTable kRelaxedFloats = kernels::make_table<RelaxedSimd>();
+constinit const IntegerProducts kRelaxedProducts =
+    kernels::make_integer_products<WidenedProducts<RelaxedSimd>, RelaxedNibbles<RelaxedSimd>>();
 
 }  // namespace twinfer::engine

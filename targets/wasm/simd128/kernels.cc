@@ -12,12 +12,11 @@ struct Simd128 : WasmVector<Simd128> {
   static constexpr size_t kTileVectors = 4;
 };
 
-constexpr KernelTable kUnfused = kernels::make_table<Simd128>();
-constexpr QuantizedKernels kQuantized = kernels::make_quantized_kernels<Simd128>();
-constexpr IntegerProducts kProducts = kernels::make_integer_products<WidenedProducts<Simd128>>();
-
 }  // namespace
 
-constinit const InstructionSet kWasm{"simd128", nullptr, &kUnfused, &kQuantized, &kProducts};
+constinit const KernelTable kSimd128Floats = kernels::make_table<Simd128>();
+constinit const QuantizedKernels kSimd128Quantized = kernels::make_quantized_kernels<Simd128>();
+constinit const IntegerProducts kSimd128Products =
+    kernels::make_integer_products<WidenedProducts<Simd128>>();
 
 }  // namespace twinfer::engine

@@ -22,6 +22,7 @@ struct WasmVector : kernels::Vector<V, 4> {
     asm("" : "+r"(hidden));
     return wasm_v128_load32_splat(hidden);
   }
+  static __f32x4 square_root(__f32x4 x) { return __builtin_wasm_sqrt_f32x4(x); }
   static __f32x4 at_least(__f32x4 x, __f32x4 low) { return __builtin_wasm_pmax_f32x4(x, low); }
   static __f32x4 at_most(__f32x4 x, __f32x4 high) { return __builtin_wasm_pmin_f32x4(x, high); }
   static void prefetch(uintptr_t /*address*/) {}

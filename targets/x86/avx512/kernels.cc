@@ -61,10 +61,15 @@ struct Avx512 : kernels::Vector<Avx512<kFuses>, 16> {
     return at;
   }
 
+  static __m512 load_float16(const uint16_t* from) {
+    return _mm512_maskz_cvtph_ps(first(16), _mm256_loadu_epi16(from));
+  }
+
   static __m512 mul_add(__m512 a, __m512 b, __m512 c) {
     return kFuses ? _mm512_fmadd_ps(a, b, c) : a * b + c;
   }
   // The plain forms make GCC 12 warn of its own uninitialised variable.
+  static __m512 square_root(__m512 x) { return _mm512_maskz_sqrt_ps(first(16), x); }
   static __m512 at_least(__m512 x, __m512 low) { return _mm512_maskz_max_ps(first(16), low, x); }
   static __m512 at_most(__m512 x, __m512 high) { return _mm512_maskz_min_ps(first(16), high, x); }
 };
@@ -83,11 +88,11 @@ struct Avx512Products : kernels::Products<Avx512Products, Avx512<false>> {
   static Sums load_widened(const uint8_t* from) {
     return Sums(_mm512_cvtepu8_epi16(_mm256_loadu_epi8(from)));
   }
-  static __m512i load_weights(const int8_t* from) {
-    return _mm512_cvtepi8_epi16(_mm256_loadu_epi8(from));
+  static Sums load_weights(const int8_t* from) {
+    return Sums(_mm512_cvtepi8_epi16(_mm256_loadu_epi8(from)));
   }
-  static Sums dot(Sums sums, Sums x, __m512i w) {
-    return sums + Sums(_mm512_madd_epi16(__m512i(x), w));
+  static Sums dot(Sums sums, Sums x, Sums w) {
+    return sums + Sums(_mm512_madd_epi16(__m512i(x), __m512i(w)));
   }
 
   static Sums dot_nibbles(Sums sums, Sums x, Sums w) {
@@ -98,10 +103,27 @@ struct Avx512Products : kernels::Products<Avx512Products, Avx512<false>> {
   }
 };
 
+struct Avx512ByteProducts : kernels::Products<Avx512ByteProducts, Avx512<false>> {
+  static constexpr auto kInput = IntegerProducts::Input::unsigned_bytes;
+  static constexpr bool kMaySaturate = true;
+  static constexpr size_t kStepDepth = 4;
+  static constexpr size_t kLaneDepth = 4;
+  // 24 sums + 4 weights + 1 input + 1 product + the ones, of 32 registers.
+  static constexpr size_t kTileGroups = 6;
+  static constexpr size_t kTileVectors = 4;
+
+  static Sums dot(Sums sums, Sums x, Sums w) {
+    return Avx512Products::dot(sums, Sums(_mm512_maddubs_epi16(__m512i(x), __m512i(w))),
+                               Sums(_mm512_set1_epi16(1)));
+  }
+};
+
 constexpr KernelTable kFused = kernels::make_table<Avx512<true>>();
 constexpr KernelTable kUnfused = kernels::make_table<Avx512<false>>();
 constexpr QuantizedKernels kQuantized = kernels::make_quantized_kernels<Avx512<false>>();
-constexpr IntegerProducts kProducts = kernels::make_integer_products<Avx512Products>();
+constexpr IntegerProducts kBytes =
+    kernels::make_integer_products<Avx512ByteProducts, Avx512Products>();
+constexpr IntegerProducts kProducts = kernels::make_integer_products<Avx512Products>(&kBytes);
 
 }  // namespace
 

@@ -181,7 +181,7 @@ TEST(Outputs, RunOnlyTheNodesThatTheyNeed) {
 
 TEST(Tracing, RecordsEachStepWithNamesThatStayText) {
   Model model;
-  model.output(model.op("Floor", {model.op("Relu", {model.input({3})})}));
+  model.output(model.op("Hardmax", {model.op("Relu", {model.input({3})})}));
   model.proto().mutable_graph()->mutable_node(0)->set_name("a\"b\\c\n\xff");
   const Session session = load(model);
   Bindings bindings = bind_feeds(session, model.feeds());

@@ -111,7 +111,7 @@ TEST(Plans, MadeFromTheLastAreLikeFreshOnes) {
 
 TEST(Weights, StayAtTheirOwnSizeWithoutWinograd) {
   Model model;
-  model.output(model.op("Conv", {model.input({1, 64, 5, 5}), model.weights({64, 64, 3, 3})}));
+  model.output(model.op("Conv", {model.input({1, 64, 9, 9}), model.weights({64, 64, 3, 3})}));
   constexpr size_t kInFile = sizeof(float) * 64 * 64 * 9;
   EXPECT_GE(load(model).memory().weight_bytes, 4 * kInFile);
   EXPECT_LT(load(model, {.winograd = false}).memory().weight_bytes, kInFile * 9 / 8);
@@ -184,7 +184,7 @@ TEST(Memory, ViewsTakeNoStepAndElementwiseNodesRunInPlace) {
   const auto halves = model.op("Split", {rows}, {{"num_outputs", 2}}, 2);
   const Name row = model.op("Slice", {halves[1], model.integers({1}), model.integers({2})});
   model.output(model.op("Mul", {halves[0], row}));
-  EXPECT_EQ(steps_of(model), "Relu Sigmoid Neg Tanh Mul");
+  EXPECT_EQ(steps_of(model), "Relu Sigmoid Map Mul");
   EXPECT_EQ(memory_after_run(model).arena_bytes, 512 * sizeof(float));
   EXPECT_EQ(run(model), run(model, {.share_tensors = false}));
 }

@@ -128,6 +128,8 @@ TEST(VectorMath, StaysWithinItsBounds) {
       {"Cos", cosl, -7000, 7000, 3},
       {"Sin", sinl, 0, FLT_MAX, 3},
       {"Cos", cosl, -FLT_MAX, 0, 3},
+      {"Atan", atanl, -4, 4, 3},
+      {"Atan", atanl, 0, FLT_MAX, 3},
       {"Softplus", softplus, -110, 100, 3},
       {"Mish", mish, -87, 100, 5},
       {"Mish", mish, -110, -87, 5},

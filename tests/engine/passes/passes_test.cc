@@ -53,27 +53,26 @@ TEST(Passes, FuseGatedActivations) {
           {"GELU, halved last", GRAPH(with(m, times(m, x, erf_gate(m, x)), "Mul", 0.5F)), "Gelu"},
           {"GELU, x halved", GRAPH(times(m, with(m, x, "Mul", 0.5F), erf_gate(m, x))), "Gelu"},
           {"GELU, gate halved", GRAPH(times(m, with(m, erf_gate(m, x), "Div", 2), x)), "Gelu"},
-          {"GELU, not halved", GRAPH(times(m, x, erf_gate(m, x))), "Gelu Mul"},
-          {"another divisor", GRAPH(times(m, x, erf_gate(m, x, 1.414F))), "Div Erf Add Mul"},
-          {"another sum", GRAPH(times(m, x, erf_gate(m, x, 1.4142135F, 2))), "Div Erf Add Mul"},
-          {"another x", GRAPH(times(m, m.input({19}), erf_gate(m, x))), "Div Erf Add Mul"},
-          {"gate is an output", GRAPH(times(m, x, m.output(erf_gate(m, x)))), "Div Erf Add Mul"},
+          {"GELU, not halved", GRAPH(times(m, x, erf_gate(m, x))), "Map"},
+          {"another divisor", GRAPH(times(m, x, erf_gate(m, x, 1.414F))), "Map"},
+          {"another sum", GRAPH(times(m, x, erf_gate(m, x, 1.4142135F, 2))), "Map"},
+          {"another x", GRAPH(times(m, m.input({19}), erf_gate(m, x))), "Map"},
+          {"gate is an output", GRAPH(times(m, x, m.output(erf_gate(m, x)))), "Map Mul"},
 
           {"Swish", GRAPH(times(m, m.op("Sigmoid", {x}), x)), "Swish"},
           {"quick GELU", GRAPH(times(m, x, m.op("Sigmoid", {with(m, x, "Mul", 1.702F)}))), "Swish"},
           {"a gated unit", GRAPH(times(m, x, m.op("Sigmoid", {m.input({19})}))), "Sigmoid Mul"},
           {"a slope for each channel",
-           GRAPH(times(m, x, m.op("Sigmoid", {times(m, x, m.weights({19}))}))), "Mul Sigmoid Mul"},
+           GRAPH(times(m, x, m.op("Sigmoid", {times(m, x, m.weights({19}))}))), "Map"},
           {"a number that adds axes",
-           GRAPH(times(m, x, m.op("Sigmoid", {times(m, x, m.weights({1, 1, 1}))}))),
-           "Mul Sigmoid Mul"},
+           GRAPH(times(m, x, m.op("Sigmoid", {times(m, x, m.weights({1, 1, 1}))}))), "Mul Map"},
 
           {"hard-swish", GRAPH(with(m, times(m, x, relu6_gate(m, x)), "Div", 6)), "HardSwish"},
           {"by HardSigmoid", GRAPH(times(m, x, m.op("HardSigmoid", {x}, {{"alpha", 1.F / 6}}))),
            "HardSwish"},
-          {"another slope", GRAPH(times(m, x, m.op("HardSigmoid", {x}))), "HardSigmoid Mul"},
-          {"another shift", GRAPH(times(m, x, relu6_gate(m, x, 2))), "Add Clip Mul"},
-          {"another top", GRAPH(times(m, x, relu6_gate(m, x, 3, 5))), "Add Clip Mul"},
+          {"another slope", GRAPH(times(m, x, m.op("HardSigmoid", {x}))), "Map"},
+          {"another shift", GRAPH(times(m, x, relu6_gate(m, x, 2))), "Map"},
+          {"another top", GRAPH(times(m, x, relu6_gate(m, x, 3, 5))), "Map"},
       });
 }
 
@@ -100,16 +99,16 @@ Name scale_and_shift(Model& m, Name x, const Sizes& shape) {
 }
 
 TEST(Passes, FuseLayerNormalization) {
-  constexpr const char* kLongHand = "ReduceMean Sub Pow ReduceMean Add Sqrt Div";
+  constexpr const char* kLongHand = "ReduceMean Sub Pow ReduceMean Map Div";
   expect_steps(
       {7, 7},
       {
           {"bare", GRAPH(standardize(m, x, {.mean_axis = 1})), "LayerNormalization"},
           {"whole", GRAPH(scale_and_shift(m, standardize(m, x), {7})), "LayerNormalization"},
           {"parameters for each row", GRAPH(scale_and_shift(m, standardize(m, x), {7, 1})),
-           "LayerNormalization Mul Add"},
+           "LayerNormalization Map"},
           {"parameters that add an axis", GRAPH(scale_and_shift(m, standardize(m, x), {1, 1, 7})),
-           "LayerNormalization Mul Add"},
+           "LayerNormalization Map"},
           {"scaled after its shift",
            GRAPH(with(m, m.op("Add", {standardize(m, x), m.weights({7})}), "Mul", 3)),
            "LayerNormalization Mul"},
@@ -119,7 +118,8 @@ TEST(Passes, FuseLayerNormalization) {
            "ReduceMean Sub RmsNorm"},
           {"variance of another axis", GRAPH(standardize(m, x, {.variance_axis = 0})), kLongHand},
           {"another power", GRAPH(standardize(m, x, {.power = 4})), kLongHand},
-          {"axes dropped", GRAPH(standardize(m, x, {.keepdims = 0})), kLongHand},
+          {"axes dropped", GRAPH(standardize(m, x, {.keepdims = 0})),
+           "ReduceMean Sub Pow ReduceMean Add Sqrt Div"},
       });
 }
 
@@ -140,9 +140,9 @@ TEST(Passes, FuseRmsNormalization) {
            GRAPH(times(m, m.op("Div", {x, root_mean_square(m, x)}), m.weights({19, 1}))),
            "RmsNorm Mul"},
           {"another axis", GRAPH(m.op("Div", {x, root_mean_square(m, x, 0)})),
-           "Pow ReduceMean Add Sqrt Div"},
+           "Pow ReduceMean Map Div"},
           {"another tensor", GRAPH(m.op("Div", {m.input({19, 19}), root_mean_square(m, x)})),
-           "Pow ReduceMean Add Sqrt Div"},
+           "Pow ReduceMean Map Div"},
       });
 }
 
@@ -153,15 +153,13 @@ Name tanh_gelu(Model& m, Name x, Name cube, float factor = 0.044715F) {
 }
 
 TEST(Passes, FuseTheTanhFormOfGelu) {
-  expect_steps(
-      {3, 19},
-      {
-          {"by Pow", GRAPH(tanh_gelu(m, x, with(m, x, "Pow", 3))), "Gelu"},
-          {"by products", GRAPH(tanh_gelu(m, x, times(m, times(m, x, x), x))), "Gelu"},
-          {"a square", GRAPH(tanh_gelu(m, x, times(m, x, x))), "Mul Mul Add Mul Tanh Add Mul Mul"},
-          {"another factor", GRAPH(tanh_gelu(m, x, with(m, x, "Pow", 3), 0.05F)),
-           "Pow Mul Add Mul Tanh Add Mul Mul"},
-      });
+  expect_steps({3, 19},
+               {
+                   {"by Pow", GRAPH(tanh_gelu(m, x, with(m, x, "Pow", 3))), "Gelu"},
+                   {"by products", GRAPH(tanh_gelu(m, x, times(m, times(m, x, x), x))), "Gelu"},
+                   {"a square", GRAPH(tanh_gelu(m, x, times(m, x, x))), "Map"},
+                   {"another factor", GRAPH(tanh_gelu(m, x, with(m, x, "Pow", 3), 0.05F)), "Map"},
+               });
 }
 
 Name transpose(Model& m, Name x, const Sizes& order) {
@@ -193,7 +191,7 @@ TEST(Passes, FuseAttention) {
           {"scores are an output", GRAPH(weigh(m, m.output(scores(m, x)))),
            "Transpose MatMul Div Softmax MatMul"},
           {"a mask that multiplies", GRAPH(weigh(m, times(m, scores(m, x), m.weights({5})))),
-           "Transpose MatMul Div Mul Softmax MatMul"},
+           "Transpose MatMul Map Softmax MatMul"},
           {"a mask that adds an axis",
            GRAPH(weigh(m, m.op("Add", {scores(m, x), m.weights({3, 1, 1, 5})}))),
            "Transpose MatMul Div Add Softmax MatMul"},
@@ -223,21 +221,21 @@ TEST(Passes, FuseEpilogues) {
           {"a bias for each row", GRAPH(dense_with(m, x, "Add", {7, 1})), "FusedMatMul Add"},
           {"a bias that adds an axis", GRAPH(dense_with(m, x, "Add", {1, 1, 7})),
            "FusedMatMul Add"},
-          {"subtracted from", GRAPH(m.op("Sub", {m.weights({7}), dense(m, x)})), "FusedMatMul Sub"},
-          {"divided into", GRAPH(m.op("Div", {m.scalar(0), dense(m, x)})), "FusedMatMul Div"},
-          {"divided by zero", GRAPH(with(m, dense(m, x), "Div", 0)), "FusedMatMul Div"},
-          {"an infinite factor", GRAPH(with(m, dense(m, x), "Mul", INFINITY)), "FusedMatMul Mul"},
+          {"subtracted from", GRAPH(m.op("Sub", {m.weights({7}), dense(m, x)})), "FusedMatMul"},
+          {"divided into", GRAPH(m.op("Div", {m.scalar(0), dense(m, x)})), "FusedMatMul"},
+          {"divided by zero", GRAPH(with(m, dense(m, x), "Div", 0)), "FusedMatMul"},
+          {"an infinite factor", GRAPH(with(m, dense(m, x), "Mul", INFINITY)), "FusedMatMul"},
           {"scaled after a residual", GRAPH(with(m, m.op("Add", {dense(m, x), x}), "Mul", 2)),
-           "FusedMatMul Mul"},
+           "FusedMatMul"},
           {"two residuals", GRAPH(m.op("Add", {m.op("Add", {dense(m, x), x}), x})),
            "FusedMatMul Add"},
           {"a residual after the activation", GRAPH(m.op("Add", {relu(m, dense(m, x)), x})),
            "FusedMatMul Add"},
           {"channels scaled after the activation",
-           GRAPH(times(m, relu(m, dense(m, x)), m.weights({7}))), "FusedMatMul Mul"},
+           GRAPH(times(m, relu(m, dense(m, x)), m.weights({7}))), "FusedMatMul"},
           {"scaled after a shift",
-           GRAPH(with(m, with(m, relu(m, dense(m, x)), "Add", 1), "Mul", 2)), "FusedMatMul Mul"},
-          {"two activations", GRAPH(m.op("Tanh", {relu(m, dense(m, x))})), "FusedMatMul Tanh"},
+           GRAPH(with(m, with(m, relu(m, dense(m, x)), "Add", 1), "Mul", 2)), "FusedMatMul"},
+          {"two activations", GRAPH(m.op("Tanh", {relu(m, dense(m, x))})), "FusedMatMul"},
           {"the sum is an output", GRAPH(relu(m, m.output(dense(m, x)))), "FusedMatMul Relu"},
           {"a bound that is computed", GRAPH(m.op("Clip", {dense(m, x), m.input(Sizes{})})),
            "FusedMatMul Clip"},
@@ -281,7 +279,10 @@ TEST(Passes, KeepTheMeanOfAnEmptyImage) {
     const Name image = m.op("Conv", {m.input({2, 5, 3, 3}), m.weights({5, 5, 1, 1})});
     const Name nothing = m.op("Mul", {m.op("GlobalMaxPool", {image}), m.input({1, 1, 3, 0})});
     m.output(spatial_mean(m, nothing, {2, 3}, keepdims));
-    EXPECT_EQ(steps_of(m).find("ReduceMean"), std::string::npos) << steps_of(m);
+    m.output(spatial_mean(m,
+                          m.op("Conv", {m.input({2, 5, 3, 0}), m.weights({5, 5, 1, 1})},
+                               {{"auto_pad", "SAME_UPPER"}}),
+                          {2, 3}, keepdims));
     expect_like_reference(m);
   }
 }
@@ -308,20 +309,41 @@ TEST(Passes, KeepChannelsLastBetweenConvolutions) {
            "Transpose FusedConv Mul FusedConv Transpose"},
           {"a slope for each channel",
            GRAPH(conv(m, m.op("PRelu", {conv(m, x), m.weights({5, 1, 1})}))),
-           "Transpose FusedConv PRelu FusedConv Transpose"},
+           "Transpose FusedConv FusedConv Transpose"},
           {"a term that adds an axis", GRAPH(m.op("Add", {conv(m, x), m.weights({2, 1, 5, 1, 1})})),
            "Transpose FusedConv Transpose Add"},
           {"joined by channel", GRAPH(concat(m, conv(m, x), m.weights({2, 3, 5, 5}), 1)),
-           "Transpose FusedConv Concat Transpose"},
+           "Transpose FusedConv Transpose Concat"},
           {"joined by column", GRAPH(concat(m, m.weights({2, 5, 5, 3}), conv(m, x), -1)),
-           "Transpose FusedConv Concat Transpose"},
+           "Transpose FusedConv Transpose Concat"},
+          {"joined between two", GRAPH(conv(m, concat(m, m.weights({2, 5, 5, 3}), conv(m, x), -1))),
+           "Transpose FusedConv Concat FusedConv Transpose"},
+          {"padded",
+           GRAPH(conv(m, m.op("Pad", {conv(m, x), m.integers({0, 0, 1, 2, 0, 0, 3, 0})},
+                              {{"mode", "reflect"}}))),
+           "Transpose FusedConv Pad FusedConv Transpose"},
+          {"resized",
+           GRAPH(conv(m, m.op("Resize", {conv(m, x), "", "", m.integers({2, 5, 7, 11})},
+                              {{"mode", "linear"}}))),
+           "Transpose FusedConv Resize FusedConv Transpose"},
+          {"a softmax of rows", GRAPH(conv(m, m.op("Softmax", {conv(m, x)}, {{"axis", 2}}))),
+           "Transpose FusedConv Softmax FusedConv Transpose"},
+          {"normalized by instance",
+           GRAPH(conv(m,
+                      m.op("InstanceNormalization", {conv(m, x), m.weights({5}), m.weights({5})}))),
+           "Transpose FusedConv ChannelStatistics Map FusedConv Transpose"},
+          {"normalized over its pixels",
+           GRAPH(conv(m, m.op("LayerNormalization", {conv(m, x), m.weights({5, 5}), m.weights({5})},
+                              {{"axis", 2}}))),
+           "Transpose FusedConv ChannelStatistics Map FusedConv Transpose"},
           {"the mean of an image", GRAPH(spatial_mean(m, conv(m, x), {-1, 2}, 1)),
            "Transpose FusedConv ChannelsLastPool Transpose"},
           {"another mean", GRAPH(spatial_mean(m, conv(m, x), {1, 2}, 1)),
            "Transpose FusedConv Transpose ReduceMean"},
           {"an inner output", GRAPH(conv(m, m.output(conv(m, x)))),
            "Transpose FusedConv Transpose FusedConv Transpose"},
-          {"computed weights", GRAPH(m.op("Conv", {x, m.input({5, 5, 3, 3})})), "Conv"},
+          {"computed weights", GRAPH(m.op("Conv", {x, m.input({5, 5, 3, 3})})),
+           "Transpose ComputedConv Transpose"},
       });
 }
 

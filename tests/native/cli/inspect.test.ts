@@ -59,7 +59,22 @@ describe('twinfer inspect', () => {
       '│ ●─╯ Add sum',
       '●─╯ Mul y → y',
     ]);
-    expect(after).toMatch(/^after the passes\n.*Exp +float32 \[2,4\] +top /s);
+    expect(after).toMatch(/^after the passes\n.*Map +float32 \[2,4\] +y /s);
+  });
+
+  test.for([
+    ['Hardmax', ['scores'], /1 node may be slow.*\n.*\nscores +Hardmax\n/],
+    ['Softmax', [], /no node is slow/],
+  ] as const)('says whether %s is slow', ([op, slow, words], { cli }) => {
+    cli.writeModel({
+      inputs: [{ name: 'x', shape: [100, 100] }],
+      outputs: [{ name: 'y' }],
+      nodes: [{ op, name: 'scores', inputs: ['x'], outputs: ['y'] }],
+    });
+    expect(cli.json('twinfer inspect model.onnx').slow).toMatchObject(
+      slow.map((node) => ({ node })),
+    );
+    expect(cli.output('twinfer inspect model.onnx')).toMatch(words);
   });
 
   test('writes it for Graphviz, where a name stays text', ({ cli }) => {

@@ -73,14 +73,21 @@ describe('twinfer check', () => {
 
 describe('twinfer info --nodes', () => {
   test('says which backend has each node', ({ cli }) => {
-    writeArithmetic(cli);
+    cli.writeModel({
+      ...copying({ name: 'x', shape: [64, 64] }),
+      nodes: [
+        { op: 'MatMul', name: 'multiply', inputs: ['x', 'x'], outputs: ['product'] },
+        { op: 'Hardmax', name: 'choose', inputs: ['product'], outputs: ['y'] },
+      ],
+    });
     expect(cli.json('twinfer info model.onnx --nodes').nodes).toEqual([
-      { node: 'multiply', op: 'MatMul', backend: 'cpu', refusals: [] },
+      { node: 'multiply', op: 'MatMul', backend: 'cpu', refusals: [], slow: false },
       {
-        node: 'join',
-        op: 'Concat',
+        node: 'choose',
+        op: 'Hardmax',
         backend: 'reference',
-        refusals: [expect.stringMatching(/^cpu: /)],
+        refusals: [expect.stringMatching(/^cpu: .*may be slow$/)],
+        slow: true,
       },
     ]);
   });
@@ -108,7 +115,7 @@ test('memory is reported, and planned for the longest sequence', ({ cli }) => {
     inputs: [{ name: 'x', shape: [1, 'length'] }],
     outputs: [{ name: 'y' }],
     nodes: [
-      { op: 'Relu', inputs: ['x'], outputs: ['positive'] },
+      { op: 'Softmax', inputs: ['x'], outputs: ['positive'] },
       { op: 'Mul', inputs: ['positive', 'two'], outputs: ['y'] },
     ],
     initializers: { two: floats([], [2]) },
@@ -147,7 +154,7 @@ test('--no-winograd holds the weights at their own size', ({ cli }) => {
   cli.writeModel({
     ...copying({ name: 'x', shape: [1, 64, 16, 16] }),
     nodes: [{ op: 'Conv', inputs: ['x', 'w'], outputs: ['y'] }],
-    initializers: { w: floats([64, 64, 3, 3], Array(64 * 64 * 9).fill(1)) },
+    initializers: { w: floats([64, 64, 3, 3], Array(64 * 64 * 9).fill(0.1)) },
   });
   const growth = (words: string) =>
     cli.json(`twinfer inspect model.onnx ${words}`).memory.weight_bytes / (64 * 64 * 9 * 4);

@@ -88,8 +88,7 @@ describe('memory', () => {
     for (const length of [1, 33, 64]) {
       expect(await memoryAfterRun(session, length)).toMatchObject({
         arenaBytes,
-        // ReduceMax keeps its total in a temporary, which no plan covers.
-        scratchBytes: scratchBytes + 64,
+        scratchBytes,
       });
     }
   });
@@ -108,7 +107,7 @@ test('assignments say which node went where', async () => {
   const assign = async (provider: string) =>
     (await InferenceSession.create(model, { executionProviders: [provider] })).assignments();
   expect(await assign('cpu')).toMatchObject([
-    { node: 'tuned', backend: 'cpu', refusals: [] },
+    { node: 'tuned', backend: 'cpu', refusals: [], isSlow: false },
     { node: 'rare', op: 'Hardmax', backend: 'reference', refusals: [expect.any(String)] },
   ]);
   expect((await assign('reference')).map(({ backend }) => backend)).not.toContain('cpu');

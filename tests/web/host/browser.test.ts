@@ -31,8 +31,8 @@ describe.runIf(process.env.TWINFER_FULL === '1')('in Chromium, under a strict po
   });
 
   test.each([
-    [false, ROUNDING.fused, '/dist/twinfer-relaxed.wasm'],
-    [true, ROUNDING.unfused, '/dist/twinfer.wasm'],
+    [false, ROUNDING.fused, '/dist/twinfer-lite-fused.wasm'],
+    [true, ROUNDING.unfused, '/dist/twinfer-lite-unfused.wasm'],
   ])('reproducible: %s gives %j, and downloads %s once', async (reproducible, answer, module) => {
     expect([await round(reproducible), await round(reproducible)]).toEqual([answer, answer]);
     const downloads = await tab.page.evaluate(() =>
@@ -41,6 +41,35 @@ describe.runIf(process.env.TWINFER_FULL === '1')('in Chromium, under a strict po
     const ofPackage = downloads.filter((url) => url !== MODEL && url !== '/script.js');
     expect(ofPackage.sort()).toEqual(['/dist/browser.js', module, '/dist/worker.js']);
   });
+
+  test.each(['load', 'check'])(
+    'a rare operator brings the whole module, to %s it',
+    async (first) => {
+      const matrix = { inputs: [{ name: 'x', shape: [2, 2] }], outputs: [{ name: 'y' }] };
+      const of = (op: string) =>
+        buildModel({ ...matrix, nodes: [{ op, inputs: ['x'], outputs: ['y'] }] });
+      const modules = () =>
+        tab.page.evaluate(() =>
+          performance
+            .getEntriesByType('resource')
+            .flatMap(({ name }) => /[^/]+\.wasm/.exec(name) ?? []),
+        );
+      expect(await tab.call('runOnce', of('Neg'), [1, 2, 3, 4])).toEqual({
+        unsupported: [],
+        y: -1,
+      });
+      expect(await modules()).toEqual(['twinfer-lite-fused.wasm']);
+      if (first === 'load') expect(await tab.call('failureToLoad', of('Det'))).toBeUndefined();
+      expect(await tab.call('runOnce', of('Det'), [1, 2, 3, 4])).toEqual({
+        unsupported: [],
+        y: -2,
+      });
+      expect(await modules()).toEqual(['twinfer-lite-fused.wasm', 'twinfer-relaxed.wasm']);
+      expect(await tab.call('failureToLoad', of('Nonesuch'))).toMatchObject({
+        code: 'unsupported',
+      });
+    },
+  );
 
   test('a 404 gives the URL and the status, and the page lives on', async () => {
     expect(await tab.call('failureToLoad', '/models/absent.onnx')).toEqual({
@@ -54,7 +83,7 @@ describe.runIf(process.env.TWINFER_FULL === '1')('in Chromium, under a strict po
     await tab.page.route('**/*.wasm', (route) => route.fulfill({ status: 503 }), { times: 1 });
     expect(await tab.call('failureToLoad', MODEL)).toEqual({
       code: 'io',
-      message: expect.stringMatching(/twinfer-relaxed\.wasm.*503/),
+      message: expect.stringMatching(/twinfer-lite-fused\.wasm.*503/),
     });
     expect(await round(false)).toEqual(ROUNDING.fused);
   });
@@ -153,7 +182,7 @@ describe.runIf(process.env.TWINFER_FULL === '1')('in an isolated page', () => {
       y,
     });
     expect([...requested].sort()).toEqual([
-      '/dist/twinfer-relaxed-threads.wasm',
+      '/dist/twinfer-lite-fused-threads.wasm',
       '/dist/worker.js',
     ]);
   });

@@ -8,8 +8,15 @@ export async function round(model: string, x: number[], reproducible: boolean) {
   return { arithmetic: session.arithmetic, y: y?.data[0] };
 }
 
-export function failureToLoad(model: string) {
-  return InferenceSession.create(model).then(
+export async function runOnce(model: Uint8Array, x: number[]) {
+  const unsupported = await InferenceSession.check(model);
+  const session = await InferenceSession.create(model);
+  const { y } = await session.run({ x: new Tensor('float32', x, [2, 2]) });
+  return { unsupported, y: y?.data[0] };
+}
+
+export function failureToLoad(model: string | Uint8Array) {
+  return InferenceSession.create(model as string).then(
     () => undefined,
     (error: Error & { code: string }) => ({ code: error.code, message: error.message }),
   );

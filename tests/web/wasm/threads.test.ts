@@ -91,6 +91,8 @@ describe('memory', () => {
   test('is not taken by runs that wait', async () => {
     const memories = watchMemories();
     await using session = await createAndRun({ intraOpNumThreads: 1 });
+    // The heap settles in the second run.
+    await session.run(feeds);
     const before = memories[0]!.buffer.byteLength;
     const runs = Array.from({ length: 1000 }, async () => (await session.run(feeds)).y?.data[7]);
     expect(new Set(await Promise.all(runs))).toEqual(new Set([y[7]]));

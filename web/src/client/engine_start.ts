@@ -1,10 +1,11 @@
 // Starts an engine: compiles the right module while the worker boots, and settles for less where
 // a worker or the module with threads cannot start.
-import { workerScript } from '#host';
+import { liteModules, workerScript } from '#host';
 
 import { errorAt, messageOf } from '../core/errors.ts';
 import type { Engine } from '../engine/engine.ts';
 import { warnOnce } from '../env/warnings.ts';
+import type { Kernels } from '../host/lite_modules.ts';
 import { codeOfFailure, compile, forgetCompiled } from '../wasm/compiled_modules.ts';
 import { relaxedSimdFuses } from '../wasm/fusion_probe.ts';
 import { WasmEngine } from '../wasm/wasm_engine.ts';
@@ -13,7 +14,9 @@ import { localLink, WorkerLink, type Link } from '../worker/link.ts';
 /** Sessions of one kind share an engine. */
 export interface EngineKind {
   precompiled: WebAssembly.Module | undefined;
-  isFused: boolean;
+  kernels: Kernels;
+  /** It lacks the rare operators. */
+  isLite: boolean;
   hasThreads: boolean;
   inWorker: boolean;
 }
@@ -35,13 +38,15 @@ export function canFuse(): boolean {
 }
 
 /** Bundlers find the files by this very form of expression. */
-function fileOf({ isFused, hasThreads }: EngineKind): URL {
+function fileOf({ kernels, isLite, hasThreads }: EngineKind): URL {
+  if (isLite && liteModules) return liteModules()[kernels][hasThreads ? 1 : 0];
+  const isRelaxed = kernels !== 'plain';
   if (hasThreads) {
-    return isFused
+    return isRelaxed
       ? new URL('./twinfer-relaxed-threads.wasm', import.meta.url)
       : new URL('./twinfer-threads.wasm', import.meta.url);
   }
-  return isFused
+  return isRelaxed
     ? new URL('./twinfer-relaxed.wasm', import.meta.url)
     : new URL('./twinfer.wasm', import.meta.url);
 }
@@ -64,7 +69,11 @@ async function startOn(
   try {
     const module = precompiled ?? (await compile(new URL((name = fileOf(kind).href))));
     const link = await connecting;
-    await link.call('start', { module, script: hasThreads ? workerScript() : undefined });
+    await link.call('start', {
+      module,
+      script: hasThreads ? workerScript() : undefined,
+      reproducible: kind.kernels === 'unfused',
+    });
     return { link, hasThreads };
   } catch (error) {
     forgetCompiled(name);

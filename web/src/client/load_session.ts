@@ -1,6 +1,6 @@
 // Gets a model's files to an engine, which loads or checks it.
 import type { Progress, UnsupportedNode } from '../core/reports.ts';
-import type { SessionDescription } from '../engine/engine.ts';
+import type { Declined, SessionDescription } from '../engine/engine.ts';
 import type { ExternalData, FileArgument, ModelFiles } from '../engine/model_files.ts';
 import type { SessionSettings } from '../engine/settings.ts';
 import { createHandle, type Handle } from './handle.ts';
@@ -24,17 +24,34 @@ export interface OpenSession {
   threads: number;
 }
 
+async function checkWatched(
+  request: LoadRequest,
+  watch: LoadWatch,
+  fetched?: ModelFiles,
+): Promise<UnsupportedNode[]> {
+  const { engineChoice } = request;
+  const engine = SharedEngine.enter(engineChoice, request.settings.reproducible);
+  let answer;
+  try {
+    const [files, { link }] = await Promise.all([
+      fetched ?? fetchFiles(request, engineChoice.inWorker, watch),
+      engine.starting,
+    ]);
+    const settings = { ...request.settings, threads: 1 };
+    answer = await link.call('check', { files, settings, isLite: engine.kind.isLite });
+  } finally {
+    void engine.leave();
+  }
+  if (Array.isArray(answer)) return answer;
+  return checkWatched(
+    { ...request, engineChoice: { ...engineChoice, needsWhole: true } },
+    watch,
+    answer.files,
+  );
+}
+
 export function checkModel(request: LoadRequest): Promise<UnsupportedNode[]> {
-  return watched(request, async (watch) => {
-    const engine = SharedEngine.enter(request.engineChoice, false);
-    try {
-      const fetching = fetchFiles(request, request.engineChoice.inWorker, watch);
-      const [files, { link }] = await Promise.all([fetching, engine.starting]);
-      return await link.call('check', { files, settings: { ...request.settings, threads: 1 } });
-    } finally {
-      void engine.leave();
-    }
-  });
+  return watched(request, (watch) => checkWatched(request, watch));
 }
 
 /** The threads that the session gets. */
@@ -47,15 +64,17 @@ async function startThreads(engine: SharedEngine, { engineChoice }: LoadRequest)
   return engineChoice.threads;
 }
 
-/** `fetched` are the files that a worker has handed back. */
+/** `fetched` are the files that an engine has handed back. */
 async function loadWatched(
   request: LoadRequest,
   watch: LoadWatch,
   fetched?: ModelFiles,
+  hasLoaded = false,
 ): Promise<OpenSession> {
   const { engineChoice, settings } = request;
   const engine = SharedEngine.enter(engineChoice, settings.reproducible);
   let handle: Handle | undefined;
+  let declined: Declined;
   try {
     // The model downloads while the module compiles and the workers start.
     const [files, { link }, threads] = await Promise.all([
@@ -65,22 +84,29 @@ async function loadWatched(
     ]);
     handle = createHandle(link, engine.leave.bind(engine));
     const mayDecline = link.isRemote && !engineChoice.isWorkerChosen;
-    const load = { id: handle.id, files, settings: { ...settings, threads }, mayDecline };
-    const { description, declined } = await link.call('load', load, fetched ? {} : watch);
-    if (!declined) {
+    const { isLite } = engine.kind;
+    const load = { id: handle.id, files, settings: { ...settings, threads }, mayDecline, isLite };
+    const answer = await link.call('load', load, hasLoaded ? {} : watch);
+    if (!('files' in answer)) {
       if (request.enableProfiling)
         await link.call('ask', { id: handle.id, question: 'startTrace' });
-      return { handle, description, threads };
+      return { handle, description: answer, threads };
     }
-    fetched = declined;
+    declined = answer;
   } catch (error) {
     void (handle?.delete() ?? engine.leave());
     throw error;
   }
   // Only a loaded model shows its kind, and only a worker can load a large one without a stall.
   void handle.delete();
-  const inPlace = { ...request, engineChoice: { ...engineChoice, inWorker: false } };
-  return loadWatched(inPlace, watch, fetched);
+  const change =
+    declined.needs === 'whole module' ? { needsWhole: true as const } : { inWorker: false };
+  return loadWatched(
+    { ...request, engineChoice: { ...engineChoice, ...change } },
+    watch,
+    declined.files,
+    declined.needs === 'caller',
+  );
 }
 
 export function loadSession(request: LoadRequest): Promise<OpenSession> {

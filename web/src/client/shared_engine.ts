@@ -1,5 +1,5 @@
 // An engine and its users. Wasm memory cannot shrink, so the engine closes after the last of them.
-import { inNextTask, later } from '#host';
+import { inNextTask, later, liteModules } from '#host';
 
 import type { QueueCounters } from '../core/reports.ts';
 import { startCounting, stopCounting, type Counted } from '../env/run_counters.ts';
@@ -14,6 +14,8 @@ export interface EngineChoice {
   /** Whether the caller chose that number. Then loading waits until they are all up. */
   isCountChosen: boolean;
   precompiled: WebAssembly.Module | undefined;
+  /** A lite module has been found to lack something. */
+  needsWhole?: true;
 }
 
 // A small engine lingers, so that a program which loads one model after another starts it once.
@@ -23,6 +25,8 @@ const LINGER_MILLISECONDS = 1000;
 const PRESSURE_BYTES = 256 * 1024 * 1024;
 
 const engines = new Set<SharedEngine>();
+/** Once the whole module has been downloaded, a lite one saves nothing. */
+let hasWhole = false;
 
 /**
  * An engine on this thread is freed by the garbage collector, which does not count shared memory,
@@ -39,7 +43,7 @@ function promptCollection(): void {
 export class SharedEngine implements Counted {
   counters: QueueCounters[] = [];
   readonly starting: Promise<StartedEngine>;
-  private readonly kind: EngineKind;
+  readonly kind: EngineKind;
   private started: StartedEngine | undefined;
   private memoryBytes = 0;
   private users = 0;
@@ -55,11 +59,13 @@ export class SharedEngine implements Counted {
 
   /** Finds or starts an engine, which stays open until `leave`. */
   static enter(
-    { precompiled, threads, inWorker }: EngineChoice,
+    { precompiled, threads, inWorker, needsWhole }: EngineChoice,
     reproducible: boolean,
   ): SharedEngine {
-    const isFused = !precompiled && !reproducible && canFuse();
-    const kind: EngineKind = { precompiled, isFused, hasThreads: threads > 1, inWorker };
+    const kernels = precompiled || !canFuse() ? 'plain' : reproducible ? 'unfused' : 'fused';
+    hasWhole ||= needsWhole === true;
+    const isLite = !precompiled && !hasWhole && liteModules !== undefined;
+    const kind: EngineKind = { precompiled, kernels, isLite, hasThreads: threads > 1, inWorker };
     const engine = [...engines].find((open) => open.suits(kind)) ?? new SharedEngine(kind);
     engine.users++;
     engine.entries++;

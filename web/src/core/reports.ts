@@ -21,6 +21,8 @@ export interface NodeAssignment {
   backend: string;
   /** Why each backend before that one declined it. */
   refusals: string[];
+  /** It has no tuned kernel, and its tensors may be large. */
+  isSlow: boolean;
 }
 
 /** A part of a model that cannot run. */

@@ -43,6 +43,14 @@ export interface EngineLoad {
   settings: SessionSettings;
   /** Whether to hand the files back, if the model's runs belong on the caller's thread. */
   mayDecline: boolean;
+  /** If so, it hands them back in place of saying that something is unsupported. */
+  isLite: boolean;
+}
+
+export interface Declined {
+  files: ModelFiles;
+  /** 'caller' is the caller's thread. */
+  needs: 'caller' | 'whole module';
 }
 
 export interface EngineRun extends Admission {
@@ -76,8 +84,8 @@ export interface Engine {
   stopThreads(): Promise<void>;
   status(): EngineStatus;
 
-  check(request: Pick<EngineLoad, 'files' | 'settings'>): UnsupportedNode[];
-  load(request: EngineLoad, call: Call): { description: SessionDescription; declined?: ModelFiles };
+  check(request: Pick<EngineLoad, 'files' | 'settings' | 'isLite'>): UnsupportedNode[] | Declined;
+  load(request: EngineLoad, call: Call): SessionDescription | Declined;
   /** A session or bindings, if they were ever made. */
   delete(id: number): void;
 

@@ -1,6 +1,7 @@
 // How a page or worker gets at files, threads and the event loop. node.ts has the same exports.
 import type { ByteSource } from '../core/byte_source.ts';
 import { fetchOrThrow } from './http.ts';
+import type { LiteModules } from './lite_modules.ts';
 import type { Port, WorkerPort } from './port.ts';
 
 /** Whether this is a page's main thread, which must never be held up and may not sleep. */
@@ -23,6 +24,22 @@ export const isPath: (name: string) => boolean = () => false;
 export function openPath(path: string): ByteSource {
   throw new Error(`a browser cannot open ${path}`);
 }
+
+/** Modules without the rare operators, which are less to download. Each has one with threads. */
+export const liteModules: (() => LiteModules) | undefined = () => ({
+  plain: [
+    new URL('./twinfer-lite.wasm', import.meta.url),
+    new URL('./twinfer-lite-threads.wasm', import.meta.url),
+  ],
+  fused: [
+    new URL('./twinfer-lite-fused.wasm', import.meta.url),
+    new URL('./twinfer-lite-fused-threads.wasm', import.meta.url),
+  ],
+  unfused: [
+    new URL('./twinfer-lite-unfused.wasm', import.meta.url),
+    new URL('./twinfer-lite-unfused-threads.wasm', import.meta.url),
+  ],
+});
 
 export async function compileWasm(file: URL): Promise<WebAssembly.Module> {
   const response = await fetchOrThrow(file);

@@ -4,6 +4,7 @@ import { availableParallelism } from 'node:os';
 import { setTimeout } from 'node:timers';
 import { parentPort as parent, Worker, type MessagePort } from 'node:worker_threads';
 
+import type { LiteModules } from './lite_modules.ts';
 import type { Port, WorkerPort } from './port.ts';
 
 export { setImmediate as inNextTask } from 'node:timers';
@@ -17,6 +18,9 @@ export const mayShareMemory = (): boolean => true;
 export function isPath(name: string): boolean {
   return !/^(https?|data|blob):/i.test(name);
 }
+
+/** The whole module is already on the disk. */
+export const liteModules: (() => LiteModules) | undefined = undefined;
 
 export async function compileWasm(file: URL): Promise<WebAssembly.Module> {
   return WebAssembly.compile(await readFile(file));

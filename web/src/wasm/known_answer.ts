@@ -31,13 +31,15 @@ function expectedProduct(x: Float32Array, w: Float32Array, isFused: boolean): Fl
 }
 
 /** It runs outside the queue, so the counters do not see it. */
-export function checkKnownAnswer(runtime: WasmRuntime): void {
+export function checkKnownAnswer(runtime: WasmRuntime, reproducible: boolean): void {
   const [x, w] = [matrix(ROWS * DEPTH, 3), matrix(DEPTH * COLUMNS, 7)];
   const files = {
     model: { content: asOneBlock(Uint8Array.from(PRODUCT_MODEL)), place: '' },
     external: [],
   };
-  const session = withFiles(files, {}, (opened) => checked(runtime.load(opened, SETTINGS)));
+  const session = withFiles(files, {}, (opened) =>
+    checked(runtime.load(opened, { ...SETTINGS, reproducible })),
+  );
   const expected = expectedProduct(x, w, checked(session.describe()).arithmetic === 'fused');
   const bindings = checked(session.createBindings());
   copyIn(bindings, [

@@ -1,12 +1,15 @@
 // The engine in WebAssembly: one instance of the module, on the caller's thread or in a worker.
 import glue from '#glue';
 
+import { withCode } from '../core/errors.ts';
 import type {
+  Declined,
   Engine,
   EngineLoad,
   EngineRun,
   EngineStatus,
   SessionAnswers,
+  SessionDescription,
   SessionQuestion,
 } from '../engine/engine.ts';
 import { withOwnBytes, type NamedBytes } from '../engine/named_bytes.ts';
@@ -43,12 +46,20 @@ export class WasmEngine implements Engine {
   private readonly bindings = new Map<number, LoadedBindings>();
 
   /** Comes first, and may be tried again. A module with shared memory has a script for helpers. */
-  async start({ module, script }: { module: WebAssembly.Module; script: string | undefined }) {
+  async start({
+    module,
+    script,
+    reproducible,
+  }: {
+    module: WebAssembly.Module;
+    script: string | undefined;
+    reproducible: boolean;
+  }) {
     const wasm = await instantiate(glue, module);
     this.runtime = checked(wasm.exports.createRuntime());
     this.memory = wasm.memory;
     this.helpers = script === undefined ? undefined : new Helpers(wasm, script);
-    checkKnownAnswer(this.runtime);
+    checkKnownAnswer(this.runtime, reproducible);
   }
 
   async startThreads(count: number): Promise<number> {
@@ -67,12 +78,22 @@ export class WasmEngine implements Engine {
     return { counters, memoryBytes: this.memory.buffer.byteLength };
   }
 
-  check({ files, settings }: Pick<EngineLoad, 'files' | 'settings'>) {
-    return withFiles(files, {}, (opened) => checked(this.runtime.check(opened, settings)));
+  check({ files, settings, isLite }: Pick<EngineLoad, 'files' | 'settings' | 'isLite'>) {
+    const nodes = withFiles(files, {}, (opened) => checked(this.runtime.check(opened, settings)));
+    return isLite && nodes.length > 0 ? ({ files, needs: 'whole module' } as const) : nodes;
   }
 
-  load({ id, files, settings, mayDecline }: EngineLoad, call: Call) {
-    const wasm = withFiles(files, call, (opened) => checked(this.runtime.load(opened, settings)));
+  load(
+    { id, files, settings, mayDecline, isLite }: EngineLoad,
+    call: Call,
+  ): SessionDescription | Declined {
+    let wasm;
+    try {
+      wasm = withFiles(files, call, (opened) => checked(this.runtime.load(opened, settings)));
+    } catch (error) {
+      if (isLite && withCode(error).code === 'unsupported') return { files, needs: 'whole module' };
+      throw error;
+    }
     const queue = this.queues.get(settings.backend) ?? new RunQueue();
     this.queues.set(settings.backend, queue);
     const session: LoadedSession = { wasm, queue, kind: 'large', outputNames: [] };
@@ -80,7 +101,7 @@ export class WasmEngine implements Engine {
     const description = checked(wasm.describe());
     session.kind = kindOfModel(description, wasm.memory().weightBytes);
     session.outputNames = [...new Set(description.outputs.map(({ name }) => name))];
-    return { description, declined: mayDecline && session.kind !== 'large' ? files : undefined };
+    return mayDecline && session.kind !== 'large' ? { files, needs: 'caller' } : description;
   }
 
   delete(id: number): void {

@@ -176,6 +176,7 @@ class AttentionLayer final : public JobLayer<AttentionLayer> {
     float* scores = packed_values + job.value_floats;
     const size_t width = job.output.columns;
 
+    std::array<float, kQueriesPerBlock> inverses{};
     const Cpu alone = cpu_.alone();
     const GemmScratch scratch = job.gemm.of_thread(thread);
     for (size_t first = first_query; first < end_query; first += kQueriesPerBlock) {
@@ -186,6 +187,7 @@ class AttentionLayer final : public JobLayer<AttentionLayer> {
                query.data + at[kQuery] + first * query.row_stride, query.row_stride, scratch);
       for (size_t row = 0; row < rows; ++row) {
         float* line = scores + row * job.score_stride;
+        inverses[row] = 1;
         const auto [begin, end] = range_of(job, head, first + row);
         if (begin >= end) {
           std::fill_n(line, keys, NAN);  // As the softmax of nothing but -infinity is.
@@ -194,15 +196,19 @@ class AttentionLayer final : public JobLayer<AttentionLayer> {
         const float* bias = mask.data ? mask.data + at[kMask] + (first + row) * mask.row_stride +
                                             begin * mask.column_stride
                                       : &kNoMask;
-        kernels.softmax(line + begin, scale_, {bias, mask.column_stride}, line + begin,
-                        end - begin);
+        inverses[row] /= kernels
+                             .exponentiate(line + begin, scale_, {bias, mask.column_stride},
+                                           line + begin, end - begin)
+                             .sum;
         std::fill(line, line + begin, 0.F);
         std::fill(line + end, line + keys, 0.F);
       }
-      multiply(alone,
-               {rows, 1, keys, packed_values, width, head.output + first * job.output.row_stride,
-                job.output.row_stride},
-               scores, job.score_stride, scratch);
+      // The softmax's division waits for the results, which are fewer than the scores.
+      float* out = head.output + first * job.output.row_stride;
+      multiply(alone, {rows, 1, keys, packed_values, width, out, job.output.row_stride}, scores,
+               job.score_stride, scratch);
+      for (size_t row = 0; row < rows; ++row, out += job.output.row_stride)
+        kernels.multiply({out, 1}, {&inverses[row], 0}, out, width);
     }
   }
 

@@ -22,7 +22,7 @@ class BlockConvTransposeLayer final : public AffineLayer {
                                 by_channel.as<float>(), channels());
       pack(cpu.kernels(), {by_channel.as<float>(), depth_, columns_, columns_, 1}, to);
     };
-    pack_weights(node, 0, packed_size(cpu.kernels(), depth_, columns_), fill);
+    pack_weights(node, 0, Packing::panels, packed_size(cpu.kernels(), depth_, columns_), fill);
     const Tensor biases =
         zeros(allocator, ElementType::float32, Shape{static_cast<int64_t>(columns_ + kMostLanes)});
     cpu.kernels().copy_matrix(epilogue().bias, 0, 1, spec.taps, channels(), biases.as<float>(),
@@ -60,6 +60,10 @@ class BlockConvTransposeLayer final : public AffineLayer {
     const size_t pixels = input.size() / depth_;
     const size_t run = static_cast<size_t>(kernel_.back()) * channels();
     const size_t kernel_rows = columns_ / run;
+    // Those of a volume's kernel are in several planes.
+    const bool is_volume = kernel_.size() == 3;
+    const size_t plane_rows = is_volume ? static_cast<size_t>(kernel_[1]) : kernel_rows;
+    const size_t height = is_volume ? static_cast<size_t>(input.shape[2]) : 1;
     const auto compute_block = [&](size_t block, size_t thread) {
       const size_t first = block * kBlockRows;
       const size_t end = std::min(first + kBlockRows, pixels);
@@ -68,7 +72,7 @@ class BlockConvTransposeLayer final : public AffineLayer {
                {end - first,
                 1,
                 depth_,
-                weights(),
+                weights().from(0),
                 job.stride,
                 products,
                 job.stride,
@@ -77,7 +81,10 @@ class BlockConvTransposeLayer final : public AffineLayer {
       for (size_t pixel = first; pixel < end;) {
         const size_t count = std::min(width - pixel % width, end - pixel);
         for (size_t ky = 0; ky < kernel_rows; ++ky) {
-          const size_t offset = ((pixel / width * kernel_rows + ky) * width + pixel % width) * run;
+          const size_t row = pixel / width;
+          const size_t plane = row / height * (kernel_rows / plane_rows) + ky / plane_rows;
+          const size_t out_row = (plane * height + row % height) * plane_rows + ky % plane_rows;
+          const size_t offset = (out_row * width + pixel % width) * run;
           cpu().kernels().copy_matrix(products + (pixel - first) * job.stride + ky * run,
                                       job.stride, 1, count, run, out + offset, run);
           epilogue.from(offset).all_but_bias(cpu().kernels(), out + offset, count * run);

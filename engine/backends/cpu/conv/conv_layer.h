@@ -25,6 +25,14 @@ struct ConvSpec {
   size_t taps;
 };
 
+/// In one image of a channels-last batch, if the file fixes them.
+inline std::optional<int64_t> known_pixels(const Value& images) {
+  if (!images.info.shape) return std::nullopt;
+  const Dim pixels =
+      product(std::span(*images.info.shape).subspan(1, images.info.shape->size() - 2));
+  return pixels.is_constant() ? std::optional(pixels.value()) : std::nullopt;
+}
+
 class ConvLayer : public AffineLayer {
  protected:
   ConvLayer(const Node& node, const Cpu& cpu, const ConvSpec& spec)

@@ -15,11 +15,11 @@ ConvRows::ConvRows(const ConvSpec& spec, ShapeView input, size_t element_width, 
     : image_(spec.window, input),
       joins_rows_(image_.channels < kFewChannels && spec.groups == 1 && image_.x.dilation == 1),
       row_taps_(joins_rows_ ? 1 : static_cast<size_t>(image_.x.kernel)),
-      taps_(static_cast<size_t>(image_.y.kernel) * row_taps_),
+      taps_(static_cast<size_t>(image_.z.kernel * image_.y.kernel) * row_taps_),
       tap_depth_(spec.taps * spec.group_channels / taps_),
       padding_(joins_rows_ ? static_cast<size_t>(image_.x.pad_before + image_.x.pad_after) : 0),
-      padded_(scratch.take<std::byte>(padding_ > 0 ? uint64_t{image_.batch} * image_.height *
-                                                         (image_.width + padding_) *
+      padded_(scratch.take<std::byte>(padding_ > 0 ? uint64_t{image_.batch} * image_.depth *
+                                                         image_.height * (image_.width + padding_) *
                                                          image_.channels * element_width
                                                    : 0)) {}
 
@@ -30,7 +30,8 @@ std::span<const std::byte> ConvRows::prepare(const TensorView& input, uint8_t pa
   const size_t before = static_cast<size_t>(image_.x.pad_before) * pixel;
   const size_t after = padding_ * pixel - before;
   std::byte* to = padded_;
-  for (size_t row = 0; row < image_.batch * image_.height; ++row, to += before + length + after) {
+  for (size_t row = 0; row < image_.batch * image_.depth * image_.height;
+       ++row, to += before + length + after) {
     std::memset(to, padding_byte, before);
     if (length > 0) std::memcpy(to + before, input.data + row * length, length);
     std::memset(to + before + length, padding_byte, after);
@@ -49,7 +50,7 @@ void ConvRows::locate(const Element* pixels, const Element* outside, size_t firs
   const auto x_stride = static_cast<size_t>(image.x.stride);
   const size_t taps = taps_;
   const size_t channels = image.channels;
-  const size_t kernel_rows = taps / row_taps_;
+  const auto kernel_rows = static_cast<size_t>(image.y.kernel);
   for (size_t pixel = first; pixel < first + count;) {
     const size_t out_row = pixel / image.out_width;
     const size_t run = std::min((out_row + 1) * image.out_width, first + count) - pixel;
@@ -58,14 +59,17 @@ void ConvRows::locate(const Element* pixels, const Element* outside, size_t firs
         static_cast<size_t>(image.y.origin(static_cast<int64_t>(out_row % image.out_height)));
     const auto left =
         static_cast<size_t>(image.x.origin(static_cast<int64_t>(pixel % image.out_width)));
-    for (size_t ky = 0; ky < kernel_rows; ++ky) {
-      const size_t y = top + ky * y_dilation;
-      const size_t width = y < image.height ? image.width : 0;
-      const size_t row = (out_row / image.out_height * image.height + y) * image.width;
-      for (size_t kx = 0; kx < row_taps_; ++kx) {
-        const Element** to = pointers + ky * row_taps_ + kx;
-        for (size_t i = 0, x = left + kx * x_dilation; i < run; ++i, x += x_stride) {
-          to[i * taps] = x < width ? pixels + (row + x) * channels : outside;
+    const Element** to = pointers;
+    for (size_t kz = 0; kz < static_cast<size_t>(image.z.kernel); ++kz) {
+      const std::optional<size_t> plane = image.plane_read(out_row / image.out_height, kz);
+      for (size_t ky = 0; ky < kernel_rows; ++ky) {
+        const size_t y = top + ky * y_dilation;
+        const size_t width = plane && y < image.height ? image.width : 0;
+        const size_t row = (plane.value_or(0) * image.height + y) * image.width;
+        for (size_t kx = 0; kx < row_taps_; ++kx, ++to) {
+          for (size_t i = 0, x = left + kx * x_dilation; i < run; ++i, x += x_stride) {
+            to[i * taps] = x < width ? pixels + (row + x) * channels : outside;
+          }
         }
       }
     }

@@ -13,7 +13,7 @@ constexpr size_t kMostTapsAtOnce = 128;
 
 void compute_by_pixel(const KernelTable& kernels, DepthwiseRow row) {
   for (size_t left = std::exchange(row.out_width, 1); left > 0; --left) {
-    count_work(row.kernel_rows * row.kernel_width * row.channels);
+    count_work(row.kernel_planes * row.kernel_rows * row.kernel_width * row.channels);
     kernels.depthwise(row);
     row.pad_before -= row.stride;  // It may wrap round, as the kernel's columns do.
     row.out += row.channels;
@@ -41,6 +41,7 @@ DepthwiseRow depthwise_row(const ImageWindow& image, size_t y, RowRing input,
       .dilation = static_cast<size_t>(image.x.dilation),
       .pad_before = static_cast<size_t>(image.x.pad_before),
       .channels = image.channels,
+      .kernel_planes = 1,
       .weights = weights + static_cast<size_t>(taps.first) * kernel_width * image.channels,
       .out_width = image.out_width,
   };
@@ -48,15 +49,21 @@ DepthwiseRow depthwise_row(const ImageWindow& image, size_t y, RowRing input,
 
 DepthwiseConvLayer::DepthwiseConvLayer(const Node& node, const Cpu& cpu, const ConvSpec& spec)
     : ConvLayer(node, cpu, spec) {
-  pack_weights(node, 0, spec.taps * channels(), [&](const Tensor& from, float* to) {
-    cpu.kernels().copy_matrix(from.as<float>(), 1, spec.taps, spec.taps, channels(), to,
-                              channels());
-  });
+  pack_weights(node, 0, Packing::transformed, spec.taps * channels(),
+               [&](const Tensor& from, float* to) {
+                 cpu.kernels().copy_matrix(from.as<float>(), 1, spec.taps, spec.taps, channels(),
+                                           to, channels());
+               });
 }
 
 void DepthwiseConvLayer::compute_row(const ImageWindow& image, size_t y, RowRing input,
-                                     const Epilogue& epilogue, float* out) const {
-  DepthwiseRow row = depthwise_row(image, y, input, weights());
+                                     const Epilogue& epilogue, float* out, TapRange planes) const {
+  DepthwiseRow row = depthwise_row(image, y, input, weights().floats());
+  row.kernel_planes = static_cast<size_t>(planes.count());
+  row.input_plane_stride = static_cast<size_t>(image.z.dilation) * image.plane_stride();
+  row.weight_plane_stride = static_cast<size_t>(image.y.kernel * image.x.kernel) * channels();
+  if (planes.count() > 0)
+    row.weights += static_cast<size_t>(planes.first) * row.weight_plane_stride;
   row.bias = epilogue.bias;
   row.out = out;
   row.finish = epilogue.finish(0);
@@ -74,15 +81,19 @@ void DepthwiseConvLayer::compute(const TensorView& input, const Epilogue& epilog
   const auto run_rows = [&](size_t begin, size_t end) {
     for (size_t row = begin; row < end; ++row) {
       const size_t offset = row * image.out_width * channels();
-      const float* pixels =
-          input.as<float>() + row / image.out_height * image.height * image.row_stride();
+      const size_t plane = row / image.out_height;
+      const TapRange planes = image.z.taps_within(static_cast<int64_t>(plane % image.out_depth), 0,
+                                                  static_cast<int64_t>(image.depth));
+      const float* pixels = input.as<float>() +
+                            image.plane_read(plane, static_cast<size_t>(planes.first)).value_or(0) *
+                                image.plane_stride();
       compute_row(image, row % image.out_height, {pixels, image.height}, epilogue.from(offset),
-                  out + offset);
+                  out + offset, planes);
     }
   };
   cpu()
       .for_work(kOperationsPerTap * image.out_pixels() * channels() * spec().taps)
-      .for_ranges(image.batch * image.out_height, run_rows);
+      .for_ranges(image.out_planes() * image.out_height, run_rows);
 }
 
 std::unique_ptr<Layer> make_depthwise_conv(const Node& node, const Cpu& cpu) {

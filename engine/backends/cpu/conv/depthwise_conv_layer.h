@@ -19,9 +19,10 @@ class DepthwiseConvLayer final : public ConvLayer {
  public:
   DepthwiseConvLayer(const Node& node, const Cpu& cpu, const ConvSpec& spec);
 
-  /// The epilogue's residual is laid out like `out`.
+  /// The epilogue's residual is laid out like `out`. In a volume, `input` is the first of the
+  /// planes that these taps read.
   void compute_row(const ImageWindow& image, size_t y, RowRing input, const Epilogue& epilogue,
-                   float* out) const;
+                   float* out, TapRange planes = {0, 1}) const;
 
  private:
   void reserve(ShapeView /*input*/, Scratch& /*scratch*/) const override {}

@@ -4,14 +4,23 @@ namespace twinfer::engine {
 
 ImageWindow::ImageWindow(const Window& window, ShapeView input)
     : batch(static_cast<size_t>(input[0])), channels(static_cast<size_t>(input.back())) {
-  const size_t last = window.rank() - 1;
-  width = static_cast<size_t>(input[last + 1]);
-  out_width = static_cast<size_t>(window.pooled_size(last, input[last + 1]).value());
-  x = window.placed(last, input[last + 1]);
-  if (last == 0) return;
-  height = static_cast<size_t>(input[1]);
-  out_height = static_cast<size_t>(window.pooled_size(0, input[1]).value());
-  y = window.placed(0, input[1]);
+  size_t axis = window.rank();
+  const auto place = [&](size_t& size, size_t& out_size, WindowAxis& along) {
+    const int64_t length = input[axis--];
+    size = static_cast<size_t>(length);
+    out_size = static_cast<size_t>(window.pooled_size(axis, length).value());
+    along = window.placed(axis, length);
+  };
+  place(width, out_width, x);
+  if (axis > 0) place(height, out_height, y);
+  if (axis > 0) place(depth, out_depth, z);
+}
+
+std::optional<size_t> ImageWindow::plane_read(size_t out_plane, size_t tap) const {
+  const int64_t plane = z.origin(static_cast<int64_t>(out_plane % out_depth)) +
+                        static_cast<int64_t>(tap) * z.dilation;
+  if (plane < 0 || plane >= static_cast<int64_t>(depth)) return std::nullopt;
+  return out_plane / out_depth * depth + static_cast<size_t>(plane);
 }
 
 std::pair<size_t, size_t> ImageWindow::rows_read(size_t begin, size_t end) const {

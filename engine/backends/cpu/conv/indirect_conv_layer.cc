@@ -29,7 +29,7 @@ class IndirectConvLayer final : public ConvLayer {
         visit_panels(cpu, {filters, depth, group_filters_, 1, depth}, order_by_tap);
       }
     };
-    pack_weights(node, 0, spec.groups * group_floats_, fill);
+    pack_weights(node, 0, Packing::panels_of_channels, spec.groups * group_floats_, fill);
   }
 
  private:
@@ -54,22 +54,23 @@ class IndirectConvLayer final : public ConvLayer {
     std::memset(job.zeros, 0, job.rows.tap_depth() * sizeof(float));
     const auto* pixels = reinterpret_cast<const float*>(job.rows.prepare(input, 0).data());
 
-    for (size_t group = 0; group < spec().groups; ++group) {
+    // Threads take whole groups if there are enough, and else share each one.
+    const size_t groups = spec().groups;
+    const bool shares_groups = groups >= 2 * cpu().threads();
+    const Cpu across = shares_groups
+                           ? cpu().for_work(uint64_t{job.rows.count()} * groups * group_floats_)
+                           : cpu().alone();
+    across.for_each(groups, [&](size_t group, size_t thread) {
       const size_t filter = group * group_filters_;
-      const Gemm gemm{
-          job.rows.count(),
-          job.rows.taps(),
-          job.rows.tap_depth(),
-          weights() + group * group_floats_,
-          group_filters_,
-          out + filter,
-          channels(),
-          {epilogue.bias + filter, epilogue.finish(filter).residual, epilogue.activation}};
+      const Gemm gemm{job.rows.count(),     job.rows.taps(),
+                      job.rows.tap_depth(), weights().from(group * group_floats_, filter),
+                      group_filters_,       out + filter,
+                      channels(),           epilogue.from(filter, filter)};
       const auto locate = [&](size_t first, size_t count, const float** pointers) {
         job.rows.locate(pixels + group * spec().group_channels, job.zeros, first, count, pointers);
       };
-      multiply(cpu(), gemm, locate, job.gemm);
-    }
+      multiply(shares_groups ? cpu().alone() : cpu(), gemm, locate, job.gemm.of_thread(thread));
+    });
   }
 
   size_t group_filters_;

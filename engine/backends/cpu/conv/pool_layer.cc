@@ -19,6 +19,8 @@ struct PoolPlace {
   size_t channels;
   float divisor;
   size_t out;
+  size_t planes = 1;
+  size_t plane_stride = 0;
 
   template <class Element>
   [[nodiscard]] PoolWindowOf<Element> in(const Operands& operands) const {
@@ -29,7 +31,9 @@ struct PoolPlace {
             column_stride,
             channels,
             divisor,
-            operands.output().as<Element>() + out};
+            operands.output().as<Element>() + out,
+            planes,
+            plane_stride};
   }
 };
 
@@ -53,10 +57,11 @@ class PoolLayer final : public Layer {
     const uint64_t reading = input.size() * kOperationsPerElement;
     if (!window_) return pool_whole_images(cpu_.for_work(reading), operands);
     const ImageWindow image(*window_, input.shape);
-    const uint64_t taps = uint64_t{std::min(image.height, static_cast<size_t>(image.y.kernel))} *
+    const uint64_t taps = std::min(image.depth, static_cast<size_t>(image.z.kernel)) *
+                          uint64_t{std::min(image.height, static_cast<size_t>(image.y.kernel))} *
                           std::min(image.width, static_cast<size_t>(image.x.kernel));
     const Cpu team = cpu_.for_work(std::max(reading, operands.output().size() * taps));
-    team.for_ranges(image.batch * image.out_height, [&](size_t begin, size_t end) {
+    team.for_ranges(image.out_planes() * image.out_height, [&](size_t begin, size_t end) {
       for (size_t row = begin; row < end; ++row) pool_row(image, operands, row);
     });
   }
@@ -80,9 +85,16 @@ class PoolLayer final : public Layer {
     const auto channels = static_cast<size_t>(input.shape.back());
     const auto width = static_cast<size_t>(input.shape[input.shape.size() - 2]);
     const size_t pixels = input.size() / (batch * channels);
-    team.for_each(batch, [&](size_t image, size_t /*thread*/) {
-      reduce(operands, {image * pixels * channels, width > 0 ? pixels / width : 0, width * channels,
-                        width, channels, channels, static_cast<float>(pixels), image * channels});
+    const size_t strip =
+        std::min(round_up(ceil_div(channels, team.threads()), kMostLanes), channels);
+    const size_t strips = ceil_div(channels, strip);
+    team.for_each(batch * strips, [&](size_t task, size_t /*thread*/) {
+      const size_t image = task / strips;
+      const size_t first = task % strips * strip;
+      reduce(operands,
+             {pixels > 0 ? image * pixels * channels + first : 0, width > 0 ? pixels / width : 0,
+              width * channels, width, channels, std::min(strip, channels - first),
+              static_cast<float>(pixels), image * channels + first});
     });
   }
 
@@ -110,16 +122,21 @@ class PoolLayer final : public Layer {
 
   void pool_row(const ImageWindow& image, const Operands& operands, size_t row) const {
     const Extent rows = extent(image.y, row % image.out_height, image.height);
-    const size_t input = (row / image.out_height * image.height + rows.first) * image.row_stride();
+    const size_t plane = row / image.out_height;
+    const Extent planes = extent(image.z, plane % image.out_depth, image.depth);
+    const size_t input =
+        (plane / image.out_depth * image.depth + planes.first) * image.plane_stride() +
+        rows.first * image.row_stride();
     const bool is_timed = TimedScope::is_active();
     for (size_t x = 0; x < image.out_width; ++x) {
       const Extent columns = extent(image.x, x, image.width);
-      if (is_timed) count_work(rows.count * columns.count * image.channels);
-      reduce(operands,
-             {input + columns.first * image.channels, rows.count,
-              static_cast<size_t>(image.y.dilation) * image.row_stride(), columns.count,
-              static_cast<size_t>(image.x.dilation) * image.channels, image.channels,
-              rows.divisor * columns.divisor, (row * image.out_width + x) * image.channels});
+      if (is_timed) count_work(planes.count * rows.count * columns.count * image.channels);
+      reduce(operands, {input + columns.first * image.channels, rows.count,
+                        static_cast<size_t>(image.y.dilation) * image.row_stride(), columns.count,
+                        static_cast<size_t>(image.x.dilation) * image.channels, image.channels,
+                        planes.divisor * rows.divisor * columns.divisor,
+                        (row * image.out_width + x) * image.channels, planes.count,
+                        static_cast<size_t>(image.z.dilation) * image.plane_stride()});
     }
   }
 

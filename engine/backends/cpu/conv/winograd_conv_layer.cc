@@ -1,5 +1,6 @@
 // 3x3 convolution by Winograd's algorithm: each patch of the image is transformed, multiplied by
-// transformed weights at each of its positions, and transformed back into a tile of pixels.
+// transformed weights at each of its positions, and transformed back into a tile of pixels. In a
+// volume, the planes under the kernel count as further channels.
 #include <cstring>
 
 #include "engine/backends/cpu/conv/conv_layer.h"
@@ -11,7 +12,11 @@ namespace twinfer::engine {
 namespace {
 
 /// Below this many pairs of channel and filter, the transforms cost more than they save.
-constexpr size_t kFewestPairs = size_t{32} * 32;
+constexpr size_t kFewestPairs = size_t{16} * 16;
+/// A smaller image would meet each of the larger weights too seldom.
+constexpr int64_t kFewestPixels = 36;
+/// From this width and height, tiles of 6x6 waste little at the edges.
+constexpr int64_t kSideForLargeTiles = 40;
 /// From this many on, images are small and the time goes to reading weights. Tiles of 4x4 make
 /// those 4 times as large, and tiles of 2x2 only 1.8 times.
 constexpr size_t kPairsForSmallTiles = size_t{512} * 512;
@@ -19,19 +24,20 @@ constexpr size_t kPairsForSmallTiles = size_t{512} * 512;
 constexpr size_t kBlockFloats = size_t{96} << 10;
 /// Each block reads all the weights again, so it needs at least this many tiles to be worth that.
 constexpr size_t kFewestBlockTiles = 48;
-constexpr size_t kLargestPatch = 6;
+constexpr size_t kLargestPatch = 8;
 
 class WinogradConvLayer final : public ConvLayer {
  public:
   WinogradConvLayer(const Node& node, const Cpu& cpu, const ConvSpec& spec, size_t tile)
       : ConvLayer(node, cpu, spec),
-        transforms_(tile == 2 ? cpu.kernels().winograd_2x2 : cpu.kernels().winograd_4x4),
+        transforms_(cpu.kernels().winograd[tile / 2 - 1]),
         tile_(tile),
         patch_(tile + 2),
-        depth_(spec.group_channels),
+        planes_(spec.taps / 9),
+        depth_(planes_ * spec.group_channels),
         columns_(round_up(spec.filters, cpu.kernels().lanes)),
         weight_stride_(depth_ * columns_ + kMostLanes) {
-    pack_weights(node, 0, uint64_t{patch_} * patch_ * weight_stride_,
+    pack_weights(node, 0, Packing::transformed, uint64_t{patch_} * patch_ * weight_stride_,
                  [&](const Tensor& from, float* to) { transform_weights(from.as<float>(), to); });
   }
 
@@ -41,7 +47,7 @@ class WinogradConvLayer final : public ConvLayer {
         : image(layer.spec().window, input),
           tiles_down(ceil_div(image.out_height, layer.tile_)),
           tiles_across(ceil_div(image.out_width, layer.tile_)),
-          tiles(image.batch * tiles_down * tiles_across),
+          tiles(image.out_planes() * tiles_down * tiles_across),
           team(layer.cpu().for_work(uint64_t{tiles} * layer.positions() * layer.depth_ *
                                     layer.columns_)),
           gemm(team, 1, scratch),
@@ -84,9 +90,9 @@ class WinogradConvLayer final : public ConvLayer {
 
   using Pixels = std::array<const float*, kLargestPatch * kLargestPatch>;
 
-  /// The image, and the first output pixel, of one tile.
+  /// The output plane, and the first pixel in it, of one tile.
   struct Tile {
-    size_t image;
+    size_t plane;
     size_t y;
     size_t x;
   };
@@ -100,9 +106,10 @@ class WinogradConvLayer final : public ConvLayer {
 
   void transform_weights(const float* weights, float* to) const {
     const auto transform_panel = [&](const float* panel, size_t first, size_t width) {
-      for (size_t channel = 0; channel < depth_; ++channel) {
-        transforms_.transform_weights(panel + channel * 9 * width, width,
-                                      to + first * depth_ + channel * width, weight_stride_);
+      for (size_t i = 0; i < depth_; ++i) {
+        const size_t row = i % planes_ * spec().group_channels + i / planes_;
+        transforms_.transform_weights(panel + i * 9 * width, width,
+                                      to + first * depth_ + row * width, weight_stride_);
       }
     };
     visit_panels(cpu(), {weights, 9 * depth_, channels(), 1, 9 * depth_}, transform_panel);
@@ -127,15 +134,12 @@ class WinogradConvLayer final : public ConvLayer {
       float* patches = job.floats + owner * job.block_floats;
       float* products = patches + positions() * job.patch_stride;
       within.for_each(count, [&](size_t i, size_t /*thread*/) {
-        const Pixels pixels = pixels_of(job, input.as<float>(), tile_at(job, first + i));
-        float* patch = patches + i * depth_;
-        bool& has_outliers = job.has_outliers[first + i];
-        has_outliers = !transforms_.transform_input(pixels.data(), depth_, patch, job.patch_stride);
-        if (has_outliers) transform_without_outliers(job, pixels, patch);
+        job.has_outliers[first + i] =
+            !transform_tile(job, input.as<float>(), tile_at(job, first + i), patches + i * depth_);
       });
       within.for_each(positions(), [&](size_t position, size_t thread) {
         multiply(cpu().alone(),
-                 {count, 1, depth_, weights() + position * weight_stride_, columns_,
+                 {count, 1, depth_, weights().from(position * weight_stride_), columns_,
                   products + position * job.product_stride, columns_},
                  patches + position * job.patch_stride, depth_, job.gemm.of_thread(owner + thread));
       });
@@ -146,28 +150,43 @@ class WinogradConvLayer final : public ConvLayer {
     });
   }
 
-  [[nodiscard]] Pixels pixels_of(const Job& job, const float* input, const Tile& tile) const {
+  [[nodiscard]] Pixels pixels_of(const Job& job, const float* input, const Tile& tile,
+                                 size_t tap) const {
     const ImageWindow& image = job.image;
-    Pixels pixels{};
+    const std::optional<size_t> plane = image.plane_read(tile.plane, tap);
+    Pixels pixels;  // NOLINT(*-member-init): a smaller patch leaves some out.
     for (size_t i = 0; i < patch_; ++i) {
       // A row or column before the first wraps round to beyond the last.
       const size_t y = tile.y + i - static_cast<size_t>(image.y.pad_before);
+      const size_t width = plane && y < image.height ? image.width : 0;
+      const size_t row = (plane.value_or(0) * image.height + y) * image.width;
       for (size_t j = 0; j < patch_; ++j) {
         const size_t x = tile.x + j - static_cast<size_t>(image.x.pad_before);
-        pixels[i * patch_ + j] =
-            y < image.height && x < image.width
-                ? input + ((tile.image * image.height + y) * image.width + x) * depth_
-                : job.zeros;
+        pixels[i * patch_ + j] = x < width ? input + (row + x) * image.channels : job.zeros;
       }
     }
     return pixels;
   }
 
+  /// False if it has left outliers out.
+  bool transform_tile(const Job& job, const float* input, const Tile& tile, float* patch) const {
+    const size_t channels = job.image.channels;
+    bool is_whole = true;
+    for (size_t tap = 0; tap < planes_; ++tap, patch += channels) {
+      const Pixels pixels = pixels_of(job, input, tile, tap);
+      if (transforms_.transform_input(pixels.data(), channels, patch, job.patch_stride)) continue;
+      transform_without_outliers(job, pixels, patch);
+      is_whole = false;
+    }
+    return is_whole;
+  }
+
   void transform_without_outliers(const Job& job, const Pixels& pixels, float* patch) const {
+    const size_t channels = job.image.channels;
     std::array<std::array<float, kMostLanes>, kLargestPatch * kLargestPatch> copies{};
     Pixels cleared{};
-    for (size_t next = 0; next < depth_; next += kMostLanes) {
-      const size_t first = std::min(next, depth_ - kMostLanes);
+    for (size_t next = 0; next < channels; next += kMostLanes) {
+      const size_t first = std::min(next, channels - kMostLanes);
       for (size_t i = 0; i < positions(); ++i) {
         std::replace_copy_if(pixels[i] + first, pixels[i] + first + kMostLanes, copies[i].begin(),
                              is_outlier, 0.F);
@@ -177,13 +196,37 @@ class WinogradConvLayer final : public ConvLayer {
     }
   }
 
+  /// Adds the terms of one tap to a tile's sums.
+  void add_outliers(const Job& job, const float* input, const Tile& tile, size_t tap, size_t rows,
+                    size_t columns, float* out) const {
+    const KernelTable& kernels = cpu().kernels();
+    const WinogradAxis axis{tile_ / 2, true, 3};
+    std::array<WeightTerm, kLargestPatch * kLargestPatch> terms{};
+    size_t count = 0;
+    for (size_t position = 0; position < positions(); ++position) {
+      terms[count] = {weights().floats() + position * weight_stride_, depth_,
+                      tap / 9 * job.image.channels,
+                      axis.share_of_position(position / patch_, tap / 3 % 3) *
+                          axis.share_of_position(position % patch_, tap % 3)};
+      count += terms[count].factor != 0 ? 1 : 0;
+    }
+    const Pixels pixels = pixels_of(job, input, tile, tap / 9);
+    for (size_t y = 0; y < rows; ++y) {
+      for (size_t x = 0; x < columns; ++x) {
+        add_outlier_terms({pixels[(y + tap / 3 % 3) * patch_ + x + tap % 3], job.image.channels},
+                          {terms.data(), count}, {kernels.lanes, kernels.tile_vectors, channels()},
+                          {out + (y * job.image.out_width + x) * channels(), channels()});
+      }
+    }
+  }
+
   /// `outliers` is the input, if the tile's patch was transformed without its outliers.
   void write_tile(const Job& job, const float* products, const Tile& tile, const Epilogue& epilogue,
                   const float* outliers, float* out) const {
     const ImageWindow& image = job.image;
     const size_t row_stride = image.out_width * channels();
     const size_t offset =
-        (tile.image * image.out_height + tile.y) * row_stride + tile.x * channels();
+        (tile.plane * image.out_height + tile.y) * row_stride + tile.x * channels();
     const size_t rows = std::min(tile_, image.out_height - tile.y);
     const size_t columns = std::min(tile_, image.out_width - tile.x);
     transforms_.transform_output({products, job.product_stride, channels(), epilogue.bias, rows,
@@ -193,25 +236,16 @@ class WinogradConvLayer final : public ConvLayer {
       return epilogue.second_pass(cpu().kernels(), out + offset, rows, columns * channels(),
                                   row_stride);
     }
-    const Pixels pixels = pixels_of(job, outliers, tile);
-    const KernelTable& kernels = cpu().kernels();
-    const WinogradWeights transformed{
-        weights(), weight_stride_, tile_,
-        depth_,    channels(),     {kernels.lanes, kernels.tile_vectors, channels()}};
-    for (size_t y = 0, row = offset; y < rows; ++y, row += row_stride) {
-      for (size_t x = 0; x < columns; ++x) {
-        for (size_t tap = 0; tap < 9; ++tap) {
-          transformed.add_outlier_terms(pixels[(y + tap / 3) * patch_ + x + tap % 3], tap / 3,
-                                        tap % 3, out + row + x * channels());
-        }
-      }
-      epilogue.from(row).all_but_bias(kernels, out + row, columns * channels());
-    }
+    for (size_t tap = 0; tap < spec().taps; ++tap)
+      add_outliers(job, outliers, tile, tap, rows, columns, out + offset);
+    for (size_t y = 0, row = offset; y < rows; ++y, row += row_stride)
+      epilogue.from(row).all_but_bias(cpu().kernels(), out + row, columns * channels());
   }
 
   const WinogradKernels& transforms_;
   size_t tile_;
   size_t patch_;
+  size_t planes_;  // Of the kernel.
   size_t depth_;
   size_t columns_;        // The filters, up to a whole vector.
   size_t weight_stride_;  // With an odd cache line, as for the patches.
@@ -223,15 +257,23 @@ std::unique_ptr<Layer> make_winograd_conv(const Node& node, const Cpu& cpu) {
   if (!is(&node, affine::kConv) || !cpu.context().options.winograd) return nullptr;
   const ConvSpec spec(node);
   const size_t pairs = spec.filters * spec.group_channels;
-  if (spec.window.rank() != 2 || spec.groups != 1 || pairs < kFewestPairs ||
+  const size_t rank = spec.window.rank();
+  if (rank < 2 || spec.groups != 1 || pairs < kFewestPairs ||
       std::min(spec.filters, spec.group_channels) < kMostLanes) {
     return nullptr;
   }
-  for (size_t axis = 0; axis < 2; ++axis) {
+  for (size_t axis = rank - 2; axis < rank; ++axis) {
     const WindowAxis window = spec.window.placed(axis, 1);
     if (window.kernel != 3 || window.stride != 1 || window.dilation != 1) return nullptr;
   }
-  return std::make_unique<WinogradConvLayer>(node, cpu, spec, pairs < kPairsForSmallTiles ? 4 : 2);
+  const std::optional<int64_t> pixels = known_pixels(*node.output());
+  if (pixels && *pixels < kFewestPixels) return nullptr;
+  const bool is_large =
+      pixels &&
+      std::ranges::all_of(std::span(*node.output()->info.shape).subspan(rank - 1, 2),
+                          [](const Dim& side) { return side.value() >= kSideForLargeTiles; });
+  const size_t tile = pairs >= kPairsForSmallTiles ? 2 : is_large ? 6 : 4;
+  return std::make_unique<WinogradConvLayer>(node, cpu, spec, tile);
 }
 
 }  // namespace twinfer::engine

@@ -1,60 +1,54 @@
 #include "engine/backends/cpu/conv/winograd_outliers.h"
 
-#include <algorithm>
-#include <array>
-
-#include "engine/backends/cpu/kernels/winograd_points.h"
+#include "engine/core/time_limit.h"
 
 namespace twinfer::engine {
-namespace {
 
-struct Term {
-  size_t position;
-  double factor;
-};
-
-/// Undoes the transform of weights along one axis: a tap is the sum of these two.
-std::array<Term, 2> terms_of_tap(size_t tile, size_t tap) {
-  constexpr double kInner = double{kWinogradInner} * kWinogradInner;
-  constexpr double kOuter = double{kWinogradOuter} * kWinogradOuter;
-  if (tap == 0) return {{{0, tile == 2 ? -1 : kInner * kOuter}, {0, 0}}};
-  if (tap == 2) return {{{tile + 1, 1}, {0, 0}}};
-  const double factor = tile == 2 ? 1 : kWinogradInner * (kInner - kOuter);
-  return {{{1, factor}, {2, -factor}}};
+double WinogradAxis::share_of_tap(size_t tap, size_t position) const {
+  const WinogradPoints& points = kWinogradPoints[pairs - 1];
+  if (position + 1 == positions()) return tap + 1 == taps ? 1 : 0;
+  if (has_zero && position-- == 0) return tap == 0 ? 1 / points.all[0] : 0;
+  const double point = points.positive[position / 2] * (position % 2 == 0 ? 1 : -1);
+  double share = 1 / (2 * point * (has_zero ? point : 1) * points.distance[position / 2]);
+  for (size_t i = 0; i < tap; ++i) share *= point;
+  return share;
 }
 
-}  // namespace
+/// It is what the input's transform makes of a 1 under that tap.
+double WinogradAxis::share_of_position(size_t position, size_t tap) const {
+  const WinogradPoints& points = kWinogradPoints[pairs - 1];
+  if (tap + 1 == taps || position + 1 == positions())
+    return tap + 1 == taps && position + 1 == positions() ? 1 : 0;
+  if (has_zero && position-- == 0) return tap % 2 == 0 ? points.all[tap / 2] : 0;
+  if (has_zero && tap-- == 0) return 0;
+  const double point = points.positive[position / 2] * (position % 2 == 0 ? 1 : -1);
+  return points.others[position / 2][tap / 2] * (tap % 2 == 0 ? point : 1);
+}
 
-void WinogradWeights::add_outlier_terms(const float* pixel, size_t tap_row, size_t tap_column,
-                                        float* sums) const {
+void add_outlier_terms(std::span<const float> pixel, std::span<const WeightTerm> tap,
+                       const Panels& panels, std::span<float> sums) {
   const auto is_nan = [](float x) { return x != x; };
-  if (std::any_of(pixel, pixel + depth, is_nan)) std::fill_n(sums, filters, NAN);
-  const std::array<Term, 2> rows = terms_of_tap(tile, tap_row);
-  const std::array<Term, 2> columns = terms_of_tap(tile, tap_column);
-  // The layer keeps no other copy of its weights.
-  const auto weight_at = [&](size_t index) {
-    double weight = 0;
-    double size = 0;
-    for (const Term& row : rows) {
-      for (const Term& column : columns) {
-        const size_t position = row.position * (tile + 2) + column.position;
-        const double term = row.factor * column.factor * data[position * position_stride + index];
-        weight += term;
-        size += std::abs(term);
-      }
-    }
-    // A weight of zero comes back from the transform as a tiny number. Times an infinite pixel, it
-    // must give NaN, as zero does.
-    return std::abs(weight) <= 0x1p-22 * size ? 0.F : static_cast<float>(weight);
-  };
-  for (size_t channel = 0; channel < depth; ++channel) {
+  if (std::ranges::any_of(pixel, is_nan)) std::ranges::fill(sums, NAN);
+  for (size_t channel = 0; channel < pixel.size(); ++channel) {
     if (!is_outlier(pixel[channel])) continue;
-    if (std::all_of(sums, sums + filters, is_nan)) return;
+    if (std::ranges::all_of(sums, is_nan)) return;
+    count_work(sums.size() * tap.size());
     for (size_t panel = 0; panel < panels.count(); ++panel) {
       const size_t first = panels.first_column(panel);
       const size_t width = panels.width(panel);
-      for (size_t i = 0; i < width && first + i < filters; ++i)
-        sums[first + i] += pixel[channel] * weight_at(first * depth + channel * width + i);
+      for (size_t i = 0; i < width && first + i < sums.size(); ++i) {
+        double weight = 0;
+        double size = 0;
+        for (const auto& [matrix, depth, first_row, factor] : tap) {
+          const double term = factor * matrix[first * depth + (first_row + channel) * width + i];
+          weight += term;
+          size += std::abs(term);
+        }
+        // A weight of zero comes back from the transform as a tiny number. Times an infinite
+        // pixel, it must give NaN, as zero does.
+        sums[first + i] += pixel[channel] *
+                           (std::abs(weight) <= 0x1p-21 * size ? 0.F : static_cast<float>(weight));
+      }
     }
   }
 }

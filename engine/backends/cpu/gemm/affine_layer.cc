@@ -34,17 +34,28 @@ AffineLayer::AffineLayer(const Node& node, const Cpu& cpu, size_t channels)
       activation_(fused_activation(node.attributes)),
       bias_(cpu.context().keep_weight(per_channel(
           node.input(affine::kBias), 0, ElementType::float32, channels, cpu.context().allocator))) {
+  if (node.attributes.has(kMapProgram))
+    map_.emplace(cpu, MapProgram::stored_in(node.attributes, kMapProgram));
 }
 
-void AffineLayer::pack_weights(const Node& node, size_t channel_axis, uint64_t count,
-                               FunctionRef<void(const Tensor&, float*)> fill) {
-  const Value& weights = *node.inputs[affine::kWeights];
+void AffineLayer::pack_weights(const Node& node, size_t channel_axis, Packing packing,
+                               uint64_t count, FunctionRef<void(const Tensor&, float*)> fill) {
   const Value* scale = node.input(affine::kScale);
   Allocator& allocator = cpu_.context().allocator;
   const Tensor packed(allocator, ElementType::float32, Shape{static_cast<int64_t>(count)});
-  fill(scale ? scaled(weights.read(), channel_axis, *scale, allocator) : weights.read(),
-       packed.as<float>());
-  weights_ = cpu_.context().keep_weight(packed);
+  Tensor weights = node.inputs[affine::kWeights]->read();
+  const bool may_narrow =
+      packing == Packing::panels_of_channels || (packing == Packing::panels && !scale);
+  const ElementType type = may_narrow ? stored_type_of(weights) : ElementType::float32;
+  Tensor scales;
+  if (scale && type == ElementType::float32) {
+    weights = scaled(weights, channel_axis, *scale, allocator);
+  } else if (scale) {
+    scales = per_channel(scale, 1, ElementType::float32, channels_, allocator);
+  }
+  fill(weights, packed.as<float>());
+  weights = {};
+  weights_ = PackedWeights(cpu_.context(), packed, type, scales);
 }
 
 bool AffineLayer::must_broadcast(const Operands& operands) const {

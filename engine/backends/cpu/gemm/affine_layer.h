@@ -2,6 +2,7 @@
 
 #include "engine/backends/cpu/cpu.h"
 #include "engine/backends/cpu/gemm/epilogue.h"
+#include "engine/backends/cpu/gemm/packed_weights.h"
 #include "engine/ops/fused.h"
 
 namespace twinfer::engine {
@@ -16,19 +17,22 @@ class AffineLayer : public Layer {
   void run(const Operands& operands, std::byte* memory) const final;
 
   [[nodiscard]] Epilogue epilogue(const float* residual = nullptr) const {
-    return {bias_.as<float>(), residual, activation_};
+    return {bias_.as<float>(), residual, activation_, map_ ? &*map_ : nullptr};
   }
 
  protected:
   AffineLayer(const Node& node, const Cpu& cpu, size_t channels);
 
-  /// Packs the weights into `count` floats. `fill` gets them scaled, and writes every one.
-  void pack_weights(const Node& node, size_t channel_axis, uint64_t count,
+  /// What a layer's packed weights are, which decides whether they can stay at 16 bits.
+  enum class Packing { transformed, panels, panels_of_channels };
+
+  /// Packs the weights into `count` floats. `fill` writes every one.
+  void pack_weights(const Node& node, size_t channel_axis, Packing packing, uint64_t count,
                     FunctionRef<void(const Tensor& weights, float* to)> fill);
 
   [[nodiscard]] const Cpu& cpu() const { return cpu_; }
   [[nodiscard]] size_t channels() const { return channels_; }
-  [[nodiscard]] const float* weights() const { return weights_.as<float>(); }
+  [[nodiscard]] const PackedWeights& weights() const { return weights_; }
 
   [[nodiscard]] virtual Shape product_shape(ShapeView input) const = 0;
   /// Takes what `compute` takes.
@@ -42,8 +46,9 @@ class AffineLayer : public Layer {
   Cpu cpu_;
   size_t channels_;
   Activation activation_;
+  std::optional<MapRunner> map_;
   Tensor bias_;
-  Tensor weights_;
+  PackedWeights weights_;
 };
 
 }  // namespace twinfer::engine

@@ -21,14 +21,15 @@ DenseLayer::DenseLayer(const Node& node, const Cpu& cpu, bool transposed)
           transposed ? depth_ : 1},
          to);
   };
-  pack_weights(node, transposed ? 0 : 1, packed_size(cpu.kernels(), depth_, channels()), fill);
+  pack_weights(node, transposed ? 0 : 1, Packing::panels_of_channels,
+               packed_size(cpu.kernels(), depth_, channels()), fill);
 }
 
 void DenseLayer::compute_rows(const Cpu& team, const float* input, size_t rows,
                               const Epilogue& epilogue, float* out,
                               const GemmScratch& scratch) const {
-  multiply(team, {rows, 1, depth_, weights(), channels(), out, channels(), epilogue}, input, depth_,
-           scratch);
+  multiply(team, {rows, 1, depth_, weights().from(0), channels(), out, channels(), epilogue}, input,
+           depth_, scratch);
 }
 
 Shape DenseLayer::product_shape(ShapeView input) const {

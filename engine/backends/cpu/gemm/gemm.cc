@@ -21,10 +21,8 @@ Panels panels_of(const KernelTable& kernels, size_t columns) {
 }
 
 /// Runs `rows` rows: whole tiles, and then a lower one for the rest.
-void run_tiles(const KernelTable& kernels, GemmTiles tiles, size_t rows, size_t vectors) {
-  const size_t width_bytes = vectors * kernels.lanes * sizeof(float);
-  // The weights that come next are fetched a little at a time, while these are in use.
-  tiles.prefetch_offset = tiles.taps * tiles.depth * width_bytes;
+void run_tiles(const KernelTable& kernels, GemmTiles tiles, size_t rows, size_t vectors,
+               size_t width_bytes) {
   tiles.tiles = rows / kernels.tile_rows;
   if (tiles.tiles > 0) {
     tiles.prefetch_step = std::min(kCacheLine, ceil_div(width_bytes, tiles.tiles));
@@ -42,11 +40,35 @@ void run_tiles(const KernelTable& kernels, GemmTiles tiles, size_t rows, size_t 
   kernels.gemm[rows - done - 1][vectors - 1](tiles);
 }
 
+/// Runs a block of the depth, and moves `weights` past it.
+void run_block(const KernelTable& kernels, GemmTiles tiles, WeightPanels& weights, size_t rows,
+               size_t vectors) {
+  const size_t width = vectors * kernels.lanes;
+  const size_t depth = tiles.taps * tiles.depth;
+  const void* const block = weights.data;
+  const size_t width_bytes = width * (weights.type == ElementType::float32 ? 4 : 2);
+  weights.data = static_cast<const std::byte*>(block) + depth * width_bytes;
+  const auto run_on = [&](const float* floats) {
+    // The weights that come next are fetched a little at a time, while these are in use.
+    tiles.prefetch_offset =
+        reinterpret_cast<uintptr_t>(weights.data) - reinterpret_cast<uintptr_t>(floats);
+    tiles.weights = floats;
+    run_tiles(kernels, tiles, rows, vectors, width_bytes);
+  };
+  if (weights.type == ElementType::float32) return run_on(static_cast<const float*>(block));
+  constexpr size_t kWidest = kMostTileVectors * kMostLanes;
+  alignas(kCacheLine) std::array<float, kDepthBlock * kWidest> widened;  // NOLINT(*-member-init)
+  kernels.widen_halves(static_cast<const uint16_t*>(block), weights.type == ElementType::bfloat16,
+                       weights.scales, depth, width, widened.data());
+  run_on(widened.data());
+}
+
 /// Cuts the depth into blocks. Each adds its sums to those that the last one stored.
-void run_depth_blocks(const KernelTable& kernels, GemmTiles tiles, size_t rows, size_t vectors) {
+void run_depth_blocks(const KernelTable& kernels, GemmTiles tiles, WeightPanels weights,
+                      size_t rows, size_t vectors) {
   const size_t taps = tiles.taps;
   const size_t depth = tiles.depth;
-  if (taps * depth <= kDepthBlock) return run_tiles(kernels, tiles, rows, vectors);
+  if (taps * depth <= kDepthBlock) return run_block(kernels, tiles, weights, rows, vectors);
 
   const Finish finish = std::exchange(tiles.finish, {});
   const size_t depth_step = even_share(depth, kDepthBlock);
@@ -56,8 +78,7 @@ void run_depth_blocks(const KernelTable& kernels, GemmTiles tiles, size_t rows, 
     for (tiles.offset = 0; tiles.offset < depth; tiles.offset += depth_step) {
       tiles.depth = std::min(depth_step, depth - tiles.offset);
       if (tap + tiles.taps == taps && tiles.offset + tiles.depth == depth) tiles.finish = finish;
-      run_tiles(kernels, tiles, rows, vectors);
-      tiles.weights += tiles.taps * tiles.depth * vectors * kernels.lanes;
+      run_block(kernels, tiles, weights, rows, vectors);
       tiles.addend = tiles.out;
       tiles.addend_stride = tiles.out_stride;
     }
@@ -73,14 +94,19 @@ void run_panel(const KernelTable& kernels, const Gemm& gemm, const Panels& panel
                   .pointers_per_row = gemm.taps,
                   .taps = gemm.taps,
                   .depth = gemm.tap_depth,
-                  .weights = gemm.weights + column * gemm.taps * gemm.tap_depth,
                   .addend = gemm.epilogue.bias ? gemm.epilogue.bias + column : nullptr,
                   .out = gemm.out + offset,
                   .out_stride = gemm.out_stride,
                   .finish = gemm.epilogue.finish(offset)};
+  WeightPanels weights = gemm.weights;
+  weights.data =
+      static_cast<const std::byte*>(weights.data) +
+      column * gemm.taps * gemm.tap_depth * (weights.type == ElementType::float32 ? 4 : 2);
+  if (weights.scales) weights.scales += column;
   const size_t width = panels.width(panel);
   const size_t columns = std::min(width, gemm.columns - column);
-  if (columns == width) return run_depth_blocks(kernels, tiles, rows, panels.vectors(panel));
+  if (columns == width)
+    return run_depth_blocks(kernels, tiles, weights, rows, panels.vectors(panel));
 
   // Kernels store whole vectors. If the last column falls inside a vector, they write to a staging
   // buffer, from which the real columns are copied.
@@ -92,8 +118,31 @@ void run_panel(const KernelTable& kernels, const Gemm& gemm, const Panels& panel
     kernels.copy_matrix(tiles.finish.residual, gemm.out_stride, 1, rows, columns, residual, width);
     tiles.finish.residual = residual;
   }
-  run_depth_blocks(kernels, tiles, rows, panels.vectors(panel));
+  run_depth_blocks(kernels, tiles, weights, rows, panels.vectors(panel));
   kernels.copy_matrix(tiles.out, width, 1, rows, columns, gemm.out + offset, gemm.out_stride);
+}
+
+/// Runs a product of one row on as many panels from `first` on as its kernel takes, and counts
+/// them.
+size_t run_row(const KernelTable& kernels, const Gemm& gemm, const Panels& panels, size_t first,
+               size_t end, const float* const* taps) {
+  if (gemm.rows > 1 || gemm.tap_depth == 0 || gemm.weights.type != ElementType::float32) return 0;
+  // Taps that follow one another are one row, if its runs are those of run_depth_blocks.
+  size_t run = even_share(gemm.tap_depth, kDepthBlock);
+  for (size_t tap = 1; tap < gemm.taps; ++tap) {
+    if (taps[tap] != taps[tap - 1] + gemm.tap_depth || gemm.tap_depth % run != 0) return 0;
+  }
+  run *= even_share(gemm.taps, std::max<size_t>(kDepthBlock / gemm.tap_depth, 1));
+  const size_t depth = gemm.taps * gemm.tap_depth;
+  while (end > first && (panels.vectors(end - 1) < kernels.tile_vectors ||
+                         panels.first_column(end) > gemm.columns))
+    --end;
+  const size_t groups = (end - first) / kernels.row_panels;
+  const size_t column = panels.first_column(first);
+  kernels.gemm_row(
+      {taps[0], depth, run, static_cast<const float*>(gemm.weights.data) + column * depth, groups,
+       gemm.epilogue.from(column, column).bias, gemm.out + column, gemm.epilogue.finish(column)});
+  return groups * kernels.row_panels;
 }
 
 }  // namespace
@@ -155,7 +204,8 @@ void multiply(const Cpu& cpu, const Gemm& gemm, LocateRows locate, const GemmScr
   const size_t most_panels =
       std::min(kBlockColumns / panels.width(0),
                ceil_div(panels.count(), ceil_div(tasks, ceil_div(gemm.rows, kBlockRows))));
-  const size_t block_panels = even_share(panels.count(), most_panels);
+  const size_t block_panels =
+      round_up(even_share(panels.count(), most_panels), gemm.rows == 1 ? kernels.row_panels : 1);
   const size_t column_blocks = ceil_div(panels.count(), block_panels);
   const size_t most_rows =
       std::min(kBlockRows, ceil_div(gemm.rows, ceil_div(tasks, column_blocks)));
@@ -168,13 +218,14 @@ void multiply(const Cpu& cpu, const Gemm& gemm, LocateRows locate, const GemmScr
     locate(first_row, rows, own.pointers());
     const size_t first_panel = task % column_blocks * block_panels;
     const size_t end_panel = std::min(first_panel + block_panels, panels.count());
-    for (size_t panel = first_panel; panel < end_panel; ++panel) {
+    const size_t done = run_row(kernels, gemm, panels, first_panel, end_panel, own.pointers());
+    for (size_t panel = first_panel + done; panel < end_panel; ++panel) {
       run_panel(kernels, gemm, panels, panel, first_row, rows, own);
     }
     const size_t column = panels.first_column(first_panel);
     const size_t columns = std::min(panels.first_column(end_panel), gemm.columns) - column;
-    gemm.epilogue.second_pass(kernels, gemm.out + first_row * gemm.out_stride + column, rows,
-                              columns, gemm.out_stride);
+    gemm.epilogue.from(0, column).second_pass(
+        kernels, gemm.out + first_row * gemm.out_stride + column, rows, columns, gemm.out_stride);
   });
 }
 

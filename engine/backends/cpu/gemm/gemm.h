@@ -3,6 +3,7 @@
 
 #include "engine/backends/cpu/cpu.h"
 #include "engine/backends/cpu/gemm/epilogue.h"
+#include "engine/backends/cpu/gemm/packed_weights.h"
 
 namespace twinfer::engine {
 
@@ -30,7 +31,7 @@ struct Gemm {
   size_t rows = 0;
   size_t taps = 1;
   size_t tap_depth = 0;
-  const float* weights = nullptr;  // Packed.
+  WeightPanels weights;
   size_t columns = 0;
   float* out = nullptr;
   size_t out_stride = 0;

@@ -33,14 +33,31 @@ class RecurrentLayer final : public JobLayer<RecurrentLayer> {
   struct Job {
     Job(const RecurrentLayer& layer, const Operands& operands, Scratch& scratch)
         : layout(layer.spec_, operands),
-          projected(scratch.take<float>(uint64_t{layout.steps} * layout.batch * layer.units_)),
-          gates(scratch.take<float>(uint64_t{layout.batch} * layer.units_)),
-          hidden(scratch.take<float>(uint64_t{layout.batch} * layout.hidden)),
-          cell(scratch.take<float>(uint64_t{layout.batch} * layout.hidden)),
+          team(layer.cpu_),
+          all_gates(uint64_t{layout.batch} * layer.units_),
+          all_states(round_up(layout.batch * layout.hidden, kMostLanes)),
+          projected(scratch.take<float>(layer.spec_.directions * all_gates * layout.steps)),
+          gates(scratch.take<float>(layer.spec_.directions * all_gates)),
+          hidden(scratch.take<float>(layer.spec_.directions * all_states)),
+          cell(scratch.take<float>(layer.spec_.directions * all_states)),
           gemm(layer.cpu_, 1, scratch) {}
 
+    [[nodiscard]] Job in_direction(size_t index) const {
+      Job part = *this;
+      part.direction = index;
+      part.projected += index * all_gates * layout.steps;
+      part.gates += index * all_gates;
+      part.hidden += index * all_states;
+      part.cell += index * all_states;
+      return part;
+    }
+
     Layout layout;
+    Cpu team;  // For one step.
     size_t direction = 0;
+    uint64_t all_gates;
+    uint64_t all_states;
+    // Each direction has its own.
     float* projected;  // [steps, batch, units]
     float* gates;      // [batch, units]
     float* hidden;     // [batch, hidden]
@@ -48,18 +65,30 @@ class RecurrentLayer final : public JobLayer<RecurrentLayer> {
     GemmScratch gemm;
   };
 
-  void run_job(Job& job, const Operands& operands) const {
-    for (job.direction = 0; job.direction < spec_.directions; ++job.direction) {
-      project_inputs(job, operands.inputs[kInput].as<float>());
-      load_state(job, operands.input(kInitialHidden), job.hidden);
-      load_state(job, operands.input(kInitialCell), job.cell);
-      for (size_t step = 0; step < job.layout.steps; ++step) {
-        advance(job, spec_.time_at(job.direction, step, job.layout.steps),
-                operands.output().as<float>());
-      }
-      for (size_t i = kLastHidden; i < operands.outputs.size(); ++i) {
-        store_state(job, i == kLastHidden ? job.hidden : job.cell, operands.outputs[i]);
-      }
+  void run_job(const Job& job, const Operands& operands) const {
+    for (size_t direction = 0; direction < spec_.directions; ++direction)
+      project_inputs(job.in_direction(direction), operands.inputs[kInput].as<float>());
+    // Two directions take a thread each, unless a step has work for more than that.
+    const uint64_t step = job.all_gates * hidden_;
+    const bool shares_steps = spec_.directions == 1 || cpu_.for_work(step).threads() > 2;
+    const Cpu across = shares_steps ? cpu_.alone() : cpu_.for_work(2 * step * job.layout.steps);
+    across.for_each(spec_.directions, [&](size_t direction, size_t thread) {
+      Job part = job.in_direction(direction);
+      part.team = shares_steps ? cpu_ : cpu_.alone();
+      part.gemm = job.gemm.of_thread(thread);
+      run_direction(part, operands);
+    });
+  }
+
+  void run_direction(const Job& job, const Operands& operands) const {
+    load_state(job, operands.input(kInitialHidden), job.hidden);
+    load_state(job, operands.input(kInitialCell), job.cell);
+    for (size_t step = 0; step < job.layout.steps; ++step) {
+      advance(job, spec_.time_at(job.direction, step, job.layout.steps),
+              operands.output().as<float>());
+    }
+    for (size_t i = kLastHidden; i < operands.outputs.size(); ++i) {
+      store_state(job, i == kLastHidden ? job.hidden : job.cell, operands.outputs[i]);
     }
   }
 
@@ -68,7 +97,7 @@ class RecurrentLayer final : public JobLayer<RecurrentLayer> {
     return packed_size(kernels(), depth, split) + packed_size(kernels(), depth, units_ - split);
   }
 
-  [[nodiscard]] Tensor packed(const Value& weights, size_t depth, size_t split) const {
+  [[nodiscard]] PackedWeights packed(const Value& weights, size_t depth, size_t split) const {
     const uint64_t floats = packed_floats(depth, split);
     const Tensor result(cpu_.context().allocator, ElementType::float32,
                         Shape{static_cast<int64_t>(spec_.directions * floats)});
@@ -80,7 +109,7 @@ class RecurrentLayer final : public JobLayer<RecurrentLayer> {
       pack(kernels(), {from + split * depth, depth, units_ - split, 1, depth},
            to + packed_size(kernels(), depth, split));
     }
-    return cpu_.context().keep_weight(result);
+    return {cpu_.context(), result, stored_type_of(matrices), {}};
   }
 
   /// For each direction, Wb + Rb and then Rb. A bias that the reset gate scales is not in the sum.
@@ -134,8 +163,8 @@ class RecurrentLayer final : public JobLayer<RecurrentLayer> {
 
   void project_inputs(const Job& job, const float* input) const {
     const Layout& layout = job.layout;
-    const float* weights =
-        input_weights_.as<float>() + job.direction * packed_floats(features_, units_);
+    const WeightPanels weights =
+        input_weights_.from(job.direction * packed_floats(features_, units_));
     const auto locate = [&](size_t first, size_t count, const float** pointers) {
       for (size_t i = first; i < first + count; ++i) {
         *pointers++ = input + layout.input_offset(i / layout.batch, i % layout.batch);
@@ -158,10 +187,10 @@ class RecurrentLayer final : public JobLayer<RecurrentLayer> {
   void project_state(const Job& job, const float* state, bool is_early,
                      const Epilogue& epilogue) const {
     const size_t first = is_early ? 0 : early_units_;
-    const float* weights = hidden_weights_.as<float>() +
-                           job.direction * packed_floats(hidden_, early_units_) +
-                           packed_size(kernels(), hidden_, first);
-    multiply(cpu_,
+    const WeightPanels weights =
+        hidden_weights_.from(job.direction * packed_floats(hidden_, early_units_) +
+                             packed_size(kernels(), hidden_, first));
+    multiply(job.team,
              {job.layout.batch, 1, hidden_, weights, is_early ? early_units_ : units_ - first,
               job.gates + first, units_, epilogue},
              state, hidden_, job.gemm);
@@ -239,8 +268,8 @@ class RecurrentLayer final : public JobLayer<RecurrentLayer> {
   /// How many gate units depend only on the previous state. That is all of them, except a GRU's
   /// candidate.
   size_t early_units_;
-  Tensor input_weights_;
-  Tensor hidden_weights_;
+  PackedWeights input_weights_;
+  PackedWeights hidden_weights_;
   Tensor biases_;
 };
 

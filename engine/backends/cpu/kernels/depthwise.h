@@ -11,36 +11,75 @@ size_t next_row(const DepthwiseRow& row, size_t offset) {
   return offset < row.input_length ? offset : offset - row.input_length;
 }
 
-template <class V>
-void depthwise_any(const DepthwiseRow& row) {
-  for (size_t x = 0; x < row.out_width; ++x) {
-    for_each_vector<V>(row.channels, [&](const auto& part) {
-      Float<V> sum = part.load(row.bias);
-      const float* weights = row.weights;
-      for (size_t ky = 0, at = row.first_row; ky < row.kernel_rows;
-           ++ky, at = next_row<V>(row, at)) {
-        const float* input = row.input + at;
-        for (size_t kx = 0; kx < row.kernel_width; ++kx, weights += row.channels) {
-          // A column before the first wraps round to beyond the last.
-          const size_t column = x * row.stride + kx * row.dilation - row.pad_before;
-          const Float<V> pixel =
-              column < row.input_width ? part.load(input + column * row.channels) : Float<V>{};
-          sum = V::mul_add(pixel, part.load(weights), sum);
+/// `kPixels` outputs from `x` on, for any window. Only at an edge may the inputs or outputs lie
+/// outside the row.
+template <class V, size_t kPixels, bool kAtEdge, class Part>
+[[gnu::always_inline]] inline void depthwise_taps(const DepthwiseRow& row, size_t x,
+                                                  const Part& part) {
+  const size_t channels = row.channels;
+  Float<V> sums[kPixels];
+  for (Float<V>& sum : sums) sum = part.load(row.bias);
+  for (size_t kz = 0; kz < row.kernel_planes; ++kz) {
+    const float* weights = row.weights + kz * row.weight_plane_stride;
+    for (size_t ky = 0, at = row.first_row; ky < row.kernel_rows; ++ky, at = next_row<V>(row, at)) {
+      const float* input = row.input + kz * row.input_plane_stride + at;
+#pragma GCC unroll 1
+      for (size_t kx = 0; kx < row.kernel_width; ++kx, weights += channels) {
+        const Float<V> w = part.load(weights);
+        // A column before the first wraps round to beyond the last.
+        size_t column = x * row.stride + kx * row.dilation - row.pad_before;
+        for (size_t p = 0; p < kPixels; ++p, column += row.stride) {
+          const bool is_inside = !kAtEdge || column < row.input_width;
+          sums[p] =
+              V::mul_add(is_inside ? part.load(input + column * channels) : Float<V>{}, w, sums[p]);
         }
       }
-      finish_and_store<V>(sum, row.finish, row.out, x * row.channels, part);
-    });
+    }
+  }
+  for (size_t p = 0; p < kPixels && (!kAtEdge || x + p < row.out_width); ++p)
+    finish_and_store<V>(sums[p], row.finish, row.out, (x + p) * channels, part);
+}
+
+template <class V>
+[[gnu::noinline]] void depthwise_any(const DepthwiseRow& arguments) {
+  constexpr size_t kPixels = V::kDepthwisePixels;
+  const DepthwiseRow row = arguments;
+  if (row.channels < V::kLanes) {
+    for (size_t x = 0; x < row.out_width; ++x)
+      depthwise_taps<V, 1, true>(row, x, Partial<V>{0, row.channels});
+    return;
+  }
+  const size_t extent = (row.kernel_width - 1) * row.dilation + 1;
+  for (size_t x = 0; x < row.out_width; x += kPixels) {
+    const size_t last = x + kPixels - 1;
+    // The padding may have wrapped round, for a caller that takes a pixel at a time.
+    const bool is_inside = last < row.out_width && x * row.stride >= row.pad_before &&
+                           last * row.stride + extent <= row.pad_before + row.input_width;
+    for (size_t next = 0; next < row.channels; next += V::kLanes) {
+      const Whole<V> part{overlapping<V>(next, row.channels)};
+      is_inside ? depthwise_taps<V, kPixels, false>(row, x, part)
+                : depthwise_taps<V, kPixels, true>(row, x, part);
+    }
   }
 }
 
-/// Several neighbouring outputs from `x` on, which share their loads. Only at an edge may the
-/// inputs or outputs lie outside the row.
+/// Several neighbouring outputs from `x` on, which share their loads. With dilation, neighbours
+/// are that far apart.
 template <class V, size_t kWidth, size_t kStride, bool kAtEdge>
 void depthwise_pixels(const DepthwiseRow& arguments, size_t x) {
   constexpr size_t kPixels = V::kDepthwisePixels;
   const DepthwiseRow row = arguments;
   const size_t channels = row.channels;
   const size_t first_column = x * kStride - row.pad_before;
+  const size_t step = row.dilation * channels;
+  // The pixels that lie inside the row are `before` to `before + inside - 1`.
+  const auto steps_to = [&](size_t column) {
+    const auto distance = static_cast<ptrdiff_t>(column - first_column);
+    const auto columns = static_cast<size_t>(distance > 0 ? distance : 0);
+    return row.dilation == 1 ? columns : (columns + row.dilation - 1) / row.dilation;
+  };
+  const size_t before = kAtEdge ? steps_to(0) : 0;
+  const size_t inside = kAtEdge ? steps_to(row.input_width) - before : 0;
 
   for (size_t next = 0; next < channels; next += V::kLanes) {
     const Whole<V> part{overlapping<V>(next, channels)};
@@ -48,13 +87,13 @@ void depthwise_pixels(const DepthwiseRow& arguments, size_t x) {
     for (Float<V>& sum : sums) sum = part.load(row.bias);
     const float* weights = row.weights + part.at;
     for (size_t ky = 0, at = row.first_row; ky < row.kernel_rows; ++ky, at = next_row<V>(row, at)) {
-      const size_t start = at + first_column * channels + part.at;
+      size_t offset = at + first_column * channels + part.at;
       Float<V> w[kWidth];
       for (size_t kx = 0; kx < kWidth; ++kx, weights += channels) w[kx] = V::load(weights);
 #pragma GCC unroll 32
-      for (size_t i = 0; i < (kPixels - 1) * kStride + kWidth; ++i) {
-        const bool is_inside = !kAtEdge || first_column + i < row.input_width;
-        const Float<V> pixel = is_inside ? V::load(row.input + (start + i * channels)) : Float<V>{};
+      for (size_t i = 0; i < (kPixels - 1) * kStride + kWidth; ++i, offset += step) {
+        const bool is_inside = !kAtEdge || i - before < inside;
+        const Float<V> pixel = is_inside ? V::load(row.input + offset) : Float<V>{};
 #pragma GCC unroll 8
         for (size_t p = 0; p < kPixels; ++p) {
           if (i - p * kStride < kWidth) sums[p] = V::mul_add(pixel, w[i - p * kStride], sums[p]);
@@ -63,32 +102,40 @@ void depthwise_pixels(const DepthwiseRow& arguments, size_t x) {
     }
 #pragma GCC unroll 8
     for (size_t p = 0; p < kPixels; ++p) {
-      if (kAtEdge && x + p >= row.out_width) break;
-      finish_and_store<V>(sums[p], row.finish, row.out, (x + p) * channels, part);
+      if (kAtEdge && x + p * row.dilation >= row.out_width) break;
+      finish_and_store<V>(sums[p], row.finish, row.out, x * channels + p * step, part);
     }
   }
 }
 
 template <class V, size_t kWidth, size_t kStride>
 [[gnu::noinline]] void depthwise_sliding(const DepthwiseRow& row) {
-  for (size_t x = 0; x < row.out_width; x += V::kDepthwisePixels) {
-    const size_t last = x + V::kDepthwisePixels - 1;
-    if (x * kStride >= row.pad_before && last < row.out_width &&
-        last * kStride + kWidth <= row.pad_before + row.input_width) {
-      depthwise_pixels<V, kWidth, kStride, false>(row, x);
-    } else {
-      depthwise_pixels<V, kWidth, kStride, true>(row, x);
+  const size_t span = V::kDepthwisePixels * row.dilation;
+  for (size_t left = 0; left < row.out_width; left += span) {
+    for (size_t x = left; x < left + row.dilation && x < row.out_width; ++x) {
+      const size_t last = x + span - row.dilation;
+      if (x * kStride >= row.pad_before && last < row.out_width &&
+          last * kStride + (kWidth - 1) * row.dilation < row.pad_before + row.input_width) {
+        depthwise_pixels<V, kWidth, kStride, false>(row, x);
+      } else {
+        depthwise_pixels<V, kWidth, kStride, true>(row, x);
+      }
     }
   }
 }
 
 template <class V>
 void depthwise(const DepthwiseRow& row) {
-  if (row.channels >= V::kLanes && row.dilation == 1) {
+  // Pixels that share loads must fill at least half of a step.
+  const bool may_slide =
+      row.dilation == 1 ||
+      (row.stride == 1 && 2 * row.out_width >= V::kDepthwisePixels * row.dilation);
+  if (row.channels >= V::kLanes && row.kernel_planes == 1 && may_slide) {
     if (row.kernel_width == 3 && row.stride == 1) return depthwise_sliding<V, 3, 1>(row);
     if (row.kernel_width == 3 && row.stride == 2) return depthwise_sliding<V, 3, 2>(row);
     if (row.kernel_width == 5 && row.stride == 1) return depthwise_sliding<V, 5, 1>(row);
     if (row.kernel_width == 5 && row.stride == 2) return depthwise_sliding<V, 5, 2>(row);
+    if (row.kernel_width == 7 && row.stride == 1) return depthwise_sliding<V, 7, 1>(row);
   }
   depthwise_any<V>(row);
 }

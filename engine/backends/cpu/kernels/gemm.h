@@ -87,4 +87,57 @@ template <class V, size_t kRows, size_t kVectors>
   }
 }
 
+/// Eight sums hide the latency of a multiply-add.
+template <class V>
+// NOLINTNEXTLINE(bugprone-dynamic-static-initializers): it is constexpr.
+inline constexpr size_t kRowPanels = V::kTileVectors == 2   ? 4
+                                     : V::kTileVectors == 3 ? 3
+                                                            : 2;
+
+template <class V>
+[[gnu::flatten]] void gemm_row(const GemmRow& arguments) {
+  constexpr size_t kWidth = V::kTileVectors * V::kLanes;
+  constexpr size_t kVectors = kRowPanels<V> * V::kTileVectors;
+  const GemmRow g = arguments;
+  const size_t panel_floats = g.depth * kWidth;
+  for (size_t column = 0; column < g.groups * kVectors * V::kLanes;
+       column += kVectors * V::kLanes) {
+    const float* weights = g.weights + column * g.depth;
+    const float* addend = g.bias ? g.bias + column : nullptr;
+    for (size_t k = 0; k < g.depth; addend = g.out + column) {
+      Float<V> sums[kVectors];
+      for (Float<V>& sum : sums) sum = V::splat(addend ? -0.F : 0.F);
+      for (const size_t end = k + g.run < g.depth ? k + g.run : g.depth; k < end;
+           ++k, weights += kWidth) {
+        const Float<V> x = V::splat(g.row[k]);
+        for (size_t v = 0; v < kVectors; ++v) {
+          const float* w =
+              weights + v / V::kTileVectors * panel_floats + v % V::kTileVectors * V::kLanes;
+          sums[v] = V::mul_add(x, V::load(w), sums[v]);
+        }
+      }
+      for (size_t v = 0; v < kVectors && addend; ++v) sums[v] += V::load(addend + v * V::kLanes);
+      for (size_t v = 0; v < kVectors; ++v) V::store(g.out + column + v * V::kLanes, sums[v]);
+    }
+#pragma GCC unroll 1
+    for (size_t v = 0; v < kVectors; ++v) {
+      const Whole<V> part{column + v * V::kLanes};
+      finish_and_store<V>(part.load(g.out), g.finish, g.out, 0, part);
+    }
+  }
+}
+
+template <class V>
+void widen_halves(const uint16_t* in, bool are_bfloat16, const float* scales, size_t rows,
+                  size_t columns, float* out) {
+  for (size_t column = 0; column < columns; column += V::kLanes) {
+    const Float<V> scale = scales ? V::load(scales + column) : V::splat(1);
+    for (size_t at = column; at < rows * columns; at += columns) {
+      const Float<V> x = are_bfloat16 ? __builtin_bit_cast(Float<V>, V::load_halves(in + at) << 16)
+                                      : V::load_float16(in + at);
+      V::store(out + at, x * scale);
+    }
+  }
+}
+
 }  // namespace twinfer::engine::kernels

@@ -15,7 +15,12 @@ template <class P, class V>
 struct Products {  // NOLINT(bugprone-crtp-constructor-accessibility): it has no objects.
   using Vector = V;
   using Sums = Bits<V>;
-  static constexpr size_t kRowGroup = 1;  // NOLINT(bugprone-dynamic-static-initializers)
+  // NOLINTBEGIN(bugprone-dynamic-static-initializers): they are constexpr.
+  static constexpr size_t kRowGroup = 1;
+  static constexpr size_t kWeightWidth = 1;
+  static constexpr size_t kStepsAtOnce = 1;
+  static constexpr bool kMaySaturate = false;
+  // NOLINTEND(bugprone-dynamic-static-initializers)
 
   static Sums start(const int32_t* initial) { return load_words<V>(initial); }
   static void store(int32_t* out, size_t /*stride*/, Sums sums) { store_words<V>(out, sums); }
@@ -43,10 +48,12 @@ inline constexpr size_t kInputWidth = P::kInput == IntegerProducts::Input::words
 template <class P, size_t kGroups, size_t kVectors>
 void integer_gemm(const IntegerTiles& arguments) {
   using V = typename P::Vector;
-  constexpr size_t kVectorBytes = P::kStepDepth * V::kLanes;
+  constexpr size_t kVectorBytes = P::kStepDepth * V::kLanes * P::kWeightWidth;
+  constexpr size_t kWeightStep = kVectors * kVectorBytes;
+  constexpr size_t kInputStep = P::kStepDepth * kInputWidth<P>;
   const IntegerTiles g = arguments;
   const size_t group_stride = P::kRowGroup * g.input_stride;
-  const int8_t* const end = g.weights + g.steps * kVectors * kVectorBytes;
+  const int8_t* const end = g.weights + g.steps * kWeightStep;
   auto ahead = reinterpret_cast<uintptr_t>(end);
 
   for (size_t top = 0; top < g.tiles * kGroups; top += kGroups) {
@@ -55,19 +62,35 @@ void integer_gemm(const IntegerTiles& arguments) {
       for (size_t v = 0; v < kVectors; ++v) sums[r][v] = P::start(g.initial + v * V::kLanes);
     }
 
+    const auto step = [&](const uint8_t* input, const int8_t* weights)
+                          __attribute__((always_inline)) {
+                            decltype(P::load_weights(weights)) w[kVectors];
+                            for (size_t v = 0; v < kVectors; ++v)
+                              w[v] = P::load_weights(weights + v * kVectorBytes);
+                            for (size_t r = 0; r < kGroups; ++r) {
+                              const auto x = P::load_rows(input + r * group_stride, g.input_stride);
+                              for (size_t v = 0; v < kVectors; ++v)
+                                sums[r][v] = P::dot(sums[r][v], x, w[v]);
+                            }
+                          };
+
     const uint8_t* input = g.input + top * group_stride;
     const int8_t* weights = g.weights;
-    do {
-      V::prefetch(ahead += g.prefetch_step);
-      decltype(P::load_weights(weights)) w[kVectors];
-      for (size_t v = 0; v < kVectors; ++v) w[v] = P::load_weights(weights + v * kVectorBytes);
-      for (size_t r = 0; r < kGroups; ++r) {
-        const auto x = P::load_rows(input + r * group_stride, g.input_stride);
-        for (size_t v = 0; v < kVectors; ++v) sums[r][v] = P::dot(sums[r][v], x, w[v]);
-      }
-      input += P::kStepDepth * kInputWidth<P>;
-      weights += kVectors * kVectorBytes;
-    } while (weights != end);
+    for (size_t i = 0; P::kMaySaturate && i < g.extra_steps; ++i)
+      step(input + g.extra_offsets[i], g.extra_weights + i * kWeightStep);
+    for (size_t i = 0; i < g.steps % P::kStepsAtOnce;
+         ++i, input += kInputStep, weights += kWeightStep)
+      step(input, weights);
+    if (P::kStepsAtOnce == 1 || weights != end) {
+      do {
+        V::prefetch(ahead += P::kStepsAtOnce * g.prefetch_step);
+#pragma GCC unroll 4
+        for (size_t i = 0; i < P::kStepsAtOnce; ++i)
+          step(input + i * kInputStep, weights + i * kWeightStep);
+        input += P::kStepsAtOnce * kInputStep;
+        weights += P::kStepsAtOnce * kWeightStep;
+      } while (weights != end);
+    }
 
     for (size_t r = 0; r < kGroups; ++r) {
       int32_t* const out = g.out + (top + r) * P::kRowGroup * g.out_stride;

@@ -5,6 +5,7 @@
 #pragma once
 
 #include <cstddef>
+#include <cstdint>
 
 #include "engine/core/activation.h"
 
@@ -44,6 +45,19 @@ struct GemmTiles {
   size_t prefetch_step;
 };
 
+/// One row of a matrix product, against neighbouring panels of the tile's width. Its sums are those
+/// of GemmTiles, in runs of `run` terms.
+struct GemmRow {
+  const float* row;
+  size_t depth;
+  size_t run;
+  const float* weights;  // [panels, depth, the tile's columns]
+  size_t groups;         // Of `row_panels` panels.
+  const float* bias;     // May be null.
+  float* out;
+  Finish finish;
+};
+
 /// One output row of a depthwise convolution. Kernel rows that fall in the padding are left out,
 /// and columns that do are multiplied as zeros.
 struct DepthwiseRow {
@@ -58,6 +72,10 @@ struct DepthwiseRow {
   size_t dilation;
   size_t pad_before;
   size_t channels;
+  // Of a volume: the planes that the kernel reaches, and the distances between them.
+  size_t kernel_planes;
+  size_t input_plane_stride;
+  size_t weight_plane_stride;
   const float* weights;  // [kernel_rows, kernel_width, channels]
   const float* bias;
   float* out;
@@ -76,6 +94,8 @@ struct PoolWindowOf {
   size_t channels;
   float divisor;  // Of an average.
   Element* out;
+  size_t planes;  // Only a window of floats may have more than one.
+  size_t plane_stride;
 };
 using PoolWindow = PoolWindowOf<float>;
 
@@ -103,27 +123,106 @@ struct WinogradKernels {
   void (*transform_output)(const WinogradOutput&);
 };
 
+/// A run of tiles along a row, each of kRowTile pixels that lie `dilation` apart. A group of
+/// `dilation` tiles covers `kRowTile * dilation` neighbouring pixels.
+struct WinogradTiles {
+  size_t groups;
+  size_t dilation;
+  size_t channels;
+  bool has_zero;  // Among the points.
+  size_t tile_stride;
+  size_t position_stride;
+};
+inline constexpr size_t kRowTile = 4;
+
+/// F(4, r) along rows. The positions are those of winograd_points.h.
+struct RowWinogradKernels {
+  /// With fewer channels than lanes, it reads and writes a whole vector all the same.
+  void (*transform_input)(const WinogradTiles&, const float* pixels, size_t pixel_stride,
+                          float* out);
+  /// A whole vector can be read from any channel on. It writes the first `width` pixels.
+  void (*transform_output)(const WinogradTiles&, const float* products, const float* bias,
+                           const Finish&, size_t width, float* out);
+};
+
+struct WeightedTap {
+  size_t offset;
+  float weight;
+};
+
+/// Each output is a weighted sum of runs of `length` elements. No multiply-add in it fuses.
+struct Blend {
+  const float* in;
+  const WeightedTap* taps;
+  const size_t* ends;  // For each output, the end of its taps. They start where the last's end.
+  size_t first_tap;
+  size_t outputs;
+  size_t length;
+  float* out;
+  size_t out_stride;
+};
+
+/// An element is kMostLanes real parts, and then as many imaginary ones. Beforehand, element
+/// `k * radix * stride + r` is frequency k of the transform, of length `done`, of every so many
+/// samples from r on. No multiply-add in it fuses.
+struct FourierPass {
+  const float* in;
+  float* out;
+  const float* roots;  // Of unity, for the whole length. Each has its two parts together.
+  size_t signals;
+  size_t done;
+  size_t radix;
+  size_t stride;
+};
+inline constexpr size_t kLargestKernelRadix = 31;
+
+/// A NaN wins an extreme. `squares` are those of the distance from a center.
+enum class Fold { sum, squares, maximum, minimum };
+
+/// Columns that are each folded, or each a softmax.
+struct Columns {
+  const float* in;
+  size_t rows;
+  size_t count;
+  size_t stride;
+  float* out;
+};
+
+struct Exponentials {
+  float highest;  // What was subtracted from each exponent.
+  float sum;
+};
+
 /// Elements with a step of 1, or one element with a step of 0.
 struct Broadcast {
   const float* data;
   size_t step;
 };
 
-/// A function of one element that runs as a pass of its own.
-struct UnaryFunction {
-  enum class Kind { square, cube, reciprocal, sqrt, log, sin, cos, softplus, mish, elu };
+/// The functions of one element that are no Activation. `elu` is `x < 0 ? exp(x) - 1 : x`.
+enum class Unary { absolute, sign, floor, round, sqrt, log, sin, cos, atan, softplus, mish, elu };
 
-  Kind kind;
-  // Elu is `gamma * (x < 0 ? alpha * (exp(x) - 1) : x)`.
-  float alpha = 1;
-  float gamma = 1;
+/// A NaN on either side of `maximum` or `minimum` gives NaN, and equal zeros give the first. The
+/// second of `prelu` is the slope. A comparison gives 1 or 0.
+enum class Binary {
+  add,
+  subtract,
+  multiply,
+  divide,
+  maximum,
+  minimum,
+  prelu,
+  power,
+  less,
+  at_most,
+  equal
 };
 
 /// Beyond this angle, the kernels of sin and cos give no useful result.
 inline constexpr float kLargestKernelAngle = 6400;
 
 struct KernelTable {
-  using Binary = void (*)(Broadcast a, Broadcast b, float* out, size_t count);
+  using BinaryKernel = void (*)(Broadcast a, Broadcast b, float* out, size_t count);
 
   size_t lanes;
   size_t tile_rows;
@@ -131,27 +230,45 @@ struct KernelTable {
   // NOLINTNEXTLINE(*-avoid-c-arrays): std::array would bring its functions.
   void (*gemm[kMostTileRows][kMostTileVectors])(const GemmTiles&);  // [rows - 1][vectors - 1]
 
+  size_t row_panels;
+  void (*gemm_row)(const GemmRow&);
+  /// Gives rows of float16 or bfloat16 weights as floats, each times any scale of its column. A row
+  /// is a whole number of vectors.
+  void (*widen_halves)(const uint16_t* in, bool are_bfloat16, const float* scales, size_t rows,
+                       size_t columns, float* out);
+
   void (*depthwise)(const DepthwiseRow&);
   void (*max_pool)(const PoolWindow&);
   void (*average_pool)(const PoolWindow&);
-  WinogradKernels winograd_2x2;
-  WinogradKernels winograd_4x4;
+  // NOLINTBEGIN(*-avoid-c-arrays)
+  WinogradKernels winograd[3];         // By the pairs of points, less 1.
+  RowWinogradKernels row_winograd[2];  // The same, less 2.
+  // NOLINTEND(*-avoid-c-arrays)
+  void (*blend)(const Blend&);
+  void (*fourier_pass)(const FourierPass&);
+
+  /// Writes one row. For `squares` it holds the centers beforehand.
+  void (*fold_columns)(Fold, const Columns&);
+  /// About a center of zero.
+  float (*fold_row)(Fold, const float* in, size_t count);
+  /// Writes the row of each column's first or last largest element, of `sign * in`, as a float.
+  void (*find_in_columns)(const Columns&, float sign, bool finds_last);
 
   // `out` may be an input of these.
   void (*activate)(const Activation&, const float* in, float* out, size_t rows, size_t columns,
                    size_t stride);
-  void (*evaluate)(const UnaryFunction&, const float* in, float* out, size_t count);
-  Binary add;
-  Binary subtract;
-  Binary multiply;
-  Binary divide;
-  /// A NaN on either side gives NaN, and equal zeros give `a`.
-  Binary maximum;
-  Binary minimum;
-  /// `b` is the slope.
-  Binary prelu;
-  /// Of `in * scale + mask`.
-  void (*softmax)(const float* in, float scale, Broadcast mask, float* out, size_t count);
+  void (*evaluate)(Unary, const float* in, float* out, size_t count);
+  void (*combine)(Binary, Broadcast a, Broadcast b, float* out, size_t count);
+  BinaryKernel add;
+  BinaryKernel subtract;
+  BinaryKernel multiply;
+  /// `condition != 0 ? a : b`
+  void (*select)(Broadcast condition, Broadcast a, Broadcast b, float* out, size_t count);
+  /// The numerators of a softmax of `in * scale + mask`.
+  Exponentials (*exponentiate)(const float* in, float scale, Broadcast mask, float* out,
+                               size_t count);
+  /// The output is laid out like the input.
+  void (*softmax_columns)(const Columns&, bool as_logarithm);
   /// To a mean of 0 if it `centers`, and a mean square of 1; then `* scale + bias`.
   void (*normalize)(const float* in, bool centers, float epsilon, Broadcast scale, Broadcast bias,
                     float* out, size_t count);

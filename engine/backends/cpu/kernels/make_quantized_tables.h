@@ -4,7 +4,7 @@
 #include "engine/backends/cpu/kernels/block_weights.h"
 #include "engine/backends/cpu/kernels/byte_pool.h"
 #include "engine/backends/cpu/kernels/copy.h"
-#include "engine/backends/cpu/kernels/integer_gemm.h"
+#include "engine/backends/cpu/kernels/integer_winograd.h"
 #include "engine/backends/cpu/kernels/quantize.h"
 #include "engine/backends/cpu/kernels/rescale.h"
 
@@ -23,7 +23,7 @@ consteval QuantizedKernels make_quantized_kernels() {
       .add = combine_bytes<V, false>,
       .multiply = combine_bytes<V, true>,
       .look_up = look_up<V>,
-      .copy_matrix = copy_elements<V, uint8_t>,
+      .copy_matrix = copy_byte_matrix<V>,
       .max_pool = max_pool_bytes<V>,
       .average_pool = average_pool_bytes<V>,
       .widen_weights = widen_weights<V>,
@@ -42,7 +42,8 @@ constexpr void add_integer_gemm_kernels(IntegerProducts& table) {
 
 /// `Nibbles` multiplies 4-bit weights.
 template <class P, class Nibbles = P>
-consteval IntegerProducts make_integer_products() noexcept {
+consteval IntegerProducts make_integer_products(
+    const IntegerProducts* saturating = nullptr) noexcept {
   IntegerProducts table{
       .input = P::kInput,
       .lanes = P::Vector::kLanes,
@@ -52,6 +53,8 @@ consteval IntegerProducts make_integer_products() noexcept {
       .tile_groups = P::kTileGroups,
       .tile_vectors = P::kTileVectors,
       .for_lowest_weight = nullptr,
+      .saturating = saturating,
+      .winograd = {},
       .pack_rows = pack_rows<P>,
       .gemm = {},
       .nibble_parts = Nibbles::kNibbleParts,
@@ -60,6 +63,7 @@ consteval IntegerProducts make_integer_products() noexcept {
       .nibble_row = nibble_tiles<Nibbles, 1>,
   };
   add_integer_gemm_kernels<P>(table);
+  if constexpr (kInputWidth<P> == 2) table.winograd = make_integer_winograd<P>();
   return table;
 }
 

@@ -14,16 +14,20 @@ void pool_vectors(const PoolWindow& window, const Part& part) {
   };
   Float<V> totals[kVectors];
   for (Float<V>& total : totals) total = start;
-  for (size_t y = 0; y < window.rows; ++y) {
-    // Summing each row first keeps the error of a whole image small.
-    Float<V> row[kVectors];
-    for (Float<V>& total : row) total = start;
-    for (size_t x = 0; x < window.columns; ++x) {
-      const float* pixel = window.input + y * window.row_stride + x * window.column_stride;
-      for (size_t v = 0; v < kVectors; ++v)
-        row[v] = combine(row[v], part.load(pixel + v * V::kLanes));
+  for (size_t plane = 0; plane < window.planes; ++plane) {
+    for (size_t y = 0; y < window.rows; ++y) {
+      // Summing each row first keeps the error of a whole image small.
+      Float<V> row[kVectors];
+      for (Float<V>& total : row) total = start;
+#pragma GCC unroll 1
+      for (size_t x = 0; x < window.columns; ++x) {
+        const float* pixel = window.input + plane * window.plane_stride + y * window.row_stride +
+                             x * window.column_stride;
+        for (size_t v = 0; v < kVectors; ++v)
+          row[v] = combine(row[v], part.load(pixel + v * V::kLanes));
+      }
+      for (size_t v = 0; v < kVectors; ++v) totals[v] = combine(totals[v], row[v]);
     }
-    for (size_t v = 0; v < kVectors; ++v) totals[v] = combine(totals[v], row[v]);
   }
   for (size_t v = 0; v < kVectors; ++v) {
     part.store(window.out + v * V::kLanes, kAverages ? totals[v] / window.divisor : totals[v]);

@@ -130,6 +130,25 @@ struct IntegerTiles {
   int32_t* out;
   size_t out_stride;
   size_t prefetch_step;
+  /// Further steps, which a table that saturates takes. Each has its offset in a row.
+  size_t extra_steps = 0;
+  const int8_t* extra_weights = nullptr;
+  const uint32_t* extra_offsets = nullptr;
+};
+
+inline constexpr size_t kIntegerTile = 4;
+inline constexpr size_t kIntegerPatch = kIntegerTile + 2;
+inline constexpr size_t kWordTileRows = 4;
+
+struct IntegerWinogradKernels {
+  /// `pixels` has a pointer for each of the patch's. There are at least 2 kMostLanes channels.
+  void (*transform_input)(const uint8_t* const* pixels, size_t channels, const ByteCoding&,
+                          int16_t* out, size_t position_stride);
+  /// Tiles of kWordTileRows rows and two vectors, whose inputs and weights are signed words.
+  void (*multiply)(const IntegerTiles&);
+  /// Writes a tile's pixels one after another. `columns` is a whole number of vectors.
+  void (*transform_output)(const int32_t* products, size_t position_stride, const int32_t* bias,
+                           size_t columns, int32_t* out);
 };
 
 /// Rows that are quantized block by block, against a panel of 4-bit weights.
@@ -163,6 +182,11 @@ struct IntegerProducts {
   size_t tile_vectors;
   /// If it is not null, it serves in place of this table for weights that hold -128.
   const IntegerProducts* for_lowest_weight;
+  /// If it is not null, it is faster than this table, but holds the sum of each two neighbouring
+  /// products in 16 bits. It takes unsigned bytes, four to a lane.
+  const IntegerProducts* saturating;
+  /// Null unless the inputs are words.
+  IntegerWinogradKernels winograd;
 
   void (*pack_rows)(const ByteRows&, uint8_t* out, size_t out_stride);
   // NOLINTNEXTLINE(*-avoid-c-arrays): std::array would bring its functions.

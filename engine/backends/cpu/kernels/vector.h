@@ -95,6 +95,27 @@ struct Vector {  // NOLINT(bugprone-crtp-constructor-accessibility): it has no o
     return 0;
   }
 
+  /// A float16 from each of kLanes words.
+  static Float load_float16(const uint16_t* from) {
+    const Bits bits = V::load_halves(from);
+    const Bits shifted = (bits & 0x7fff) << 13;
+    // A subnormal is read with the least normal exponent, and then loses its leading 1.
+    const Float magnitude = __builtin_bit_cast(Int, shifted) < 0x800000
+                                ? __builtin_bit_cast(Float, shifted + (113U << 23)) - 0x1p-14F
+                                : __builtin_bit_cast(Float, shifted + (224U << 23)) * 0x1p-112F;
+    return __builtin_bit_cast(Float, __builtin_bit_cast(Bits, magnitude) | (bits & 0x8000) << 16);
+  }
+  static Bits load_halves(const uint16_t* from) {
+    typename Lanes<uint16_t, kLanes>::Type x;
+    __builtin_memcpy(&x, from, sizeof x);
+    return __builtin_convertvector(x, Bits);
+  }
+
+  static Float square_root(Float x) {
+    for (size_t lane = 0; lane < kLanes; ++lane) x[lane] = __builtin_sqrtf(x[lane]);
+    return x;
+  }
+
   /// The only operation that differs between the two arithmetics.
   static Float mul_add(Float a, Float b, Float c) { return a * b + c; }
 
@@ -130,6 +151,19 @@ struct Partial {
     return V::load_first(row + at, count, fill);
   }
   void store(float* row, Float<V> x) const { V::store_first(row + at, count, x); }
+};
+
+/// A vector of a row that is a Whole or a Partial. It is slower, but its code is there only once.
+template <class V>
+struct AnyPart {
+  size_t at;
+  size_t count;
+  Float<V> load(const float* row, Float<V> fill = Float<V>{}) const {
+    return count >= V::kLanes ? V::load(row + at) : V::load_first(row + at, count, fill);
+  }
+  void store(float* row, Float<V> x) const {
+    count >= V::kLanes ? V::store(row + at, x) : V::store_first(row + at, count, x);
+  }
 };
 
 /// Calls `visit` with a Whole for each vector of a row from `at` on, then a Partial for any rest.
@@ -176,6 +210,36 @@ Float<V> load(Broadcast source, const Part& part) {
 template <class V>
 Float<V> clamp(Float<V> x, float low, float high) {
   return V::at_most(V::at_least(x, V::splat(low)), V::splat(high));
+}
+
+/// 0, 1, 2 and so on.
+template <class V>
+[[gnu::always_inline]] inline Float<V> lane_numbers() {
+  Float<V> numbers{};
+  for (size_t lane = 0; lane < V::kLanes; ++lane) numbers[lane] = static_cast<float>(lane);
+  return numbers;
+}
+
+/// Combines each lane of the lower half with that of the upper, until one is left.
+template <class V, size_t kHalf = V::kLanes / 2, class Combine>
+[[gnu::always_inline]] inline float fold_lanes(Float<V> x, const Combine& combine) {
+  if constexpr (kHalf == 0) {
+    return x[0];
+  } else {
+    constexpr size_t kX = kHalf;
+    Float<V> swapped;
+    if constexpr (V::kLanes == 4) {
+      swapped = __builtin_shufflevector(x, x, kX, 1 ^ kX, 2 ^ kX, 3 ^ kX);
+    } else if constexpr (V::kLanes == 8) {
+      swapped =
+          __builtin_shufflevector(x, x, kX, 1 ^ kX, 2 ^ kX, 3 ^ kX, 4 ^ kX, 5 ^ kX, 6 ^ kX, 7 ^ kX);
+    } else {
+      swapped = __builtin_shufflevector(x, x, kX, 1 ^ kX, 2 ^ kX, 3 ^ kX, 4 ^ kX, 5 ^ kX, 6 ^ kX,
+                                        7 ^ kX, 8 ^ kX, 9 ^ kX, 10 ^ kX, 11 ^ kX, 12 ^ kX, 13 ^ kX,
+                                        14 ^ kX, 15 ^ kX);
+    }
+    return fold_lanes<V, kHalf / 2>(combine(x, swapped), combine);
+  }
 }
 
 /// Stores a sum at `out + offset`, at the place in that row which `part` gives.

@@ -15,10 +15,13 @@ constexpr float kErf[] = {7.85386146e-05F, -0.000801019371F, 0.00518832775F, -0.
 constexpr float kTail[] = {0.0360362194F, -0.158713296F, 0.208964109F, -0.0560954735F,
                            0.12984322F,   0.0995231196F, 0.120816886F, 0.119625166F};
 
-// These three are Taylor series, in the square of their variable and less their first term.
+// These are Taylor series, in the square of their variable and less their first term.
 constexpr float kTwiceAtanh[] = {2.F / 15, 2.F / 13, 2.F / 11, 2.F / 9, 2.F / 7, 2.F / 5, 2.F / 3};
 constexpr float kSine[] = {1.F / 362880, -1.F / 5040, 1.F / 120, -1.F / 6};
 constexpr float kCosine[] = {-1.F / 3628800, 1.F / 40320, -1.F / 720, 1.F / 24, -1.F / 2};
+
+constexpr float kAtan[] = {-1.F / 19, 1.F / 17, -1.F / 15, 1.F / 13, -1.F / 11,
+                           1.F / 9,   -1.F / 7, 1.F / 5,   -1.F / 3};
 
 template <class V, float kValue>
 [[gnu::always_inline]] inline Float<V> constant() {
@@ -124,12 +127,6 @@ template <class V>
                  x * V::mul_add(x * x, constant<V, -0.0713548163F>(), constant<V, -1.59576912F>()));
 }
 
-template <class V>
-[[gnu::always_inline]] inline Float<V> square_root(Float<V> x) {
-  for (size_t lane = 0; lane < V::kLanes; ++lane) x[lane] = __builtin_sqrtf(x[lane]);
-  return x;
-}
-
 /// log(1 + f), for f from -0.3 to 1. It is 2 atanh(s), where s = f / (2 + f) and so 2 s = f - s f.
 template <class V>
 [[gnu::always_inline]] inline Float<V> log1p_near_zero(Float<V> f) {
@@ -138,23 +135,100 @@ template <class V>
   return V::mul_add(s, V::mul_add(polynomial<V>(kTwiceAtanh, square), square, -f), f);
 }
 
+/// A positive, finite x as m 2^n, with m from sqrt(1/2) to sqrt(2).
+template <class V>
+struct SplitLog {
+  [[gnu::always_inline]] explicit SplitLog(Float<V> x) {
+    using Int = typename V::Int;
+    constexpr uint32_t kRootOfHalf = 0x3f3504f3;
+    const Int is_subnormal = x < 0x1p-126F;
+    const auto bits =
+        __builtin_bit_cast(typename V::Bits, is_subnormal ? x * 0x1p23F : x) - kRootOfHalf;
+    m = __builtin_bit_cast(Float<V>, (bits & 0x7fffff) + kRootOfHalf);
+    n = __builtin_convertvector((__builtin_bit_cast(Int, bits) >> 23) - (is_subnormal & 23),
+                                Float<V>);
+  }
+
+  Float<V> m;
+  Float<V> n;
+};
+
 template <class V>
 [[gnu::always_inline]] inline Float<V> log(Float<V> x) {
-  using Int = typename V::Int;
   constexpr float kInfinity = __builtin_inff();
-  constexpr uint32_t kRootOfHalf = 0x3f3504f3;
-  const Int is_subnormal = x < 0x1p-126F;
-  // x = m 2^n, with m from sqrt(1/2) to sqrt(2).
-  const auto bits =
-      __builtin_bit_cast(typename V::Bits, is_subnormal ? x * 0x1p23F : x) - kRootOfHalf;
-  const auto m = __builtin_bit_cast(Float<V>, (bits & 0x7fffff) + kRootOfHalf);
-  const auto n = __builtin_convertvector(
-      (__builtin_bit_cast(Int, bits) >> 23) - (is_subnormal & 23), Float<V>);
+  const auto [m, n] = SplitLog<V>(x);
   const Float<V> y =
       V::mul_add(n, constant<V, 0.693145752F>(),
                  V::mul_add(n, constant<V, 1.42860682e-6F>(), log1p_near_zero<V>(m - 1)));
   const Float<V> special = x == 0 ? V::splat(-kInfinity) : x < 0 ? V::splat(__builtin_nanf("")) : x;
   return ((x > 0) & (x < kInfinity)) ? y : special;
+}
+
+/// To the nearest whole number, with ties to even.
+template <class V>
+[[gnu::always_inline]] inline Float<V> round(Float<V> x) {
+  using Bits = typename V::Bits;
+  const Float<V> size = magnitude<V>(x);
+  const Bits sign = __builtin_bit_cast(Bits, x) & 0x80000000U;
+  const auto whole = __builtin_bit_cast(Bits, size + 0x1p23F - 0x1p23F);
+  return size < 0x1p23F ? __builtin_bit_cast(Float<V>, whole | sign) : x;
+}
+
+/// In float64, so that a power which float32 can hold, such as 3^2, is exact.
+template <class V>
+[[gnu::always_inline]] inline Float<V> pow(Float<V> x, Float<V> y) {
+  using Bits = typename V::Bits;
+  using Wide = typename Lanes<double, V::kLanes>::Type;
+  constexpr float kInfinity = __builtin_inff();
+  constexpr double kLn2 = 0.6931471805599453;
+  const Float<V> size = magnitude<V>(x);
+  const auto [m, n] = SplitLog<V>(size);
+  const Wide s = (__builtin_convertvector(m, Wide) - 1) / (__builtin_convertvector(m, Wide) + 1);
+  const Wide square = s * s;
+  Wide series = square / 15;
+  for (int i = 13; i > 1; i -= 2) series = (series + 1.0 / i) * square;
+  const Wide logarithm = __builtin_convertvector(n, Wide) + (series + 1) * s * (2 / kLn2);
+  const Wide exponent = logarithm * __builtin_convertvector(y, Wide);
+
+  const Float<V> rough = size == 0          ? y * -kInfinity
+                         : size < kInfinity ? __builtin_convertvector(exponent, Float<V>)
+                                            : y * size;
+  const Float<V> shifted = rough + (0x1.8p23F + 254);
+  const Wide rest = (exponent - __builtin_convertvector(shifted - (0x1.8p23F + 254), Wide)) * kLn2;
+  Wide fraction = Wide{} + 1;
+  for (int i = 10; i > 0; --i) fraction = fraction * (rest * (1.0 / i)) + 1;
+  const auto biased = __builtin_bit_cast(Bits, shifted);
+  Float<V> power = __builtin_convertvector(fraction, Float<V>) * power_of_two<V>(biased >> 1) *
+                   power_of_two<V>(biased - (biased >> 1));
+  power = rough > 129 ? V::splat(kInfinity) : rough < -151 ? Float<V>{} : power;
+  power = ((size == 1) | (y == 0)) ? V::splat(1) : power;
+
+  const auto is_whole = round<V>(y) == y;
+  const auto is_odd = is_whole & (round<V>(0.5F * y) != 0.5F * y);
+  power = (is_odd & (__builtin_bit_cast(typename V::Int, x) < 0)) ? -power : power;
+  return ((x < 0) & (size < kInfinity) & ~is_whole) ? V::splat(__builtin_nanf("")) : power;
+}
+
+/// From the nearest of the angles 0, pi / 4 and pi / 2.
+template <class V>
+[[gnu::always_inline]] inline Float<V> atan(Float<V> x) {
+  const Float<V> size = magnitude<V>(x);
+  const Float<V> one = constant<V, 1.F>();
+  const auto is_small = size < 0.41421356F;
+  const auto is_large = size > 2.41421356F;
+  const Float<V> t = (is_small   ? size
+                      : is_large ? -one
+                                 : size - one) /
+                     (is_small   ? one
+                      : is_large ? size
+                                 : size + one);
+  const Float<V> quarters = is_small ? Float<V>{} : is_large ? one + one : one;
+  const Float<V> square = t * t;
+  // pi / 4 in two parts.
+  const Float<V> y =
+      quarters * 0.785398185F +
+      (V::mul_add(polynomial<V>(kAtan, square) * square, t, quarters * -2.18556950e-8F) + t);
+  return x < 0 ? -y : x == 0 ? x : y;
 }
 
 /// sin(x + kQuarterTurns pi / 2), for |x| up to kLargestKernelAngle.

@@ -1,80 +1,9 @@
-// Winograd's transforms, vectorised across channels.
+// The transforms of Winograd's algorithm for 3x3 kernels, along both axes.
 #pragma once
 
-#include "engine/backends/cpu/kernels/vector.h"
-#include "engine/backends/cpu/kernels/winograd_points.h"
+#include "engine/backends/cpu/kernels/winograd_transforms.h"
 
 namespace twinfer::engine::kernels {
-
-/// Along one axis: `kTile + 2` pixels to as many positions, in the order of winograd_points.h.
-template <class V, size_t kTile>
-[[gnu::always_inline]] inline void to_positions(const Float<V>* d, Float<V>* out) {
-  if constexpr (kTile == 2) {
-    out[0] = d[2] - d[0];
-    out[1] = d[2] + d[1];
-    out[2] = d[2] - d[1];
-    out[3] = d[3] - d[1];
-  } else {
-    constexpr float kA = kWinogradInner;
-    constexpr float kB = kWinogradOuter;
-    const auto plus = [](Float<V> sum, float factor, Float<V> x) {
-      return V::mul_add(V::splat(factor), x, sum);
-    };
-    out[0] = plus(plus(d[4], -(kA * kA + kB * kB), d[2]), kA * kA * kB * kB, d[0]);
-    out[5] = plus(plus(d[5], -(kA * kA + kB * kB), d[3]), kA * kA * kB * kB, d[1]);
-    const Float<V> inner_even = plus(d[4], -kB * kB, d[2]);
-    const Float<V> inner_odd = kA * plus(d[3], -kB * kB, d[1]);
-    out[1] = inner_even + inner_odd;
-    out[2] = inner_even - inner_odd;
-    const Float<V> outer_even = plus(d[4], -kA * kA, d[2]);
-    const Float<V> outer_odd = kB * plus(d[3], -kA * kA, d[1]);
-    out[3] = outer_even + outer_odd;
-    out[4] = outer_even - outer_odd;
-  }
-}
-
-/// Along one axis: `kTile + 2` positions to `kTile` pixels.
-template <class V, size_t kTile>
-[[gnu::always_inline]] inline void to_pixels(const Float<V>* m, Float<V>* out) {
-  const Float<V> inner_sum = m[1] + m[2];
-  const Float<V> inner_difference = m[1] - m[2];
-  if constexpr (kTile == 2) {
-    out[0] = m[0] + inner_sum;
-    out[1] = inner_difference + m[3];
-  } else {
-    constexpr float kA = kWinogradInner;
-    constexpr float kB = kWinogradOuter;
-    const Float<V> outer_sum = m[3] + m[4];
-    const Float<V> outer_difference = m[3] - m[4];
-    out[0] = m[0] + inner_sum + outer_sum;
-    out[1] = V::mul_add(V::splat(kA), inner_difference, kB * outer_difference);
-    out[2] = V::mul_add(V::splat(kA * kA), inner_sum, kB * kB * outer_sum);
-    out[3] = V::mul_add(V::splat(kA * kA * kA), inner_difference,
-                        V::mul_add(V::splat(kB * kB * kB), outer_difference, m[5]));
-  }
-}
-
-/// Along one axis: 3 taps to the positions. Each is the taps' polynomial at a point, over the
-/// product of that point's distances from the others.
-template <class V, size_t kTile>
-[[gnu::always_inline]] inline void taps_to_positions(const Float<V>* w, Float<V>* out) {
-  const auto at_both_signs = [&](float point, float divisor, Float<V>* pair) {
-    const Float<V> even = w[0] + point * point * w[2];
-    pair[0] = (even + point * w[1]) / divisor;
-    pair[1] = (even - point * w[1]) / divisor;
-  };
-  if constexpr (kTile == 2) {
-    out[0] = -w[0];
-    at_both_signs(1, 2, out + 1);
-  } else {
-    constexpr float kInner = kWinogradInner * kWinogradInner;
-    constexpr float kOuter = kWinogradOuter * kWinogradOuter;
-    out[0] = w[0] / (kInner * kOuter);
-    at_both_signs(kWinogradInner, 2 * kInner * (kInner - kOuter), out + 1);
-    at_both_signs(kWinogradOuter, 2 * kOuter * (kOuter - kInner), out + 3);
-  }
-  out[kTile + 1] = w[2];
-}
 
 template <class V, size_t kTile>
 void winograd_weights(const float* taps, size_t columns, float* out, size_t position_stride) {
@@ -86,12 +15,12 @@ void winograd_weights(const float* taps, size_t columns, float* out, size_t posi
 #pragma GCC unroll 1
     for (size_t x = 0; x < 3; ++x) {
       for (size_t y = 0; y < 3; ++y) from[y] = V::load(taps + (y * 3 + x) * columns + at);
-      taps_to_positions<V, kTile>(from, to);
+      taps_to_positions<V, kTile / 2>(from, to);
       for (size_t y = 0; y < kPatch; ++y) halfway[y][x] = to[y];
     }
 #pragma GCC unroll 1
     for (size_t y = 0; y < kPatch; ++y) {
-      taps_to_positions<V, kTile>(halfway[y], to);
+      taps_to_positions<V, kTile / 2>(halfway[y], to);
       for (size_t x = 0; x < kPatch; ++x)
         V::store(out + (y * kPatch + x) * position_stride + at, to[x]);
     }
@@ -111,13 +40,15 @@ bool winograd_input(const float* const* pixels, size_t channels, float* out,
     Float<V> halfway[kPatch][kPatch];  // [column of positions][row of pixels]
     Float<V> from[kPatch];
     Float<V> to[kPatch];
+#pragma GCC unroll 1
     for (size_t y = 0; y < kPatch; ++y) {
       for (size_t x = 0; x < kPatch; ++x) from[x] = part.load(pixels[y * kPatch + x]);
-      to_positions<V, kTile>(from, to);
+      to_positions<V, kTile / 2>(from, to);
       for (size_t x = 0; x < kPatch; ++x) halfway[x][y] = to[x];
     }
+#pragma GCC unroll 1
     for (size_t x = 0; x < kPatch; ++x) {
-      to_positions<V, kTile>(halfway[x], to);
+      to_positions<V, kTile / 2>(halfway[x], to);
       for (size_t y = 0; y < kPatch; ++y)
         part.store(out + (y * kPatch + x) * position_stride, to[y]);
       if (x == 1) probe(to[1]);
@@ -140,16 +71,18 @@ void winograd_output(const WinogradOutput& arguments) {
     Float<V> halfway[kTile][kPatch];  // [row of pixels][column of positions]
     Float<V> from[kPatch];
     Float<V> to[kTile];
+#pragma GCC unroll 1
     for (size_t x = 0; x < kPatch; ++x) {
       for (size_t y = 0; y < kPatch; ++y) {
         from[y] = part.load(tile.products + (y * kPatch + x) * tile.position_stride);
       }
-      to_pixels<V, kTile>(from, to);
+      to_pixels<V, kTile / 2, kTile>(from, to);
       for (size_t y = 0; y < kTile; ++y) halfway[y][x] = to[y];
     }
     const Float<V> bias = part.load(tile.bias);
+#pragma GCC unroll 1
     for (size_t y = 0; y < tile.rows; ++y) {
-      to_pixels<V, kTile>(halfway[y], to);
+      to_pixels<V, kTile / 2, kTile>(halfway[y], to);
       for (size_t x = 0; x < kTile; ++x) {
         if (x == tile.columns) break;
         finish_and_store<V>(to[x] + bias, tile.finish, tile.out,
@@ -157,6 +90,12 @@ void winograd_output(const WinogradOutput& arguments) {
       }
     }
   }
+}
+
+template <class V, size_t kPairs>
+consteval WinogradKernels winograd_kernels() {
+  return {winograd_weights<V, 2 * kPairs>, winograd_input<V, 2 * kPairs>,
+          winograd_output<V, 2 * kPairs>};
 }
 
 }  // namespace twinfer::engine::kernels

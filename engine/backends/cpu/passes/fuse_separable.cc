@@ -48,6 +48,9 @@ void join(Rewriter& rewriter, Node& node, const Node& depthwise, const Node& poi
   inputs[taken] = pointwise.input(taken);
   Attributes attributes = depthwise.attributes;
   set_fused_activation(attributes, fused_activation(pointwise.attributes), side.activation);
+  if (const Attribute* map = pointwise.attributes.find(kMapProgram)) {
+    (attributes.add(side.map, map->kind) = *map).name = side.map;
+  }
   node.name = depthwise.name;
   rewriter.redefine(separable::kName, inputs, attributes);
 }

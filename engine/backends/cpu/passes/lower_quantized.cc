@@ -33,7 +33,7 @@ class IntegerProduct {
       return false;
     }
     const Shape shape = settled_shape(weights->info);
-    if (element_count(shape) == 0 || shape.size() > (is_conv_ ? 4 : 2) || shape.size() < 2) {
+    if (element_count(shape) == 0 || shape.size() > (is_conv_ ? 5 : 2) || shape.size() < 2) {
       return false;
     }
     channel_axis_ = channel_axis;

@@ -24,17 +24,54 @@ Value* with_filters_first(Rewriter& rewriter, Value* weights, int64_t groups) {
   return rewriter.emit("Reshape", {swapped, rewriter.integers(shape)});
 }
 
-void lower_conv(Rewriter& rewriter, const Node& node, std::string_view op) {
+/// A depthwise convolution may have several filters for each channel. Those would fill only a part
+/// of a product's tile, so each gets its own copy of the channel.
+Value* with_channel_for_each_filter(Rewriter& rewriter, Value* image, const Shape& weights,
+                                    Attributes& attributes) {
+  constexpr int64_t kMostCopies = 8;
+  const int64_t groups = attributes.integer("group", 1);
+  const int64_t copies = weights[0] / groups;
+  if (groups == 1 || weights[1] != 1 || copies == 1 || copies > kMostCopies ||
+      !(*image->info.shape).back().is(groups))
+    return image;
+  attributes.set_integer("group", weights[0]);
+  const auto integer = [&](int64_t number) {
+    return rewriter.scalar(static_cast<double>(number), ElementType::int64);
+  };
+  Value* filters = rewriter.emit("Range", {integer(0), integer(weights[0]), integer(1)});
+  return rewriter.emit("Gather", {image, rewriter.emit("Div", {filters, integer(copies)})},
+                       Attributes().set_integer("axis", -1));
+}
+
+void lower_conv(Rewriter& rewriter, const Node& node, bool is_transposed) {
   Value* weights = node.inputs[1];
   Value* bias = node.input(2);
-  if (!is_weight(weights) || rank_of(weights) > 4 || (bias && !is_weight(bias))) return;
-  if (op == affine::kConvTranspose) {
+  if (!is_float_tensor(weights) || rank_of(weights) > 5) return;
+  const Dim count = product(*weights->info.shape);
+  if (!count.is_constant() || count.is(0)) return;
+  // The tuned layers list every tap for each row, which for so many would take vast memory.
+  constexpr int64_t kMostComputedTaps = 4096;
+  if (!weights->is_constant() &&
+      product(std::span(*weights->info.shape).subspan(2)).value() > kMostComputedTaps)
+    return;
+  if (is_transposed)
     weights = with_filters_first(rewriter, weights, node.attributes.integer("group", 1));
-  }
   const Permutation order = to_channels_last(rank_of(weights));
-  Value* input = rewriter.emit("Transpose", {node.inputs[0]}, with_permutation(order));
-  redefine_as_channels_first(rewriter, node,
-                             rewriter.emit(op, {input, weights, bias}, node.attributes));
+  Value* image = rewriter.emit("Transpose", {node.inputs[0]}, with_permutation(order));
+  Attributes attributes = node.attributes;
+  if (!is_transposed && image->info.shape)
+    image = with_channel_for_each_filter(rewriter, image, settled_shape(weights->info), attributes);
+
+  const bool is_constant = weights->is_constant();
+  const std::string_view op =
+      is_constant ? (is_transposed ? affine::kConvTranspose : affine::kConv)
+                  : (is_transposed ? affine::kComputedConvTranspose : affine::kComputedConv);
+  const bool takes_bias = is_constant && bias && is_weight(bias);
+  if (bias && !takes_bias && !(bias->info.shape && product(*bias->info.shape).is_constant()))
+    return;
+  Value* result = takes_bias ? rewriter.emit(op, {image, weights, bias}, attributes)
+                             : rewriter.sum(rewriter.emit(op, {image, weights}, attributes), bias);
+  redefine_as_channels_first(rewriter, node, result);
 }
 
 void lower_matmul(Rewriter& rewriter, const Node& node) {
@@ -92,8 +129,8 @@ void lower_batch_norm(Rewriter& rewriter, const Node& node) {
 
 void lower_weighted(Graph& graph) {
   Rewriter::apply(graph, [](Rewriter& rewriter, const Node& node) {
-    if (is(&node, "Conv")) return lower_conv(rewriter, node, affine::kConv);
-    if (is(&node, "ConvTranspose")) return lower_conv(rewriter, node, affine::kConvTranspose);
+    if (is(&node, "Conv")) return lower_conv(rewriter, node, false);
+    if (is(&node, "ConvTranspose")) return lower_conv(rewriter, node, true);
     if (is(&node, "MatMul")) return lower_matmul(rewriter, node);
     if (is(&node, "Gemm")) return lower_gemm(rewriter, node);
     if (is(&node, "BatchNormalization")) return lower_batch_norm(rewriter, node);

@@ -6,9 +6,6 @@
 
 namespace twinfer::engine {
 
-/// Recognises RMS normalization.
-void fuse_rms_norm(Graph& graph);
-
 /// Turns products of 8-bit tensors, however they are written, into the integer operators of
 /// ops/fused.h. It folds the quantized weights that `simplify` left and no kernel takes.
 void lower_quantized(Graph& graph);
@@ -17,8 +14,17 @@ void lower_quantized(Graph& graph);
 /// and batch normalization into a product and a sum.
 void lower_weighted(Graph& graph);
 
-/// Carries the channels-last layout from each convolution through the nodes that follow it.
-void propagate_channels_last(Graph& graph);
+/// Marks the convolutions that come before the first transposed one, as in a speech synthesizer.
+void mark_coarse_signals(Graph& graph);
+
+/// Writes the reductions and norms that no kernel takes as those that one does.
+void lower_reductions(Graph& graph);
+
+/// Carries each convolution's layout, which has channels last, through the nodes around it.
+void propagate_layouts(Graph& graph);
+
+/// Recognises RMS normalization.
+void fuse_rms_norm(Graph& graph);
 
 /// Moves scales, biases, residuals, activations and quantization into the affine operator before
 /// them.
@@ -26,6 +32,9 @@ void fuse_epilogues(Graph& graph);
 
 /// Keeps arithmetic, activations and averages in 8 bits where they lie between quantized tensors.
 void fuse_quantized(Graph& graph);
+
+/// Makes each chain of elementwise nodes one Map, or the end of the product before it.
+void fuse_maps(Graph& graph);
 
 /// Joins a depthwise convolution and its pointwise neighbours, where the image between them is
 /// large.

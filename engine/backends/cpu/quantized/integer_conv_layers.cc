@@ -174,7 +174,7 @@ class IntegerDepthwiseLayer final : public IntegerLayer {
 std::unique_ptr<Layer> make_integer_conv(const Node& node, const Cpu& cpu) {
   if (!is(&node, affine::kIntegerConv)) return nullptr;
   const ConvSpec spec(node);
-  if (spec.is_depthwise() && spec.taps <= kMostExactTaps &&
+  if (spec.is_depthwise() && spec.window.rank() <= 2 && spec.taps <= kMostExactTaps &&
       node.output()->info.type != ElementType::int32) {
     return std::make_unique<IntegerDepthwiseLayer>(node, cpu, spec);
   }

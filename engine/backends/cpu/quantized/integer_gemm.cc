@@ -6,6 +6,7 @@
 #include "engine/backends/cpu/quantized/integer_gemm.h"
 
 #include <cstring>
+#include <numeric>
 
 #include "engine/backends/cpu/gemm/panels.h"
 #include "engine/backends/cpu/quantized/byte_coding.h"
@@ -23,8 +24,15 @@ constexpr size_t kMostStepDepth = 16;
 /// How many int8 multiply-adds take the time of one float multiply-add.
 constexpr uint64_t kByteSpeed = 2;
 
+/// A table that saturates is about a third faster, so one step in this many may be taken twice.
+constexpr size_t kStepsPerExtra = 4;
+
 Panels panels_of(const IntegerProducts& products, size_t columns) {
   return {products.lanes, products.tile_vectors, columns};
+}
+
+size_t widest_step(const IntegerProducts& products) {
+  return products.tile_vectors * products.lanes * products.step_depth;
 }
 
 /// Packs one vector's columns for every step, and adds each column's weights to its sum.
@@ -52,11 +60,20 @@ void pack_vector(const IntegerProducts& products, const ByteMatrix& matrix, size
   }
 }
 
+/// Whether 255 times the sum of two neighbours could be too large for 16 bits. Neighbours of
+/// opposite signs never are, whatever the inputs.
+bool may_saturate(const int8_t* weights, size_t count) {
+  bool found = false;
+  for (size_t i = 0; i < count; i += 2) found |= std::abs(weights[i] + weights[i + 1]) > 128;
+  return found;
+}
+
 /// One thread's block of packed rows.
 class RowBlock {
  public:
   RowBlock(const IntegerGemm& gemm, const IntegerScratch& scratch, size_t thread, size_t rows)
-      : products_(*gemm.products),
+      : gemm_(gemm),
+        products_(*gemm.products),
         rows_(scratch.packed_rows + thread * scratch.packed_bytes),
         row_bytes_(scratch.row_bytes),
         groups_(ceil_div(rows, products_.row_group)),
@@ -64,19 +81,29 @@ class RowBlock {
 
   void pack(const ByteRows& rows) const { products_.pack_rows(rows, rows_, row_bytes_); }
 
-  /// Runs whole tiles, and then a lower one for the rest.
-  void multiply(const int8_t* weights, size_t column, size_t vectors, const int32_t* initial,
-                int32_t* out, size_t out_stride) const {
+  /// Runs whole tiles, and then a lower one for the rest. The panel after the last is that of ones.
+  void multiply(const Panels& panels, size_t panel, const int32_t* initial, int32_t* out,
+                size_t out_stride) const {
+    const bool is_ones = panel == panels.count();
+    const size_t vectors = is_ones ? 1 : panels.vectors(panel);
     const size_t step_bytes = vectors * products_.lanes * products_.step_depth;
-    IntegerTiles tiles{.tiles = groups_ / products_.tile_groups,
-                       .input = rows_,
-                       .input_stride = row_bytes_,
-                       .steps = steps_,
-                       .weights = weights + column * steps_ * products_.step_depth,
-                       .initial = initial,
-                       .out = out,
-                       .out_stride = out_stride,
-                       .prefetch_step = kCacheLine};
+    IntegerTiles tiles{
+        .tiles = groups_ / products_.tile_groups,
+        .input = rows_,
+        .input_stride = row_bytes_,
+        .steps = steps_,
+        .weights = gemm_.weights + panels.first_column(panel) * steps_ * products_.step_depth,
+        .initial = initial,
+        .out = out,
+        .out_stride = out_stride,
+        .prefetch_step = kCacheLine};
+    if (gemm_.extra && !is_ones) {
+      const uint32_t* const first =
+          gemm_.extra->ends.as<uint32_t>() + gemm_.matrix * panels.count() + panel;
+      tiles.extra_steps = first[1] - first[0];
+      tiles.extra_weights = gemm_.extra->weights.as<int8_t>() + *first * widest_step(products_);
+      tiles.extra_offsets = gemm_.extra->offsets.as<uint32_t>() + *first;
+    }
     const size_t done = tiles.tiles * products_.tile_groups;
     if (tiles.tiles > 0) {
       tiles.prefetch_step = std::min(kCacheLine, ceil_div(step_bytes, tiles.tiles));
@@ -90,6 +117,7 @@ class RowBlock {
   }
 
  private:
+  const IntegerGemm& gemm_;
   const IntegerProducts& products_;
   uint8_t* rows_;
   size_t row_bytes_;
@@ -130,6 +158,49 @@ void pack(const IntegerProducts& products, const ByteMatrix& matrix, int8_t* to,
   int32_t unused = 0;
   pack_vector(products, {&kOne, ElementType::int8, matrix.depth, 1, 0, 0}, vector_bytes,
               to + round_up(matrix.columns, products.lanes) * depth, &unused);
+}
+
+std::optional<ExtraSteps> split_steps(Allocator& allocator, const IntegerProducts& products,
+                                      size_t depth, size_t columns, size_t count, int8_t* packed) {
+  const Panels panels = panels_of(products, columns);
+  const size_t steps = ceil_div(depth, products.step_depth);
+  const auto for_each_unsafe =
+      [&](FunctionRef<void(size_t panel, size_t step, std::span<int8_t>)> visit) {
+        for (size_t i = 0; i < count * panels.count(); ++i) {
+          const size_t bytes = panels.width(i % panels.count()) * products.step_depth;
+          int8_t* weights = packed + i / panels.count() * packed_size(products, depth, columns) +
+                            panels.first_column(i % panels.count()) * steps * products.step_depth;
+          for (size_t step = 0; step < steps; ++step, weights += bytes) {
+            if (may_saturate(weights, bytes)) visit(i, step, {weights, bytes});
+          }
+        }
+      };
+  const auto list = [&](ElementType type, size_t length) {
+    return zeros(allocator, type, Shape{static_cast<int64_t>(length)});
+  };
+
+  ExtraSteps extra{.ends = list(ElementType::uint32, count * panels.count() + 1)};
+  auto* const ends = extra.ends.as<uint32_t>();
+  for_each_unsafe(
+      [&](size_t panel, size_t /*step*/, std::span<int8_t> /*weights*/) { ++ends[panel + 1]; });
+  std::partial_sum(ends, ends + extra.ends.size(), ends);
+  const size_t total = ends[count * panels.count()];
+  if (total * kStepsPerExtra > count * panels.count() * steps) return std::nullopt;
+
+  extra.weights = list(ElementType::int8, total * widest_step(products));
+  extra.offsets = list(ElementType::uint32, total);
+  size_t done = 0;
+  if (total == 0) return extra;
+  for_each_unsafe([&](size_t panel, size_t step, std::span<int8_t> weights) {
+    int8_t* to = extra.weights.as<int8_t>() + ends[panel] * widest_step(products) +
+                 (done - ends[panel]) * weights.size();
+    extra.offsets.as<uint32_t>()[done++] = static_cast<uint32_t>(step * products.step_depth);
+    for (int8_t& weight : weights) {
+      *to = static_cast<int8_t>(weight / 2);
+      weight = static_cast<int8_t>(weight - *to++);
+    }
+  });
+  return extra;
 }
 
 IntegerScratch::IntegerScratch(const Cpu& cpu, const IntegerProducts& products, size_t taps,
@@ -179,8 +250,7 @@ void multiply(const Cpu& cpu, const IntegerGemm& gemm, LocateByteRows locate, Ta
     int32_t* const row_sums = sums + kRowCapacity * kMostColumns;
     if (gemm.weight_zero_points) {
       const std::array<int32_t, kMostLanes> none{};
-      block.multiply(gemm.weights, round_up(gemm.columns, products.lanes), 1, none.data(), row_sums,
-                     products.lanes);
+      block.multiply(panels, panels.count(), none.data(), row_sums, products.lanes);
     }
     const size_t end = std::min((task % splits + 1) * task_panels, panels.count());
     for (size_t panel = task % splits * task_panels; panel < end;) {
@@ -189,8 +259,7 @@ void multiply(const Cpu& cpu, const IntegerGemm& gemm, LocateByteRows locate, Ta
       const size_t width = panels.first_column(block_end) - first;
       for (; panel < block_end; ++panel) {
         const size_t column = panels.first_column(panel);
-        block.multiply(gemm.weights, column, panels.vectors(panel), scratch.initial + column,
-                       sums + (column - first), width);
+        block.multiply(panels, panel, scratch.initial + column, sums + (column - first), width);
       }
       if (gemm.weight_zero_points) {
         subtract(sums, row_sums, products.lanes, gemm.weight_zero_points + first, rows, width, sums,

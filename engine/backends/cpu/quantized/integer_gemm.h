@@ -22,6 +22,19 @@ uint64_t packed_size(const IntegerProducts& products, size_t depth, size_t colum
 void pack(const IntegerProducts& products, const ByteMatrix& matrix, int8_t* to,
           int32_t* zero_points, int32_t* column_sums);
 
+/// What a table that saturates cannot take in one step. Where two neighbouring weights could
+/// overflow 16 bits, their step is packed at half size, and the other half is a step of its own.
+struct ExtraSteps {
+  Tensor weights;
+  Tensor offsets;  // Of each step's inputs in a row.
+  Tensor ends;     // For each panel of each matrix, after a first 0.
+};
+
+/// Halves the steps that need it, in `count` packed matrices. Absent, with the weights spoilt, if
+/// they are so many that the exact table would be faster.
+std::optional<ExtraSteps> split_steps(Allocator& allocator, const IntegerProducts& products,
+                                      size_t depth, size_t columns, size_t count, int8_t* packed);
+
 /// `(rows - zero_point) x (weights - weight_zero_points) + bias`, exactly, modulo 2^32. Each row is
 /// `taps` runs of `tap_depth` bytes. A whole vector can be read from any column of each list on.
 struct IntegerGemm {
@@ -37,6 +50,8 @@ struct IntegerGemm {
   const int32_t* weight_zero_points = nullptr;  // Null if, once packed, all are zero.
   const int32_t* column_sums = nullptr;
   const int32_t* bias = nullptr;
+  const ExtraSteps* extra = nullptr;
+  size_t matrix = 0;  // Among those that `extra` serves.
 };
 
 /// The int32 sums of one block of the output. The callback that gets them may overwrite them.

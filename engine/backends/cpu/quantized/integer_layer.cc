@@ -49,10 +49,17 @@ IntegerLayer::IntegerLayer(const Node& node, const Cpu& cpu, size_t channels, do
 }
 
 void IntegerLayer::pack_weights(const Node& node, const ByteMatrix& first, size_t groups) {
+  const IntegerProducts& usual = cpu_.products();
+  if (usual.saturating && pack_for(*usual.saturating, node, first, groups)) return;
   const int lowest = flip_of(first.type);
-  if (products_->for_lowest_weight && std::memchr(first.data, lowest, first.depth * channels_)) {
-    products_ = products_->for_lowest_weight;
-  }
+  const bool avoids =
+      usual.for_lowest_weight && std::memchr(first.data, lowest, first.depth * channels_);
+  pack_for(avoids ? *usual.for_lowest_weight : usual, node, first, groups);
+}
+
+bool IntegerLayer::pack_for(const IntegerProducts& products, const Node& node,
+                            const ByteMatrix& first, size_t groups) {
+  products_ = &products;
   GraphContext& context = cpu_.context();
   const uint64_t group_bytes = packed_size(*products_, first.depth, first.columns);
   const Tensor packed(context.allocator, ElementType::int8,
@@ -69,11 +76,19 @@ void IntegerLayer::pack_weights(const Node& node, const ByteMatrix& first, size_
     pack(*products_, matrix, packed.as<int8_t>() + group * group_bytes_,
          zero_points.as<int32_t>() + column, sums.as<int32_t>() + column);
   }
+  if (products_ == cpu_.products().saturating) {
+    extra_ = split_steps(context.allocator, products, first.depth, first.columns, groups,
+                         packed.as<int8_t>());
+    if (!extra_) return false;
+    for (Tensor* part : {&extra_->weights, &extra_->offsets, &extra_->ends})
+      *part = context.keep_weight(*part);
+  }
   weights_ = context.keep_weight(packed);
   column_sums_ = context.keep_weight(sums);
   if (std::ranges::any_of(zero_points.bytes(), [](std::byte x) { return x != std::byte{}; })) {
     weight_zero_points_ = context.keep_weight(zero_points);
   }
+  return true;
 }
 
 IntegerGemm IntegerLayer::gemm_of(const TensorView& input, int32_t zero_point, size_t group) const {
@@ -89,6 +104,8 @@ IntegerGemm IntegerLayer::gemm_of(const TensorView& input, int32_t zero_point, s
           weight_zero_points_ ? weight_zero_points_.as<int32_t>() + column : nullptr,
       .column_sums = column_sums_.as<int32_t>() + column,
       .bias = integer_bias_.as<int32_t>() + column,
+      .extra = extra_ ? &*extra_ : nullptr,
+      .matrix = group,
   };
 }
 

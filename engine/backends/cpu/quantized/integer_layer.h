@@ -35,6 +35,9 @@ class IntegerLayer : public Layer {
                        Scratch& scratch) const = 0;
 
  private:
+  /// False if `products` saturate, and do not suit the weights.
+  bool pack_for(const IntegerProducts& products, const Node& node, const ByteMatrix& first,
+                size_t groups);
   void finish(const Operands& operands, const float* scales, const Sums& sums) const;
 
   Cpu cpu_;
@@ -56,6 +59,7 @@ class IntegerLayer : public Layer {
   Tensor weights_;
   Tensor weight_zero_points_;  // None if all are zero.
   Tensor column_sums_;
+  std::optional<ExtraSteps> extra_;
 };
 
 }  // namespace twinfer::engine

@@ -1,5 +1,6 @@
-// Softmax and normalization over the last axes.
+// Softmax along any axis, and normalization over the last ones.
 #include "engine/backends/cpu/layers.h"
+#include "engine/math/scalar_math.h"
 #include "engine/ops/fused.h"
 #include "engine/ops/nn/normalization.h"
 #include "engine/ops/nn/softmax.h"
@@ -11,20 +12,59 @@ constexpr float kNothingAdded = -0.F;
 
 class SoftmaxLayer final : public Layer {
  public:
-  SoftmaxLayer(const Cpu& cpu, size_t axis) : cpu_(cpu), axis_(axis) {}
+  SoftmaxLayer(const Node& node, const Cpu& cpu, bool takes_rows)
+      : node_(node), cpu_(cpu), takes_rows_(takes_rows), as_logarithm_(is(&node, "LogSoftmax")) {}
 
-  [[nodiscard]] bool runs_in_place() const override { return true; }
+  /// The logarithm of a row reads it again.
+  [[nodiscard]] bool runs_in_place() const override { return !as_logarithm_; }
 
   void run(const Operands& operands, std::byte* /*scratch*/) const override {
-    cpu_.for_rows(operands.output(), axis_, [&](size_t row, size_t length) {
-      cpu_.kernels().softmax(operands.inputs[0].as<float>() + row * length, 1, {&kNothingAdded, 0},
-                             operands.output().as<float>() + row * length, length);
-    });
+    constexpr size_t kStripColumns = 256;
+    const AxisSplit split = softmax_split(node_, operands.output().shape);
+    const size_t strips = ceil_div(split.inner, kStripColumns);
+    const float* in = operands.inputs[0].as<float>();
+    auto* out = operands.output().as<float>();
+    const auto run_range = [&](size_t begin, size_t end) {
+      for (size_t task = begin; task < end; ++task) {
+        if (takes_rows_) {
+          run_row(in + task * split.length, out + task * split.length, split.length);
+          continue;
+        }
+        const size_t column = task % strips * kStripColumns;
+        const size_t first = task / strips * split.length * split.inner + column;
+        cpu_.kernels().softmax_columns(
+            {in + first, split.length, std::min(kStripColumns, split.inner - column), split.inner,
+             out + first},
+            as_logarithm_);
+      }
+    };
+    cpu_.for_work(2 * kOperationsPerElement * operands.output().size())
+        .for_ranges(split.outer * strips, run_range);
   }
 
  private:
+  void run_row(const float* in, float* out, size_t length) const {
+    const KernelTable& kernels = cpu_.kernels();
+    const Exponentials found = kernels.exponentiate(in, 1, {&kNothingAdded, 0}, out, length);
+    if (!as_logarithm_) {
+      const float inverse = 1 / found.sum;
+      return kernels.multiply({out, 1}, {&inverse, 0}, out, length);
+    }
+    double excess = found.sum - 1.0;
+    if (found.sum < 2) {
+      // Adding the largest weight, which is 1, has cost the others their digits.
+      std::replace(out, out + length, 1.F, 0.F);
+      excess = kernels.fold_row(Fold::sum, out, length);
+    }
+    const auto logarithm = static_cast<float>(math::log1p(excess));
+    kernels.subtract({in, 1}, {&found.highest, 0}, out, length);
+    kernels.subtract({out, 1}, {&logarithm, 0}, out, length);
+  }
+
+  const Node& node_;
   Cpu cpu_;
-  size_t axis_;
+  bool takes_rows_;  // It decides bits, so it follows from the file and not from a run's shapes.
+  bool as_logarithm_;
 };
 
 class NormalizationLayer final : public Layer {
@@ -79,12 +119,12 @@ bool fits_row(const Value* parameter, std::span<const Dim> row) {
 }  // namespace
 
 std::unique_ptr<Layer> make_softmax(const Node& node, const Cpu& cpu) {
-  if (!is(&node, "Softmax") || !node.output()->info.shape) return nullptr;
-  const size_t rank = node.output()->info.shape->size();
-  const size_t axis = softmax_axis(node, rank);
-  // Where the rows are not dense, their elements lie a stride apart.
-  if (softmax_split(node, Shape(rank, 2)).inner > 1) return nullptr;
-  return std::make_unique<SoftmaxLayer>(cpu, axis);
+  if (!is(&node, "Softmax") && !is(&node, "LogSoftmax")) return nullptr;
+  const std::optional<Dims>& shape = node.output()->info.shape;
+  const bool takes_rows =
+      node.opset < 13 || node.attributes.integer("axis", -1) == -1 ||
+      (shape && product(std::span(*shape).subspan(softmax_axis(node, shape->size()) + 1)).is(1));
+  return std::make_unique<SoftmaxLayer>(node, cpu, takes_rows);
 }
 
 std::unique_ptr<Layer> make_normalization(const Node& node, const Cpu& cpu) {

@@ -33,6 +33,7 @@ export function allTargets(folder: string): Target[] {
   return [
     native('avx512-vnni'),
     native('avx512'),
+    native('avx-vnni'),
     native('avx2'),
     native('neon-i8mm'),
     native('neon-dot'),

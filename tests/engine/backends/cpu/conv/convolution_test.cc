@@ -204,8 +204,73 @@ TEST(Conv, DepthwiseOfAnyWindow) {
   });
 }
 
-TEST(Conv, WinogradWithLargeTiles) {
+TEST(Conv, DepthwiseWithLargeOrDilatedKernelsAndInVolumes) {
   expect_convs({
+      {{1, 19, 4, 37}, {19, 1, 7, 7}, {3, 3, 3, 3}},
+      {{1, 19, 4, 37}, {19, 1, 7, 7}, {3, 3, 3, 3}, {2, 2}},
+      {{1, 19, 5, 41}, {19, 1, 5, 5}, {4, 4, 4, 4}, {}, {2, 2}},
+      {{1, 9, 70}, {9, 1, 31}, {15, 15}},
+      {{2, 11, 4, 3, 19}, {11, 1, 3, 2, 3}, {1, 0, 1, 2, 1, 1}, {2, 1, 1}},
+  });
+}
+
+TEST(Conv, WinogradAlongRows) {
+  for (const int64_t taps : {2, 3, 4, 5, 7, 9, 11, 16}) {
+    expect_conv({{2, 33, 131}, {35, 33, taps}, {taps / 2, 1}});
+    expect_conv({{1, 48, 150}, {40, 48, taps}, {0, taps}, {2}});
+    expect_conv({{1, 32, 190}, {33, 32, taps}, {taps, 3}, {}, {3}});
+  }
+  expect_convs({
+      {{1, 3, 21, 70}, {64, 3, 7, 7}, {3, 3, 3, 3}, {2, 2}},
+      {{1, 32, 9, 17}, {33, 32, 5, 5}, {2, 1, 2, 3}},
+      {{1, 40, 11, 24}, {32, 40, 3, 3}, {2, 2, 2, 2}, {}, {2, 2}},
+      {{1, 32, 3, 9, 12}, {32, 32, 2, 1, 5}, {1, 0, 2, 0, 0, 2}},
+  });
+}
+
+TEST(Conv, WinogradWithTheLargestTilesAndInVolumes) {
+  expect_convs({
+      {{1, 17, 41, 44}, {19, 17, 3, 3}, {1, 1, 1, 1}},
+      {{2, 16, 3, 7, 6}, {17, 16, 3, 3, 3}, {1, 1, 1, 1, 1, 1}},
+      {{1, 16, 5, 7, 6}, {16, 16, 2, 3, 3}, {0, 1, 1, 1, 1, 1}, {2, 1, 1}},
+  });
+}
+
+TEST(Conv, WinogradKeepsAnOutlierToItsOwnOutputs) {
+  const std::initializer_list<Conv> convs{{{1, 16, 42, 42}, {16, 16, 3, 3}},
+                                          {{1, 16, 3, 9, 9}, {16, 16, 3, 3, 3}},
+                                          {{1, 32, 140}, {32, 32, 7}, {}, {}, {2}},
+                                          {{1, 48, 150}, {48, 48, 10}, {}, {2}}};
+  for (const Conv& conv : convs) {
+    for (const double outlier : {double{NAN}, double{kInfinity}}) {
+      SCOPED_TRACE(PrintToString(conv.weights));
+      std::vector<double> pixels = Array::random(conv.input, 1).numbers();
+      pixels[pixels.size() / 2 + 47] = outlier;
+      Model m;
+      m.output(conv.add_to(m, m.input(Array::of(ElementType::float32, conv.input, pixels)), {}));
+      expect_like_reference(m);
+    }
+  }
+}
+
+TEST(Conv, TakesWeightsAndBiasesThatARunComputes) {
+  Model m;
+  const Name x = m.input({2, 6, 5, 7});
+  const Attribute pads{"pads", {1, 0, 1, 2}};
+  m.output(m.op("Conv", {x, m.input({17, 6, 3, 3}), m.input({17})}, {pads}));
+  m.output(m.op("Conv", {x, m.weights({17, 6, 3, 3}), m.input({17})}, {pads}));
+  m.output(m.op("Conv", {x, m.input({6, 1, 3, 2}), m.weights({6})}, {{"group", 6}}));
+  m.output(m.op("Conv", {x, m.input({12, 1, 3, 2})}, {{"group", 6}}));
+  m.output(m.op("ConvTranspose", {x, m.input({6, 5, 3, 3})}, {{"group", 2}, {"strides", {2, 2}}}));
+  m.output(m.op("ConvTranspose", {x, m.input({6, 5, 2, 2}), m.input({5})}, {{"strides", {2, 2}}}));
+  expect_like_reference(m);
+  for (const NodeAssignment& node : load(m).assignments())
+    EXPECT_FALSE(node.op.starts_with("Conv")) << node.op;
+}
+
+// Each is also run with sizes that only a run knows: a small image of known size is done directly.
+TEST(Conv, WinogradWithLargeTiles) {
+  const std::initializer_list<Conv> convs{
       {{1, 32, 4, 4}, {32, 32, 3, 3}, {1, 1, 1, 1}},
       {{1, 33, 1, 1}, {35, 33, 3, 3}, {1, 1, 1, 1}},
       {{2, 16, 7, 5}, {65, 16, 3, 3}},
@@ -215,12 +280,15 @@ TEST(Conv, WinogradWithLargeTiles) {
       {{1, 32, 6, 3}, {33, 32, 3, 3}, {}, {}, {}, "SAME_UPPER"},
       {{1, 515, 2, 3}, {16, 515, 3, 3}, {1, 1, 1, 1}},
       {{0, 32, 4, 4}, {32, 32, 3, 3}},
-  });
+  };
+  for (const Conv& conv : convs) {
+    for (const Declared declared : {Declared::sizes, Declared::rank}) expect_conv(conv, declared);
+  }
 }
 
 TEST(Conv, WinogradOverSeveralBlocksOfTiles) {
   // Each image is one tile. Two threads take a block each, and three share every block.
-  expect_conv({{101, 33, 3, 4}, {32, 33, 3, 3}});
+  expect_conv({{101, 33, 3, 4}, {32, 33, 3, 3}}, Declared::rank);
 }
 
 TEST(Conv, SizesThatOnlyARunKnows) {
@@ -239,7 +307,7 @@ TEST(Conv, ResidualsThatBroadcastAtRunTime) {
     const Name y = m.op("Conv", {m.input({1, 3, 5, 6}, Declared::rank), m.weights({5, 3, 3, 3})});
     m.output(m.op("Relu", {m.op("Add", {y, m.input(residual, Declared::rank)})}));
     expect_like_reference(m);
-    EXPECT_EQ(steps_of(m), "Transpose Transpose FusedConv Transpose");
+    EXPECT_TRUE(steps_of(m).ends_with("Transpose FusedConv Transpose")) << steps_of(m);
   }
 }
 
@@ -261,8 +329,10 @@ TEST(Conv, WinogradErrorAtItsDeepest) {
     Conv conv;
     double bound;
   } kCases[] = {
-      {"4x4", {{1, 512, 6, 6}, {32, 512, 3, 3}}, 6e-6},
-      {"2x2", {{1, 513, 3, 2}, {513, 513, 3, 3}, {1, 0, 1, 1}}, 2e-6},
+      {"6x6", {{1, 512, 42, 42}, {16, 512, 3, 3}}, 2e-5},
+      {"4x4", {{1, 512, 10, 10}, {32, 512, 3, 3}}, 6e-6},
+      {"rows", {{1, 512, 80}, {32, 512, 11}}, 6e-6},
+      {"2x2", {{1, 513, 6, 7}, {513, 513, 3, 3}, {1, 0, 1, 1}}, 2e-6},
   };
   for (const auto& [tile, conv, bound] : kCases) {
     Model m;

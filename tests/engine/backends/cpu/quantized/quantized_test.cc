@@ -107,6 +107,49 @@ TEST(IntegerProduct, IsExactAtEveryHeightForWeightsWithoutTheLowest) {
   }
 }
 
+// Where a product of bytes saturates, a few large pairs are taken in two steps.
+TEST(IntegerProduct, IsExactForSmallWeightsWithAFewLargePairs) {
+  constexpr int64_t kDepth = 203;
+  constexpr int64_t kColumns = 70;
+  std::vector<double> weights = whole_numbers(int8, {kDepth, kColumns}, 1, -64, 64).numbers();
+  for (const auto& [row, column, weight] :
+       {std::tuple{0, 0, 127}, {6, 17, -128}, {200, 69, 65}, {94, 17, -65}}) {
+    for (const int64_t k : {row, row + 1})
+      weights[static_cast<size_t>(k * kColumns + column)] = weight;
+  }
+  Model m;
+  const Name matrix = m.constant(Array::of(int8, {kDepth, kColumns}, weights));
+  m.output(m.op("MatMulInteger", {m.input(filled(uint8, {13, kDepth}, 255)), matrix}));
+  m.output(m.op("MatMulInteger", {m.input(bytes(int8, {7, kDepth}, 2)), matrix, "",
+                                  m.constant(bytes(int8, {kColumns}, 3))}));
+  expect_bits_of_reference(m);
+}
+
+TEST(IntegerConv, WinogradIsExactUpToTheLargestSums) {
+  // With 56 channels of 255 the sums need all 26 bits that Winograd has, and with 58 more.
+  for (const int64_t channels : {32, 56, 58, 70}) {
+    SCOPED_TRACE(channels);
+    Model m;
+    const Sizes image{2, channels, 13, 10};
+    const Sizes kernel{19, channels, 3, 3};
+    const auto number = [&](ElementType type, double x) { return m.constant(filled(type, {}, x)); };
+    const Attributes pads{{"pads", {1, 2, 0, 1}}};
+    m.output(
+        m.op("ConvInteger",
+             {m.input(bytes(int8, image, 1)), m.constant(bytes(int8, kernel, 2)), number(int8, 7)},
+             pads));
+    m.output(m.op("ConvInteger",
+                  {m.input(filled(uint8, image, 0)), m.constant(filled(uint8, kernel, 255)),
+                   number(uint8, 255)},
+                  pads));
+    m.output(m.op("ConvInteger",
+                  {m.input(bytes(uint8, {1, channels, 3, 2}, 3), Declared::rank),
+                   m.constant(bytes(uint8, kernel, 4)), "", number(uint8, 200)},
+                  pads));
+    expect_bits_of_reference(m);
+  }
+}
+
 TEST(IntegerProduct, CoversEveryTileAndRemainder) {
   const std::vector<Sizes> sizes{{1, 1, 1},   {2, 3, 5},    {3, 8, 17},   {4, 9, 33},
                                  {5, 31, 49}, {7, 64, 100}, {15, 65, 12}, {67, 130, 210}};
@@ -335,7 +378,7 @@ TEST(DynamicQuantization, OfEachRowIsFused) {
   const Name sums = m.op("MatMulInteger", {q, m.constant(bytes(int8, {75, 33}, 2))});
   const Name scaled = m.op("Mul", {m.op("Cast", {sums}, {{"to", 1}}), scale});
   m.output(m.op("Add", {m.op("Mul", {scaled, m.weights({33}, 0.01F, 0.02F)}), m.weights({33})}));
-  expect_steps_and_bits(m, "RowMagnitude Max Div QuantizeRows IntegerMatMul");
+  expect_steps_and_bits(m, "RowMagnitude Map QuantizeRows IntegerMatMul");
 }
 
 /// With 127 in every block, rounding the input to 8 bits changes nothing.

@@ -1,26 +1,8 @@
-// Arithmetic on two tensors, PRelu included, that no other layer has absorbed.
+// Walks two tensors that broadcast, for layers that combine them with one kernel.
 #include "engine/backends/cpu/layers.h"
 #include "engine/core/strided_walk.h"
 
 namespace twinfer::engine {
-namespace {
-
-class ArithmeticLayer final : public Layer {
- public:
-  ArithmeticLayer(const Cpu& cpu, KernelTable::Binary kernel) : cpu_(cpu), kernel_(kernel) {}
-
-  [[nodiscard]] bool runs_in_place() const override { return true; }
-
-  void run(const Operands& operands, std::byte* /*scratch*/) const override {
-    broadcast_binary(cpu_, kernel_, operands.inputs[0], operands.inputs[1], operands.output());
-  }
-
- private:
-  Cpu cpu_;
-  KernelTable::Binary kernel_;
-};
-
-}  // namespace
 
 void for_broadcast_runs(const Cpu& cpu, ShapeView a, ShapeView b, ShapeView output,
                         FunctionRef<void(const BinaryRun&)> visit) {
@@ -42,25 +24,12 @@ void for_broadcast_runs(const Cpu& cpu, ShapeView a, ShapeView b, ShapeView outp
   });
 }
 
-void broadcast_binary(const Cpu& cpu, KernelTable::Binary kernel, const TensorView& a,
+void broadcast_binary(const Cpu& cpu, KernelTable::BinaryKernel kernel, const TensorView& a,
                       const TensorView& b, const TensorView& output) {
   for_broadcast_runs(cpu, a.shape, b.shape, output.shape, [&](const BinaryRun& run) {
     kernel({a.as<float>() + run.a, run.a_step}, {b.as<float>() + run.b, run.b_step},
            output.as<float>() + run.out, run.count);
   });
-}
-
-std::unique_ptr<Layer> make_arithmetic(const Node& node, const Cpu& cpu) {
-  const KernelTable& kernels = cpu.kernels();
-  const std::initializer_list<std::pair<const char*, KernelTable::Binary>> by_name{
-      {"Add", kernels.add},      {"Sum", kernels.add},    {"Sub", kernels.subtract},
-      {"Mul", kernels.multiply}, {"Div", kernels.divide}, {"Max", kernels.maximum},
-      {"Min", kernels.minimum},  {"PRelu", kernels.prelu}};
-  for (const auto& [name, kernel] : by_name) {
-    if (is(&node, name) && node.inputs.size() == 2)
-      return std::make_unique<ArithmeticLayer>(cpu, kernel);
-  }
-  return nullptr;
 }
 
 }  // namespace twinfer::engine

@@ -1,0 +1,63 @@
+// Another native engine as a contestant, in a Python process of its own.
+import { execFileSync, spawn } from 'node:child_process';
+import { once } from 'node:events';
+import path from 'node:path';
+import { createInterface } from 'node:readline';
+import { fileURLToPath } from 'node:url';
+
+import { readNpy, writeNpy } from '../harness/npy.ts';
+import { callSetup } from '../harness/setup_script.ts';
+import type { Contestant } from './contestant.ts';
+import type { Model } from './models.ts';
+import { temporaryFolder } from './temporary_folder.ts';
+
+export const RIVALS = ['OpenVINO', 'MNN'] as const;
+export type Peer = 'onnxruntime' | (typeof RIVALS)[number];
+
+const FOLDER = fileURLToPath(new URL('./peers', import.meta.url));
+let python: string | undefined;
+
+function setUpPython(): string {
+  const venv = callSetup('python_venv', path.join(FOLDER, 'requirements.txt'));
+  // OpenVINO does without this package, which reports its use to its makers.
+  const uninstall = ['uninstall', '--quiet', '--yes', 'openvino-telemetry'];
+  execFileSync(path.join(venv, 'bin/pip'), uninstall, { stdio: 'ignore' });
+  return path.join(venv, 'bin/python');
+}
+
+export async function enterPeer(peer: Peer, model: Model, threads: number): Promise<Contestant> {
+  const cwd = temporaryFolder();
+  const inputs = Object.entries(model.inputs).flatMap(([name, tensor], index) => {
+    writeNpy(path.join(cwd, `input${index}.npy`), tensor);
+    return [name, `input${index}.npy`];
+  });
+  const words = ['-B', path.join(FOLDER, 'peer.py'), '--', peer, model.file, String(threads)];
+  const child = spawn((python ??= setUpPython()), [...words, ...inputs], { cwd });
+  let log = '';
+  child.stderr.on('data', (chunk) => (log += String(chunk)));
+  const closed = once(child, 'close');
+  const lines = createInterface(child.stdout)[Symbol.asyncIterator]();
+  async function reply(): Promise<string> {
+    const line = await lines.next();
+    if (!line.done) return line.value;
+    await closed;
+    throw new Error(`${peer} has failed: ${log.trim().split('\n').at(-1) ?? ''}`);
+  }
+
+  const { version, outputs } = JSON.parse(await reply()) as { version: string; outputs: string[] };
+  const outputOf = (name: string, index: number) =>
+    [name, readNpy(path.join(cwd, `${index}.npy`))] as const;
+  return {
+    variant: version,
+    outputs: () => Promise.resolve(Object.fromEntries(outputs.map(outputOf))),
+    async bestIn(milliseconds) {
+      child.stdin.write(`${milliseconds}\n`);
+      return Number(await reply());
+    },
+    memory: () => Promise.reject(new Error(`${peer} gives no account of its memory`)),
+    async release() {
+      child.stdin.end();
+      await closed;
+    },
+  };
+}

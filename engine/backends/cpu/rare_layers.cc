@@ -1,0 +1,13 @@
+// The layers of the operators in ops/rare_catalog.cc.
+#include "engine/backends/cpu/layers.h"
+
+namespace twinfer::engine {
+
+std::unique_ptr<Layer> make_rare_layer(const Node& node, const Cpu& cpu) {
+  for (const auto make : {make_block_matmul, make_grid_sample, make_roi_align}) {
+    if (auto layer = make(node, cpu)) return layer;
+  }
+  return nullptr;
+}
+
+}  // namespace twinfer::engine

@@ -1,0 +1,33 @@
+// A page's first download leaves these out, and with them all that only they call. So no other
+// operator may expand into one of them.
+#include "engine/ops/catalog.h"
+
+namespace twinfer::engine {
+
+std::span<const OperatorFamily> rare_operator_families() {
+  static constexpr std::array kFamilies{
+      attention_operators,                  //
+      block_quantized_operators,            //
+      causal_conv_operators,                //
+      col2im_operators,                     //
+      deform_conv_operators,                //
+      determinant_operators,                //
+      einsum_operators,                     //
+      grid_sample_operators,                //
+      linear_attention_operators,           //
+      loop_operators,                       //
+      loss_operators,                       //
+      microsoft_attention_operators,        //
+      microsoft_fusions_operators,          //
+      microsoft_quantized_operators,        //
+      non_max_suppression_operators,        //
+      optional_operators,                   //
+      roi_pool_operators,                   //
+      rotary_embedding_operators,           //
+      sequence_operators,                   //
+      transformer_normalization_operators,  //
+  };
+  return kFamilies;
+}
+
+}  // namespace twinfer::engine
