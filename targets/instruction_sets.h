@@ -23,8 +23,9 @@ extern const IntegerProducts kAvx512Vnni;
 extern const IntegerProducts kAvxVnni;
 extern const IntegerProducts kNeonDot;
 extern const IntegerProducts kNeonI8mm;
-/// An engine may compute it in several ways, so it must first prove exact.
+/// An engine may compute it in several ways, so each must first prove exact.
 extern const IntegerProducts kRelaxedDot;
+extern const IntegerProducts kRelaxedPairs;
 // NOLINTEND(bugprone-dynamic-static-initializers)
 
 }  // namespace twinfer::engine

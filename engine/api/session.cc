@@ -31,9 +31,9 @@ bool may_be_slow(const engine::CompiledNode& compiled) {
   const engine::Node& node = *compiled.node;
   const auto may_be_large = [](const engine::Value* value) {
     if (!value) return false;
-    if (!value->info.shape) return true;
-    const engine::Dim elements = product(*value->info.shape);
-    return !elements.is_constant() || elements.value() > kFewElements;
+    const engine::Dim elements = value->info.shape ? product(*value->info.shape) : engine::Dim::unknown();
+    // Integers of a size that only a run knows are nearly always a short list of indices.
+    return elements.is_constant() ? elements.value() > kFewElements : engine::is_floating(value->info.type);
   };
   return compiled.backend == "reference" && !compiled.refusals.empty() &&
          !node.op->has(engine::Operator::kView) && !node.op->has(engine::Operator::kContainers) &&

@@ -7,6 +7,11 @@
 namespace twinfer::engine {
 namespace {
 
+template <class Visit>
+[[gnu::always_inline]] inline void with_indices(const TensorView& indices, const Visit& visit) {
+  indices.type == ElementType::int64 ? visit(indices.as<int64_t>()) : visit(indices.as<int32_t>());
+}
+
 [[noreturn]] void reject_indices(const Inference& node) {
   reject({"indices of shape ", to_text(node.shape(1)), " do not fit data of shape ",
           to_text(node.shape(0))});
@@ -70,10 +75,13 @@ IndexedRuns::IndexedRuns(const TensorView& indices, const StridedWalk& places, S
   const size_t total = count_ > 0 ? indices.size() : 0;
   for (size_t axis = 0; axis < sizes.size(); ++axis) {
     const auto size = static_cast<uint64_t>(sizes[axis]);
-    for (size_t i = axis; i < total; i += sizes.size()) {
-      if (static_cast<uint64_t>(index_at(indices, i)) + size >= 2 * size)
-        resolve_index(index_at(indices, i), static_cast<size_t>(size));
-    }
+    const size_t step = sizes.size();
+    with_indices(indices, [&](const auto* list) {
+      for (size_t i = axis; i < total; i += step) {
+        if (static_cast<uint64_t>(list[i]) + size >= 2 * size)
+          resolve_index(list[i], static_cast<size_t>(size));
+      }
+    });
   }
 }
 
@@ -128,16 +136,16 @@ void IndexedRuns::locate(size_t begin, size_t end,
     for (size_t next = std::exchange(skipped, 0); next < length && begin < end;) {
       const size_t count = std::min({offsets.size(), length - next, end - begin});
       const size_t first = static_cast<size_t>(row[0]) + next * step;
-      for (size_t i = 0; i < count && sizes_.empty(); ++i) offsets[i] = first + i * step;
+      for (size_t i = 0; i < count; ++i) offsets[i] = first + i * step;
       for (size_t axis = 0; axis < sizes_.size(); ++axis) {
         const int64_t size = sizes_[axis];
         const auto stride = static_cast<size_t>(strides_[axis]);
         const size_t first_index = static_cast<size_t>(row[1]) + next * index_step + axis;
-        for (size_t i = 0; i < count; ++i) {
-          const int64_t index = index_at(indices, first_index + i * index_step);
-          offsets[i] = (axis == 0 ? first + i * step : offsets[i]) +
-                       static_cast<size_t>(index < 0 ? index + size : index) * stride;
-        }
+        with_indices(indices, [&](const auto* list) {
+          list += first_index;
+          for (size_t i = 0; i < count; ++i, list += index_step)
+            offsets[i] += static_cast<size_t>(*list + (size & int64_t{*list} >> 63)) * stride;
+        });
       }
       visit(begin, {offsets.data(), count});
       begin += count;

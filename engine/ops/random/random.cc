@@ -32,9 +32,11 @@ class RandomStream {
   }
 
   /// By the Box-Muller transform.
-  [[nodiscard]] double normal(uint64_t index) const {
-    return std::sqrt(-2 * math::log(1 - uniform(2 * index))) *
-           math::cos(2 * std::numbers::pi * uniform(2 * index + 1));
+  [[nodiscard]] std::array<double, 2> normal_pair(uint64_t index) const {
+    const double radius = std::sqrt(-2 * math::log(1 - uniform(2 * index)));
+    const double turn = uniform(2 * index + 1);
+    const double cosine = math::cos(2 * std::numbers::pi * turn);
+    return {radius * cosine, radius * std::copysign(std::sqrt((1 - cosine) * (1 + cosine)), 0.5 - turn)};
   }
 
  private:
@@ -42,9 +44,11 @@ class RandomStream {
 };
 
 void generate(const TensorView& output, FunctionRef<double(size_t)> element) {
-  for (size_t i = 0, count = output.size(); i < count; ++i) {
-    const double x = element(i);
-    write_elements(&x, 1, output, i);
+  std::array<double, 64> block{};
+  for (size_t first = 0, size = output.size(); first < size; first += block.size()) {
+    const size_t count = std::min(block.size(), size - first);
+    for (size_t i = 0; i < count; ++i) block[i] = element(first + i);
+    write_elements(block.data(), count, output, first);
   }
 }
 
@@ -63,7 +67,11 @@ void normal(const Invocation& call) {
   const RandomStream stream(call);
   const double mean = call.attributes.real("mean", 0);
   const double scale = call.attributes.real("scale", 1);
-  generate(call.output(), [&](size_t i) { return mean + scale * stream.normal(i); });
+  std::array<double, 2> pair{};
+  generate(call.output(), [&](size_t i) {
+    if (i % 2 == 0) pair = stream.normal_pair(i / 2);
+    return mean + scale * pair[i % 2];
+  });
 }
 
 void uniform(const Invocation& call) {

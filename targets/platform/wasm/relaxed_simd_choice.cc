@@ -11,7 +11,7 @@ namespace twinfer::engine {
 namespace {
 
 /// Runs the real kernel, on the inputs and weights that are farthest from zero.
-bool proves_exact(std::array<int, 2> inputs, std::array<int, 4> weights) {
+bool proves_exact(const IntegerProducts& products, std::array<int, 2> inputs, std::array<int, 4> weights) {
   constexpr int kDepth = 4;
   std::array<int8_t, 16> packed{};
   for (size_t i = 0; i < packed.size(); ++i) packed[i] = static_cast<int8_t>(weights[i / kDepth]);
@@ -20,7 +20,7 @@ bool proves_exact(std::array<int, 2> inputs, std::array<int, 4> weights) {
     std::array<uint8_t, kDepth> row{};
     row.fill(static_cast<uint8_t>(input));
     std::array<int32_t, 4> sums{};
-    kRelaxedDot.gemm[0][0]({1, row.data(), 0, 1, packed.data(), zeros.data(), sums.data()});
+    products.gemm[0][0]({1, row.data(), 0, 1, packed.data(), zeros.data(), sums.data()});
     for (size_t i = 0; i < sums.size(); ++i) {
       if (sums[i] != kDepth * input * weights[i]) return false;
     }
@@ -38,7 +38,7 @@ IntegerProducts signed_products() {
 
 IntegerProducts with_saturating_products() {
   IntegerProducts products = kRelaxedProducts;
-  products.saturating = &kRelaxedDot;
+  products.saturating = &kRelaxedPairs;
   return products;
 }
 
@@ -54,9 +54,9 @@ std::vector<const InstructionSet*> choose_instruction_sets() {
   static const InstructionSet kAsSigned = with_products("relaxed-dot", kWasm, kSigned);
   static const IntegerProducts kSaturating = with_saturating_products();
   static const InstructionSet kInPairs = with_products("relaxed-pairs", kWasm, kSaturating);
-  if (proves_exact({255, 128}, {-128, 127, -1, 1})) return {&kAsUnsigned, &kWasm};
-  if (proves_exact({-128, 127}, {-127, 127, -1, 1})) return {&kAsSigned, &kWasm};
-  if (proves_exact({255, 128}, {-64, 64, -1, 1})) return {&kInPairs, &kWasm};
+  if (proves_exact(kRelaxedDot, {255, 128}, {-128, 127, -1, 1})) return {&kAsUnsigned, &kWasm};
+  if (proves_exact(kRelaxedDot, {-128, 127}, {-127, 127, -1, 1})) return {&kAsSigned, &kWasm};
+  if (proves_exact(kRelaxedPairs, {255, 128}, {-64, 64, -1, 1})) return {&kInPairs, &kWasm};
   return {&kWasm};
 }
 

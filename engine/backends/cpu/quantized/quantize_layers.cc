@@ -52,7 +52,18 @@ class DynamicQuantizeLayer final : public Layer {
 
   void run(const Operands& operands, std::byte* /*scratch*/) const override {
     const TensorView& input = operands.inputs[0];
-    const Extremes range = cpu_.quantized().extremes(input.as<float>(), input.size());
+    std::array<Extremes, 16> parts{};
+    const Cpu team = cpu_.for_work(input.size() * kOperationsPerElement / 2);
+    const size_t count = std::min(team.threads(), parts.size());
+    const size_t share = ceil_div(input.size(), count);
+    team.for_each(count, [&](size_t part, size_t /*thread*/) {
+      const size_t first = std::min(part * share, input.size());
+      parts[part] = cpu_.quantized().extremes(input.as<float>() + first,
+                                              std::min(share, input.size() - first));
+    });
+    Extremes range = parts[0];
+    for (const auto& [least, most] : parts)
+      range = {std::min(range.least, least), std::max(range.most, most)};
     const TensorQuantization found = dynamic_quantization(range.least, range.most);
     *operands.outputs[1].as<float>() = found.scale;
     *operands.outputs[2].as<uint8_t>() = static_cast<uint8_t>(found.zero_point);
