@@ -16,9 +16,13 @@ import { tasksOf, type Task } from './tasks.ts';
 const CHART = 'docs/performance.svg';
 
 function setUp(tasks: Task[], { build, models }: Options) {
-  const presets = new Set(tasks.map(({ target }) => (target === 'native' ? 'native' : 'wasm')));
+  const presets = new Set<string>(
+    tasks.map(({ target }) => (target === 'native' ? 'native' : 'wasm')),
+  );
   // The CLI chooses the shapes of a file's inputs.
   if (models.some((model) => path.isAbsolute(model))) presets.add('native');
+  if (tasks.some(({ target, settings }) => target === 'native' && settings.peers))
+    presets.add('python');
   if (build) execFileSync('bash', ['tools/build.sh', ...presets], { stdio: ['inherit', 2, 2] });
   if (tasks.some(({ target }) => target === 'chromium')) callSetup('setup_chromium');
   if (tasks.some(({ name, target }) => name === 'memory' && target === 'native')) {

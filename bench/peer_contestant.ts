@@ -1,4 +1,4 @@
-// Another native engine as a contestant, in a Python process of its own.
+// A native engine as a contestant, in a Python process of its own.
 import { execFileSync, spawn } from 'node:child_process';
 import { once } from 'node:events';
 import path from 'node:path';
@@ -7,12 +7,12 @@ import { fileURLToPath } from 'node:url';
 
 import { readNpy, writeNpy } from '../harness/npy.ts';
 import { callSetup } from '../harness/setup_script.ts';
-import type { Contestant } from './contestant.ts';
+import type { Contestant, Engine } from './contestant.ts';
 import type { Model } from './models.ts';
 import { temporaryFolder } from './temporary_folder.ts';
 
 export const RIVALS = ['OpenVINO', 'MNN'] as const;
-export type Peer = 'onnxruntime' | (typeof RIVALS)[number];
+export type Peer = Engine | (typeof RIVALS)[number];
 
 const FOLDER = fileURLToPath(new URL('./peers', import.meta.url));
 let python: string | undefined;
@@ -22,6 +22,12 @@ function setUpPython(): string {
   // OpenVINO does without this package, which reports its use to its makers.
   const uninstall = ['uninstall', '--quiet', '--yes', 'openvino-telemetry'];
   execFileSync(path.join(venv, 'bin/pip'), uninstall, { stdio: 'ignore' });
+  const wheels = ['--no-index', '--find-links', path.join(FOLDER, '../../build/wheels')];
+  execFileSync(
+    path.join(venv, 'bin/pip'),
+    ['install', '--force-reinstall', '--no-deps', ...wheels, 'twinfer'],
+    { stdio: 'ignore' },
+  );
   return path.join(venv, 'bin/python');
 }
 

@@ -41,6 +41,8 @@ target_include_directories(twinfer_options INTERFACE $<BUILD_INTERFACE:${PROJECT
 target_compile_options(twinfer_options INTERFACE
   # Only a kernel's explicit multiply-add may fuse, or the bits would depend on the compiler.
   -ffp-contract=off
+  # Or GCC would inline no function of position-independent code that another file can call.
+  $<$<AND:$<CXX_COMPILER_ID:GNU>,$<BOOL:$<TARGET_PROPERTY:POSITION_INDEPENDENT_CODE>>>:-fno-semantic-interposition>
   -Wall -Wextra -Wshadow -Wnon-virtual-dtor -Woverloaded-virtual -Wimplicit-fallthrough -Wvla
   # Designated initializers leave members at their defaults on purpose.
   -Wno-missing-field-initializers

@@ -1,4 +1,4 @@
-# What `cmake --install` gives: the CLI, one archive, the headers, a package config and the licences.
+# What `cmake --install` gives: the CLI, the libraries, the headers, what finds them, and the licences.
 
 include(CMakePackageConfigHelpers)
 include(GNUInstallDirs)
@@ -42,6 +42,26 @@ install(FILES LICENSE THIRD_PARTY_NOTICES TYPE DOC COMPONENT cli)
 # What a C compiler's driver leaves out when it links.
 set(cxx_runtime ${CMAKE_CXX_IMPLICIT_LINK_LIBRARIES})
 list(REMOVE_ITEM cxx_runtime ${CMAKE_C_IMPLICIT_LINK_LIBRARIES})
+
+if(is_position_independent AND CMAKE_SYSTEM_NAME STREQUAL Linux)
+  add_library(twinfer_shared SHARED $<TARGET_OBJECTS:twinfer_api_c>)
+  target_link_libraries(twinfer_shared PRIVATE -Wl,--whole-archive "$<TARGET_FILE:twinfer_api>"
+    -Wl,--no-whole-archive twinfer)
+  set(exports "${CMAKE_CURRENT_LIST_DIR}/exports.map")
+  target_link_options(twinfer_shared PRIVATE "LINKER:--version-script=${exports}" LINKER:--no-undefined)
+  # Until 1.0, a minor release may change the C++ types' layout.
+  set_target_properties(twinfer_shared PROPERTIES OUTPUT_NAME twinfer LINK_DEPENDS "${exports}"
+    VERSION ${PROJECT_VERSION} SOVERSION ${PROJECT_VERSION_MAJOR}.${PROJECT_VERSION_MINOR})
+  # So that whatever builds the CLI leaves all that is installed.
+  add_dependencies(twinfer_cli twinfer_shared)
+  install(TARGETS twinfer_shared)
+endif()
+
+list(TRANSFORM cxx_runtime PREPEND -l OUTPUT_VARIABLE cxx_runtime_flags)
+list(JOIN cxx_runtime_flags " " cxx_runtime_flags)
+file(RELATIVE_PATH prefix_from_pkg_config "${CMAKE_INSTALL_FULL_LIBDIR}/pkgconfig" "${CMAKE_INSTALL_PREFIX}")
+configure_file(cmake/twinfer.pc.in twinfer.pc @ONLY)
+install(FILES "${PROJECT_BINARY_DIR}/twinfer.pc" DESTINATION "${CMAKE_INSTALL_LIBDIR}/pkgconfig")
 
 set(config_folder "${CMAKE_INSTALL_LIBDIR}/cmake/twinfer")
 configure_package_config_file(cmake/twinfer-config.cmake.in twinfer-config.cmake

@@ -74,6 +74,8 @@ export interface GraphDescription {
 export interface ModelDescription extends GraphDescription {
   /** 17 when left out. */
   opset?: number;
+  /** Of its metadata. */
+  properties?: Record<string, string>;
 }
 
 function valueInfo({ name, type = 'float32', shape }: ValueDescription): Onnx.IValueInfoProto {
@@ -147,6 +149,7 @@ export function buildModel(model: ModelDescription): Uint8Array {
   const otherDomains = [...new Set(nodes.flatMap(({ domain }) => (domain ? [domain] : [])))];
   const encoded = ModelProto.encode({
     irVersion: 8,
+    metadataProps: Object.entries(model.properties ?? {}).map(([key, value]) => ({ key, value })),
     opsetImport: [
       { domain: '', version: opset },
       ...otherDomains.map((domain) => ({ domain, version: 1 })),

@@ -1,6 +1,7 @@
 #!/usr/bin/env bash
-# Usage: build.sh [--tests] [native|aarch64|wasm|sanitize|sanitize-threads]...
-# Builds the CLI in build/TARGET or, for wasm, the npm package in dist/. --tests adds googletest.
+# Usage: build.sh [--tests] [native|aarch64|wasm|python|sanitize|sanitize-threads]...
+# Builds the CLI in build/TARGET, the npm package in dist/ for wasm, or the wheels in build/wheels
+# for python. --tests adds googletest.
 set -euo pipefail
 source "$(dirname "$0")/setup.sh"
 cd "$TWINFER_ROOT"
@@ -15,7 +16,23 @@ done
 # Emscripten looks for tsc on PATH when it writes type declarations.
 PATH=$TWINFER_ROOT/node_modules/.bin:$PATH
 
+# As `pip install` does, but with the compiler's cache, which has the engine from the native build.
+build_wheels() {
+  announce "Building the wheels"
+  setup_python_toolchain
+  rm -rf build/wheels
+  CXX=${CXX:-c++} CC=${CC:-cc} python3 -m pip wheel --quiet --disable-pip-version-check --no-deps --wheel-dir build/wheels \
+    --config-settings=build-dir="$PWD/build/wheel" \
+    --config-settings=cmake.define.{TWINFER_USE_CCACHE,TWINFER_WARNINGS_AS_ERRORS}=ON .
+  python3 -m pip wheel --quiet --disable-pip-version-check --no-deps --wheel-dir build/wheels \
+    ./native/python/onnxruntime
+}
+
 for preset in "${presets[@]}"; do
+  if [[ $preset == python ]]; then
+    build_wheels
+    continue
+  fi
   configure_preset "$preset"
   if $with_tests; then
     target=all

@@ -40,6 +40,7 @@ USES = {
     "targets": ["engine/api"],
     "native/io": PUBLIC_API,
     "native/cli": ["native/io"],
+    "native/python": PUBLIC_API,
     "web/embind": PUBLIC_API,
     "web/src/core": [],
     "web/src/host": ["web/src/core"],

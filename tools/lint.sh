@@ -41,7 +41,7 @@ lint_cpp() {
 
   # A header is checked through the files that include it, and a target's kernels by its own build.
   select_files '\.cc$' || return 0
-  for preset in native aarch64 wasm; do
+  for preset in native aarch64 wasm python; do
     configure_preset "$preset"
     cmake --build "build/$preset" --target twinfer_onnx_schema >/dev/null
     builds+=(--build "build/$preset")
@@ -72,6 +72,10 @@ lint_python() {
   fi
   check "ruff format" "$venv/bin/ruff" format --quiet --diff "${files[@]}"
   check ruff "$venv/bin/ruff" check --quiet "${files[@]}"
+  # Apart, since one of its packages has the name onnxruntime.
+  if select_files '^native/python/.*\.pyi?$'; then
+    check "mypy on the packages" "$venv/bin/mypy" --no-error-summary native/python/{twinfer,onnxruntime/onnxruntime}
+  fi
   select_files '^(bench|examples|tools)/.*\.py$' || return 0
   check mypy "$venv/bin/mypy" --no-error-summary "${files[@]}"
 }
@@ -84,7 +88,7 @@ lint_shell() {
 
 if ! $fix; then check layers python3 tools/check_layers.py; fi
 if select_files '\.sh$|^\.ci/run$'; then lint_shell; fi
-if select_files '\.py$'; then lint_python; fi
+if select_files '\.pyi?$'; then lint_python; fi
 if select_files '\.([cm]?[jt]s|json|html|css)$'; then lint_web; fi
 if select_files '\.(cc|h)$'; then lint_cpp; fi
 

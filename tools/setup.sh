@@ -69,6 +69,12 @@ setup_aarch64_toolchain() {
   require_packages aarch64-linux-gnu-g++=g++-aarch64-linux-gnu qemu-aarch64=qemu-user
 }
 
+setup_python_toolchain() {
+  setup_native_toolchain
+  require_packages python3=python3
+  require_packages "$(python3 -c 'import sysconfig; print(sysconfig.get_path("include"))')/Python.h=python3-dev"
+}
+
 setup_chromium() {
   has_command chromium-browser || has_command google-chrome || require_packages chromium=chromium
 }
@@ -236,6 +242,11 @@ configure_preset() {
   case $preset in
     native | sanitize | sanitize-threads) setup_native_toolchain ;;
     aarch64) setup_aarch64_toolchain ;;
+    python)
+      setup_python_toolchain
+      TWINFER_PYTHON=$(python_venv "$TWINFER_ROOT/native/python/requirements.txt")/bin/python
+      export TWINFER_PYTHON
+      ;;
     fuzz)
       setup_native_toolchain
       require_packages clang++-19=clang-19 llvm-symbolizer-19=llvm-19 \

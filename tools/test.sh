@@ -20,7 +20,8 @@ run_ctest() {
 }
 
 targets=(native aarch64 wasm)
-bash tools/build.sh --tests "${targets[@]}"
+bash tools/build.sh --tests "${targets[@]}" python
+require_packages pkg-config=pkgconf
 bash tests/cases/generate.sh
 if $full; then
   setup_chromium
@@ -35,6 +36,7 @@ fi
 for target in "${targets[@]}"; do
   check "CTest on $target" run_ctest "$target"
 done
+check pytest bash tests/native/python/run.sh
 check Vitest vitest run
 
 if $full; then

@@ -54,17 +54,22 @@ async function raceIn(arena: Arena, models: Model[], job: Job, hasRivals: boolea
   const { settings, schedule } = job;
   const inPython = job.target === 'native' && settings.peers;
   const peer = inPython ? 'onnxruntime' : arena.peer;
+  const { isa, reproducible, winograd, worker } = settings;
+  const isPlain = isa === undefined && !reproducible && winograd && worker === undefined;
   let note = '';
   const versions = new Set<string>();
   const results = await forEachModel(models, async (model): Promise<RaceResult> => {
-    const ours = await arena.enter('twinfer', model, settings);
+    // All are then timed alike, and none starts afresh for each turn.
+    const ours = await (inPython && isPlain
+      ? enterPeer('twinfer', model, settings.threads)
+      : arena.enter('twinfer', model, settings));
     const theirs = await (inPython
       ? enterPeer('onnxruntime', model, settings.threads)
       : arena.enter('onnxruntime', model, settings));
     const expected = await theirs.outputs();
     const outputs = await compare(model, await ours.outputs(), expected, job).catch(
       async (error: unknown) => {
-        await theirs.release();
+        await Promise.all([ours.release(), theirs.release()]);
         throw error;
       },
     );
@@ -82,14 +87,13 @@ async function raceIn(arena: Arena, models: Model[], job: Job, hasRivals: boolea
     const rivals = others && { ...others.leftOut, ...times };
     return { model: title, kind, corpus, twinfer, onnxruntime, rivals, outputs };
   });
-  const { isa, reproducible, winograd, worker } = settings;
   return {
     title: `Race: ${arena.title}, ${describeSettings(settings)}`,
     note,
     place: arena.title,
     peer: hasRivals ? 'the fastest of three engines' : peer,
     threads: settings.threads,
-    isPlain: isa === undefined && !reproducible && winograd && worker === undefined,
+    isPlain,
     results,
   };
 }

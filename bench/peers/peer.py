@@ -1,4 +1,4 @@
-"""Runs a model in another engine, for the race.
+"""Runs a model in one of the engines that have a Python package, for the race.
 
 It writes the outputs as INDEX.npy, and prints a JSON line that names them. Then it answers each
 line of input, a number of milliseconds, with the least time of a run in so long.
@@ -21,6 +21,13 @@ import onnx
 Tensors = dict[str, NDArray[Any]]
 # An engine's version, and a function that runs the model once.
 Loaded = tuple[str, Callable[[], list[NDArray[Any]]]]
+
+
+def _twinfer(model: Path, inputs: Tensors, outputs: list[str], threads: int) -> Loaded:
+    import twinfer
+
+    session = twinfer.InferenceSession(model, twinfer.SessionOptions(intra_op_num_threads=threads))
+    return f"Python, {session.arithmetic}", lambda: session.run(outputs, inputs)
 
 
 def _onnxruntime(model: Path, inputs: Tensors, outputs: list[str], threads: int) -> Loaded:
@@ -75,7 +82,7 @@ def _mnn(model: Path, inputs: Tensors, outputs: list[str], threads: int) -> Load
     return MNN.version(), run
 
 
-ENGINES = {"onnxruntime": _onnxruntime, "OpenVINO": _openvino, "MNN": _mnn}
+ENGINES = {"twinfer": _twinfer, "onnxruntime": _onnxruntime, "OpenVINO": _openvino, "MNN": _mnn}
 
 
 def _best_in(run: Callable[[], object], milliseconds: float) -> float:

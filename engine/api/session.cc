@@ -31,9 +31,11 @@ bool may_be_slow(const engine::CompiledNode& compiled) {
   const engine::Node& node = *compiled.node;
   const auto may_be_large = [](const engine::Value* value) {
     if (!value) return false;
-    const engine::Dim elements = value->info.shape ? product(*value->info.shape) : engine::Dim::unknown();
+    const engine::Dim elements =
+        value->info.shape ? product(*value->info.shape) : engine::Dim::unknown();
     // Integers of a size that only a run knows are nearly always a short list of indices.
-    return elements.is_constant() ? elements.value() > kFewElements : engine::is_floating(value->info.type);
+    return elements.is_constant() ? elements.value() > kFewElements
+                                  : engine::is_floating(value->info.type);
   };
   return compiled.backend == "reference" && !compiled.refusals.empty() &&
          !node.op->has(engine::Operator::kView) && !node.op->has(engine::Operator::kContainers) &&
@@ -118,6 +120,8 @@ Placeholder Session::placeholder(std::string_view name) const {
   const auto& signature = graph_of(*this).signature();
   return ApiAccess::wrap(signature, signature->index_of(name));
 }
+
+const ModelMetadata& Session::metadata() const { return graph_of(*this).metadata(); }
 
 Arithmetic Session::arithmetic() const { return graph_of(*this).context().arithmetic; }
 std::string_view Session::instruction_set() const {

@@ -5,6 +5,7 @@
 
 #include "engine/api/bindings.h"
 #include "engine/core/arithmetic.h"
+#include "engine/core/model_metadata.h"
 
 namespace twinfer {
 
@@ -89,6 +90,9 @@ class Session {
   /// The inputs, the initializers that the file lists as inputs, and the outputs.
   [[nodiscard]] std::vector<Placeholder> placeholders() const;
   [[nodiscard]] Placeholder placeholder(std::string_view name) const;
+
+  /// It lives as long as the session.
+  [[nodiscard]] const ModelMetadata& metadata() const;
 
   [[nodiscard]] Arithmetic arithmetic() const;
   [[nodiscard]] std::string_view instruction_set() const;

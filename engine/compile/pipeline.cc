@@ -52,7 +52,7 @@ std::vector<std::byte> prepare(StoredModel model) {
   Graph& graph = model.graph;
   graph.signature.initializers.clear();
   if (normalize(graph, model.is_prepared)) fuse(graph);
-  return write_prepared_model(graph);
+  return write_prepared_model(graph, *model.metadata);
 }
 
 std::vector<Unsupported> find_unsupported(StoredModel model) {

@@ -22,6 +22,7 @@ InlineGraph::InlineGraph(std::shared_ptr<Runtime> runtime, SessionOptions option
 void InlineGraph::load(StoredModel model) {
   model.require_support();
   Graph& graph = model.graph;
+  metadata_ = model.metadata;
   is_prepared_ = model.is_prepared;
   if (!context_.options.overridable_initializers) graph.signature.initializers.clear();
   if (!graph.signature.initializers.empty()) {

@@ -20,6 +20,7 @@ class InlineGraph {
 
   [[nodiscard]] const std::shared_ptr<Runtime>& runtime() const { return runtime_; }
   [[nodiscard]] const std::shared_ptr<const Signature>& signature() const { return signature_; }
+  [[nodiscard]] const ModelMetadata& metadata() const { return *metadata_; }
   [[nodiscard]] const GraphContext& context() const { return context_; }
   [[nodiscard]] const Program& program() const { return *program_; }
   [[nodiscard]] std::string_view backend() const { return backends_[0].backend->name(); }
@@ -44,6 +45,7 @@ class InlineGraph {
   std::shared_ptr<Allocator> allocator_;
   GraphContext context_;
   std::vector<ActiveBackend> backends_;
+  std::shared_ptr<const ModelMetadata> metadata_;
   bool is_prepared_ = false;
   std::atomic<size_t> runs_ = 0;
   std::shared_ptr<const Signature> signature_;

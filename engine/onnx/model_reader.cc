@@ -42,6 +42,59 @@ bool is_prepared(const onnx::ModelProto& model) {
   return false;
 }
 
+/// Gathers the fields of a file that describe its model.
+class MetadataReader {
+ public:
+  MetadataReader(MessageWalker& walker, Allocator& allocator)
+      : walker_(walker), held_(std::make_shared<Held>(allocator)) {}
+
+  void take(int field, ByteRange contents) {
+    using Proto = onnx::ModelProto;
+    ModelMetadata& metadata = held_->metadata;
+    if (field == Proto::kProducerNameFieldNumber) read(contents, metadata.producer_name);
+    if (field == Proto::kProducerVersionFieldNumber) read(contents, metadata.producer_version);
+    if (field == Proto::kDomainFieldNumber) read(contents, metadata.domain);
+    if (field == Proto::kDocStringFieldNumber) read(contents, metadata.description);
+    if (field != Proto::kMetadataPropsFieldNumber) return;
+    held_->counted.add(2 * sizeof metadata.properties[0]);
+    auto& property = metadata.properties.emplace_back();
+    onnx::StringStringEntryProto entry;
+    walker_.parse(contents, entry, [&](int part, ByteRange text) {
+      if (part == onnx::StringStringEntryProto::kKeyFieldNumber) read(text, property.first);
+      if (part == onnx::StringStringEntryProto::kValueFieldNumber) read(text, property.second);
+      return true;
+    });
+  }
+
+  std::shared_ptr<const ModelMetadata> finish(const onnx::ModelProto& model, ByteRange graph) {
+    held_->metadata.version = model.model_version();
+    onnx::GraphProto proto;
+    walker_.parse(graph, proto, [&](int field, ByteRange contents) {
+      if (field == onnx::GraphProto::kNameFieldNumber) read(contents, held_->metadata.graph_name);
+      return true;
+    });
+    return {held_, &held_->metadata};
+  }
+
+ private:
+  struct Held {
+    explicit Held(Allocator& allocator) : counted(allocator) {}
+
+    CountedBytes counted;
+    ModelMetadata metadata;
+  };
+
+  void read(ByteRange contents, std::string& text) {
+    const auto size = static_cast<size_t>(std::min<uint64_t>(contents.size, SIZE_MAX));
+    held_->counted.add(size);
+    text.resize(size);
+    if (size > 0) walker_.read(contents.offset, std::as_writable_bytes(std::span(text)));
+  }
+
+  MessageWalker& walker_;
+  std::shared_ptr<Held> held_;
+};
+
 }  // namespace
 
 void StoredModel::require_support() const {
@@ -81,7 +134,9 @@ StoredModel read_model(const ByteSource& source, const WeightSources& weights,
 
   Proto proto;
   std::optional<ByteRange> main_graph;
+  MetadataReader metadata(walker, model.graph.allocator());
   walker.parse({0, source.size}, proto, [&](int field, ByteRange contents) {
+    metadata.take(field, contents);
     if (field == Proto::kGraphFieldNumber) main_graph = contents;
     if (field == Proto::kFunctionsFieldNumber) file.add_function(contents);
     return field != Proto::kOpsetImportFieldNumber;
@@ -91,6 +146,8 @@ StoredModel read_model(const ByteSource& source, const WeightSources& weights,
   file.is_prepared = model.is_prepared = is_prepared(proto);
   read_main_graph(file, *main_graph, default_opset(proto.opset_import(), kNewestOpset),
                   model.graph);
+
+  model.metadata = metadata.finish(proto, *main_graph);
 
   std::map<std::string_view, size_t> constants;
   model.graph.visit_graphs([&](const Graph& graph) {

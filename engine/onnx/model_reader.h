@@ -1,5 +1,6 @@
 #pragma once
 
+#include "engine/core/model_metadata.h"
 #include "engine/graph/graph.h"
 #include "engine/onnx/weight_sources.h"
 
@@ -18,6 +19,8 @@ struct StoredModel {
   bool is_prepared = false;
   /// The graph leaves these nodes out. Their outputs remain, as float32 values with no producer.
   std::vector<Unsupported> unsupported;
+  /// It counts against the memory limit for as long as it lives.
+  std::shared_ptr<const ModelMetadata> metadata;
 
   /// Throws if anything is unsupported, and names it all, so that one try shows the whole gap.
   void require_support() const;

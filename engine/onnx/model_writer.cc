@@ -95,7 +95,7 @@ class GraphWriter {
 
 }  // namespace
 
-std::vector<std::byte> write_prepared_model(const Graph& graph) {
+std::vector<std::byte> write_prepared_model(const Graph& graph, const ModelMetadata& metadata) {
   onnx::ModelProto model;
   model.set_ir_version(kIrVersion);
   model.set_producer_name("twinfer");
@@ -103,6 +103,13 @@ std::vector<std::byte> write_prepared_model(const Graph& graph) {
   onnx::OperatorSetIdProto& own = *model.add_opset_import();
   own.set_domain(prepared::kDomain);
   own.set_version(prepared::kVersion);
+
+  // Libraries keep their alphabets and labels there.
+  for (const auto& [key, value] : metadata.properties) {
+    onnx::StringStringEntryProto& entry = *model.add_metadata_props();
+    entry.set_key(key);
+    entry.set_value(value);
+  }
 
   size_t marks = 0;
   for (size_t i = 0; i < graph.signature.size(); ++i) {

@@ -6,6 +6,7 @@ import { fileURLToPath } from 'node:url';
 
 import { beforeAll, describe, expect, test } from 'vitest';
 
+import { buildModel } from '../../harness/onnx_builder.ts';
 import { scratchFolder } from '../web/support/scratch_folder.ts';
 
 const root = fileURLToPath(new URL('../..', import.meta.url));
@@ -48,7 +49,14 @@ describe('an installation that has been moved', () => {
     expect(run(path.join(prefix, 'bin/twinfer'), 'info', digits)).toContain('probabilities');
     expect(installed('share/doc/twinfer')).toEqual(['LICENSE', 'THIRD_PARTY_NOTICES']);
     expect(installed('include')).toEqual(['twinfer', 'twinfer.h']);
-    expect(installed('lib')).toEqual(['cmake', 'libtwinfer.a']);
+    expect(installed('lib')).toEqual([
+      'cmake',
+      'libtwinfer.a',
+      'libtwinfer.so',
+      'libtwinfer.so.0.1',
+      'libtwinfer.so.0.1.0',
+      'pkgconfig',
+    ]);
   });
 
   test('has headers that need no others, and twinfer.h is C99', () => {
@@ -74,6 +82,38 @@ describe('an installation that has been moved', () => {
       .filter((line) => !line.includes('twinfer'))
       .filter((line) => /proto|onnx/i.test(line) || !/ [WVu] /.test(line));
     expect(foreign).toEqual([]);
+  });
+
+  test('has a shared library that exports only the API', () => {
+    const symbols = run('nm', '-DCj', '--defined-only', `${prefix}/lib/libtwinfer.so`)
+      .trim()
+      .split('\n');
+    expect(symbols).toContain('twinfer_graph_run');
+    expect(symbols).toContain('typeinfo for twinfer::Error');
+    const isPublic = /^(twinfer_|([a-z ]+ for )?twinfer::(?!engine|c_api))/;
+    expect(symbols.filter((symbol) => !isPublic.test(symbol))).toEqual([]);
+  });
+
+  test('is found by pkg-config, for C and C++', () => {
+    const link = (compiler: string, source: string) => {
+      const flags = `$(PKG_CONFIG_PATH="$0/lib/pkgconfig" pkg-config --cflags --libs twinfer)`;
+      // pkg-config escapes the space in the prefix, for a shell to read.
+      run('sh', '-c', `eval "${compiler} '$1' -o program ${flags}"`, prefix, source);
+      expect(run('readelf', '--dynamic', 'program')).toContain('libtwinfer.so.0.1');
+      return (model: string) => run('env', `LD_LIBRARY_PATH=${prefix}/lib`, './program', model);
+    };
+    expect(link('c++ -std=c++20', `${root}/examples/cpp/serve_digits.cpp`)(digits)).toContain(
+      '4 requests succeeded',
+    );
+    const nodes = [{ op: 'Neg', inputs: ['x'], outputs: ['y'] }];
+    const properties = { alphabet: 'aä', empty: '' };
+    writeFileSync(
+      path.join(scratch, 'labelled.onnx'),
+      buildModel({ inputs: [{ name: 'x' }], outputs: [{ name: 'y' }], nodes, properties }),
+    );
+    expect(link('cc', `${root}/tests/install/print_metadata.c`)('labelled.onnx')).toBe(
+      'alphabet: aä (3)\nempty:  (0)\n',
+    );
   });
 
   test('serves a project that has only C', () => {

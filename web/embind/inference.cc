@@ -88,10 +88,24 @@ val describe_tensor(const TensorDescription& tensor) {
        {"shape", tensor.shape ? array_of(*tensor.shape, describe_dimension) : val::undefined()}});
 }
 
+val describe_metadata(const ModelMetadata& metadata) {
+  const auto entry = [](const auto& property) {
+    return array_of(std::array{property.first, property.second}, text);
+  };
+  return object_of({{"producerName", val(metadata.producer_name)},
+                    {"producerVersion", val(metadata.producer_version)},
+                    {"domain", val(metadata.domain)},
+                    {"graphName", val(metadata.graph_name)},
+                    {"description", val(metadata.description)},
+                    {"version", number(metadata.version)},
+                    {"properties", array_of(metadata.properties, entry)}});
+}
+
 val describe(const Model& model) {
   return guarded([&] {
     return object_of({{"inputs", array_of(model.session.inputs(), describe_tensor)},
                       {"outputs", array_of(model.session.outputs(), describe_tensor)},
+                      {"metadata", describe_metadata(model.session.metadata())},
                       {"arithmetic", text(name_of(model.session.arithmetic()))},
                       {"instructionSet", text(model.session.instruction_set())}});
   });

@@ -85,6 +85,7 @@ class GraphObject {
 
   [[nodiscard]] const std::vector<Description>& inputs() const { return inputs_; }
   [[nodiscard]] const std::vector<Description>& outputs() const { return outputs_; }
+  [[nodiscard]] const ModelMetadata& metadata() const { return session_.metadata(); }
   void run(const twinfer_request& request) const;
   [[nodiscard]] std::shared_ptr<EventObject> submit(const twinfer_request& request) const;
 

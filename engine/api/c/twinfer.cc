@@ -145,6 +145,16 @@ twinfer_status twinfer_graph_get_output(twinfer_graph graph, size_t index,
   return guarded([&] { describe(find(graph)->outputs(), index, description); });
 }
 
+twinfer_status twinfer_graph_get_metadata(twinfer_graph graph, twinfer_report_property report,
+                                          void* context) {
+  return guarded([&] {
+    const auto object = find(graph);
+    if (!report) refuse_argument("report is null");
+    for (const auto& [key, value] : object->metadata().properties)
+      report(context, key.c_str(), value.c_str(), value.size());
+  });
+}
+
 twinfer_status twinfer_graph_run(twinfer_graph graph, const twinfer_request* request) {
   return guarded([&] { find(graph)->run(read_struct(request, "request")); });
 }

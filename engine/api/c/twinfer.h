@@ -207,6 +207,14 @@ twinfer_status twinfer_graph_get_input(twinfer_graph graph, size_t index,
 twinfer_status twinfer_graph_get_output(twinfer_graph graph, size_t index,
                                         twinfer_description* description);
 
+/// `value` ends with a null byte, which `value_size` does not count.
+typedef void (*twinfer_report_property)(void* context, const char* key, const char* value,
+                                        size_t value_size);
+
+/// Calls `report` for each property of the model's metadata, in the file's order.
+twinfer_status twinfer_graph_get_metadata(twinfer_graph graph, twinfer_report_property report,
+                                          void* context);
+
 // Requests and events
 
 enum {

@@ -36,7 +36,8 @@ class RandomStream {
     const double radius = std::sqrt(-2 * math::log(1 - uniform(2 * index)));
     const double turn = uniform(2 * index + 1);
     const double cosine = math::cos(2 * std::numbers::pi * turn);
-    return {radius * cosine, radius * std::copysign(std::sqrt((1 - cosine) * (1 + cosine)), 0.5 - turn)};
+    return {radius * cosine,
+            radius * std::copysign(std::sqrt((1 - cosine) * (1 + cosine)), 0.5 - turn)};
   }
 
  private:

@@ -22,7 +22,7 @@ Report info_command(const Arguments& arguments) {
 
   // Nothing runs, so no weights need packing.
   const Session session = runtime.load_file(*arguments.model, {.backend = "reference"});
-  return ModelReport{session.inputs(), session.outputs()};
+  return ModelReport{session.inputs(), session.outputs(), session.metadata()};
 }
 
 }  // namespace twinfer::cli

@@ -1,5 +1,6 @@
 // Reports as JSON, for programs. Keys may be added, but never renamed or removed.
 
+#include <map>
 #include <nlohmann/json.hpp>
 
 #include "native/cli/reports/reports.h"
@@ -130,8 +131,19 @@ Json json_of(const BenchReport& report) {
 }
 
 Json json_of(const ModelReport& report) {
+  const ModelMetadata& metadata = report.metadata;
+  std::map<std::string, std::string> properties;
+  for (const auto& [key, value] : metadata.properties) properties[key] = value;
   return {{"inputs", array_of(report.inputs, description_json)},
-          {"outputs", array_of(report.outputs, description_json)}};
+          {"outputs", array_of(report.outputs, description_json)},
+          {"metadata",
+           {{"producer_name", metadata.producer_name},
+            {"producer_version", metadata.producer_version},
+            {"domain", metadata.domain},
+            {"graph_name", metadata.graph_name},
+            {"description", metadata.description},
+            {"version", metadata.version},
+            {"properties", properties}}}};
 }
 
 Json json_of(const MachineReport& report) {

@@ -161,6 +161,7 @@ struct QuantizeReport {
 struct ModelReport {
   std::vector<TensorDescription> inputs;
   std::vector<TensorDescription> outputs;
+  ModelMetadata metadata;
 };
 
 struct MachineReport {

@@ -23,7 +23,16 @@ std::string word_line(const char* heading, const std::vector<std::string>& words
 }
 
 std::string text_of(const ModelReport& report) {
-  return signature_tables(report.inputs, report.outputs);
+  // An alphabet may have thousands of letters.
+  constexpr size_t kMostShownBytes = 60;
+  std::vector<Row> rows;
+  rows.reserve(report.metadata.properties.size());
+  for (const auto& [key, value] : report.metadata.properties)
+    rows.push_back({key, value.size() <= kMostShownBytes
+                             ? value
+                             : "(" + counted(value.size(), "byte") + ", in --json)"});
+  return signature_tables(report.inputs, report.outputs) +
+         (rows.empty() ? "" : "\n" + table({{"metadata"}, {"value"}}, rows));
 }
 
 std::string text_of(const MachineReport& report) {

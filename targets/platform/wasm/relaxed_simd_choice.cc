@@ -11,7 +11,8 @@ namespace twinfer::engine {
 namespace {
 
 /// Runs the real kernel, on the inputs and weights that are farthest from zero.
-bool proves_exact(const IntegerProducts& products, std::array<int, 2> inputs, std::array<int, 4> weights) {
+bool proves_exact(const IntegerProducts& products, std::array<int, 2> inputs,
+                  std::array<int, 4> weights) {
   constexpr int kDepth = 4;
   std::array<int8_t, 16> packed{};
   for (size_t i = 0; i < packed.size(); ++i) packed[i] = static_cast<int8_t>(weights[i / kDepth]);

@@ -15,6 +15,7 @@ struct Simd128 : WasmVector<Simd128> {
 }  // namespace
 
 constinit const KernelTable kSimd128Floats = kernels::make_table<Simd128>();
+// NOLINTNEXTLINE(bugprone-throwing-static-initialization): it is constinit.
 constinit const QuantizedKernels kSimd128Quantized = kernels::make_quantized_kernels<Simd128>();
 constinit const IntegerProducts kSimd128Products =
     kernels::make_integer_products<WidenedProducts<Simd128>>();

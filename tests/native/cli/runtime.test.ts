@@ -71,6 +71,16 @@ describe('twinfer check', () => {
   });
 });
 
+test("twinfer info gives a model's metadata, which preparing keeps", ({ cli }) => {
+  const properties = { alphabet: 'ä'.repeat(100), task: 'a\x1b[2Jb' };
+  cli.writeModel({ ...copying({ name: 'x', shape: [1] }), properties });
+  cli.output('twinfer prepare model.onnx --output prepared.onnx');
+  for (const file of ['model.onnx', 'prepared.onnx']) {
+    expect(cli.json(`twinfer info ${file}`).metadata.properties).toEqual(properties);
+  }
+  expect(cli.output('twinfer info model.onnx')).toMatch(/alphabet +\(200 bytes.*\ntask +a\\x1b/);
+});
+
 describe('twinfer info --nodes', () => {
   test('says which backend has each node', ({ cli }) => {
     cli.writeModel({

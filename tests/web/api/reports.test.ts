@@ -94,6 +94,19 @@ describe('memory', () => {
   });
 });
 
+test("a session has its model's metadata, whose keys stay text", async () => {
+  const properties = { ['__proto__']: 'a\nä', labels: '' };
+  const nodes = [{ op: 'Neg', inputs: ['x'], outputs: ['y'] }];
+  const model = buildModel({
+    inputs: [{ name: 'x' }],
+    outputs: [{ name: 'y' }],
+    nodes,
+    properties,
+  });
+  const { modelMetadata } = await InferenceSession.create(model);
+  expect([...modelMetadata.properties]).toEqual(Object.entries(properties));
+});
+
 test('assignments say which node went where', async () => {
   const model = buildModel({
     inputs: [{ name: 'x', shape: [1, 2] }],

@@ -67,6 +67,7 @@ export declare namespace InferenceSession {
   type TensorValueMetadata = ValueMetadata;
   type Progress = reports.Progress;
   type MemoryUse = reports.MemoryUse;
+  type ModelMetadata = reports.ModelMetadata;
   type NodeAssignment = reports.NodeAssignment;
   type UnsupportedNode = reports.UnsupportedNode;
 }
@@ -82,6 +83,7 @@ export class InferenceSession {
   readonly outputNames: readonly string[];
   readonly inputMetadata: readonly InferenceSession.ValueMetadata[];
   readonly outputMetadata: readonly InferenceSession.ValueMetadata[];
+  readonly modelMetadata: Readonly<InferenceSession.ModelMetadata>;
   /** How a multiply-add rounds. Every target gives the same bits in the same arithmetic. */
   readonly arithmetic: reports.Arithmetic;
   /** The most threads that a run uses. Their number changes no result. */
@@ -96,11 +98,12 @@ export class InferenceSession {
   private readonly ownOutputNames: readonly string[];
 
   private constructor({ handle, description, threads }: OpenSession) {
-    const { inputs, outputs, arithmetic, instructionSet } = description;
+    const { inputs, outputs, metadata, arithmetic, instructionSet } = description;
     this.inputNames = inputs.map(({ name }) => name);
     this.outputNames = outputs.map(({ name }) => name);
     this.inputMetadata = inputs.map(metadataOf);
     this.outputMetadata = outputs.map(metadataOf);
+    this.modelMetadata = { ...metadata, properties: new Map(metadata.properties) };
     this.arithmetic = arithmetic;
     this.threads = threads;
     this.worker = handle.link.isRemote;

@@ -13,6 +13,18 @@ export interface MemoryUse {
   peakLiveBytes: number;
 }
 
+/** What a model's file says of itself. */
+export interface ModelMetadata {
+  producerName: string;
+  producerVersion: string;
+  domain: string;
+  graphName: string;
+  description: string;
+  version: number;
+  /** Of the author's choosing, such as an alphabet. */
+  properties: ReadonlyMap<string, string>;
+}
+
 /** Where one node runs, after folding and fusing. */
 export interface NodeAssignment {
   node: string;

@@ -4,6 +4,7 @@ import type { ElementType } from '../core/element_types.ts';
 import type {
   Arithmetic,
   MemoryUse,
+  ModelMetadata,
   NodeAssignment,
   QueueCounters,
   UnsupportedNode,
@@ -24,6 +25,7 @@ export interface TensorDescription {
 export interface SessionDescription {
   inputs: TensorDescription[];
   outputs: TensorDescription[];
+  metadata: Omit<ModelMetadata, 'properties'> & { properties: [string, string][] };
   arithmetic: Arithmetic;
   instructionSet: string;
 }

@@ -35,9 +35,11 @@ class MapLayer final : public Layer {
         const Tile tile{start, row, std::min(tile_rows, walk.even_rows() - row), column,
                         std::min(kTile, length - column)};
         run_tile(operands, walk, tile, (first_row + row) * length + column, thread);
-        if ((column += kTile) < length) continue;
+        column += kTile;
+        if (column < length) continue;
         column = 0;
-        if ((row += tile_rows) < walk.even_rows()) continue;
+        row += tile_rows;
+        if (row < walk.even_rows()) continue;
         row = 0;
         start = walk.offsets_of_row(first_row += walk.even_rows());
       }

@@ -79,7 +79,7 @@ std::vector<AxisGroup> in_source_order(const std::vector<AxisGroup>& groups, siz
   for (size_t i = 0; i < groups.size(); ++i) {
     if (groups[i].before.empty()) continue;
     last = groups[i].before[0];
-    for (size_t k = i + 1; k-- > 0 && keys[k] < 0;) keys[k] = last;
+    for (size_t k = i + 1; k > 0 && keys[k - 1] < 0; --k) keys[k - 1] = last;
   }
   std::vector<AxisGroup> ordered;
   for (int64_t key = 0; key < static_cast<int64_t>(rank); ++key) {

@@ -83,7 +83,8 @@ class ReduceLayer final : public JobLayer<ReduceLayer> {
           if (fold == Fold::squares) std::fill_n(to, columns, 0.F);
           cpu_.kernels().fold_columns(fold, {from, count, columns, split.inner, to});
         }
-        if ((column += kColumnsAtOnce) < split.inner) continue;
+        column += kColumnsAtOnce;
+        if (column < split.inner) continue;
         column = 0;
         if (++run == runs) run = 0, ++outer;
       }

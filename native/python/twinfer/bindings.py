@@ -1,0 +1,86 @@
+"""Tensors that stay with a session from run to run."""
+
+import threading
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
+
+from numpy.typing import ArrayLike
+
+from . import _native
+from ._arguments import Array, array_of, encoded, input_of
+from .errors import error_for
+from .options import RunOptions
+
+_NO_OPTIONS = RunOptions()
+
+
+def run_bound(
+    bindings: _native.Bindings, names: Sequence[str], options: RunOptions | None
+) -> list[Array]:
+    if isinstance(names, str):
+        raise TypeError("output_names must be a list of names, not one name")
+    check = (options or _NO_OPTIONS).raise_if_terminated
+    check()
+    bindings.run([encoded(name) for name in names], check)
+    return [array_of(name, bindings) for name in names]
+
+
+class Bindings:
+    """From `InferenceSession.create_bindings`. Inputs stay bound until they are set again."""
+
+    def __init__(
+        self, session: _native.Session, types: Mapping[str, str], outputs: Sequence[str]
+    ) -> None:
+        self._native = _native.Bindings(session)
+        self._types = types
+        self._outputs = outputs
+        self._inputs: dict[str, _native.Tensor] = {}  # They keep the caller's arrays alive.
+        self._fed_back: dict[str, str] = {}  # By input.
+        self._lock = threading.Lock()
+
+    def set(self, name: str, value: ArrayLike) -> None:
+        """Binds an input without copying it. Each run reads the array as it then is."""
+        tensor = input_of(name, value, self._types.get(name))
+        with self._alone():
+            self._native.set(encoded(name), tensor)
+            self._inputs[name] = tensor
+
+    def get(self, name: str) -> Array:
+        """A copy of an input, or of an output of the last run."""
+        with self._alone():
+            return array_of(name, self._native).copy()
+
+    def feed_back(self, output: str, input: str) -> None:
+        """After each run that succeeds, the output becomes the input, without a copy."""
+        with self._alone():
+            self._native.feed_back(encoded(output), encoded(input))
+            self._fed_back[input] = output
+
+    def run(
+        self,
+        output_names: Sequence[str] | None = None,
+        input_feed: Mapping[str, ArrayLike] | None = None,
+        run_options: RunOptions | None = None,
+    ) -> list[Array]:
+        """Binds the feeds, and runs. By default it gives the outputs that are not fed back."""
+        for name, value in (input_feed or {}).items():
+            self.set(name, value)
+        fed_back = self._fed_back.values()
+        names = output_names or [name for name in self._outputs if name not in fed_back]
+        with self._alone():
+            arrays = run_bound(self._native, names, run_options)
+        # A caller who changes such an output must not change the state.
+        return [
+            array.copy() if name in fed_back else array
+            for name, array in zip(names, arrays, strict=True)
+        ]
+
+    @contextmanager
+    def _alone(self) -> Iterator[None]:
+        # A run releases the GIL.
+        if not self._lock.acquire(blocking=False):
+            raise error_for("busy", "these bindings are in use by a run")
+        try:
+            yield
+        finally:
+            self._lock.release()

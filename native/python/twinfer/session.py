@@ -1,0 +1,123 @@
+"""A loaded model, with the interface of onnxruntime's."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any, Literal
+
+from numpy.typing import ArrayLike
+
+from . import _native
+from ._arguments import Array, Model, encoded, input_of, source_of
+from .bindings import Bindings, run_bound
+from .descriptions import ModelMetadata, NodeArg, NodeAssignment
+from .errors import error_for
+from .options import RunOptions, SessionOptions
+
+PROVIDER = "CPUExecutionProvider"
+
+_Providers = Sequence[str | tuple[str, Mapping[str, Any]]]
+
+# The extension's name for each option that it takes.
+_NATIVE_NAMES = {"intra_op_num_threads": "threads"} | {
+    name: name for name in ("reproducible", "seed", "winograd", "memory_limit", "time_limit_ms")
+}
+
+
+def _native_options(values: Mapping[str, object]) -> _native.SessionOptions:
+    options = _native.SessionOptions()
+    for name, value in values.items():
+        try:
+            setattr(options, _NATIVE_NAMES[name], value)
+        except TypeError:
+            raise error_for("invalid_argument", f"{name} cannot be {value!r}") from None
+    return options
+
+
+class InferenceSession:
+    """Several threads may run it at once. Whatever the providers, it runs on the CPU."""
+
+    def __init__(
+        self,
+        path_or_bytes: Model,
+        sess_options: SessionOptions | None = None,
+        providers: _Providers | None = None,
+        provider_options: Sequence[Mapping[str, Any]] | None = None,
+        *,
+        reproducible: bool | None = None,
+        seed: int | None = None,
+        disabled_optimizers: Sequence[str] | None = None,
+        enable_fallback: bool | None = None,
+    ) -> None:
+        self._sess_options = sess_options or SessionOptions()
+        values = {name: getattr(self._sess_options, name) for name in _NATIVE_NAMES}
+        overrides = {"reproducible": reproducible, "seed": seed}
+        values |= {name: value for name, value in overrides.items() if value is not None}
+        self._native = _native.Session(source_of(path_or_bytes), _native_options(values))
+        self._input_names = [name for name, _, _ in self._native.inputs()]
+        self._output_names = [name for name, _, _ in self._native.outputs()]
+        fed = self._native.inputs() + self._native.initializers()
+        self._input_types = {name: element_type for name, element_type, _ in fed}
+
+    def run(
+        self,
+        output_names: Sequence[str] | None,
+        input_feed: Mapping[str, ArrayLike],
+        run_options: RunOptions | None = None,
+    ) -> list[Array]:
+        """Gives those outputs, or else all. Neither they nor the inputs are copied."""
+        if missing := [name for name in self._input_names if name not in input_feed]:
+            # onnxruntime raises this very type.
+            raise ValueError(f"the inputs {missing} are missing from the feed {list(input_feed)}")
+        bindings = _native.Bindings(self._native)
+        tensors = []  # They keep any copy of a feed alive.
+        for name, value in input_feed.items():
+            tensors.append(input_of(name, value, self._input_types.get(name)))
+            bindings.set(encoded(name), tensors[-1])
+        return run_bound(bindings, output_names or self._output_names, run_options)
+
+    def create_bindings(self) -> Bindings:
+        return Bindings(self._native, self._input_types, self._output_names)
+
+    @property
+    def arithmetic(self) -> Literal["fused", "unfused"]:
+        """How a multiply-add rounds. Every target gives the same bits in the same arithmetic."""
+        return self._native.arithmetic()
+
+    @property
+    def threads(self) -> int:
+        return self._native.threads()
+
+    def assignments(self) -> list[NodeAssignment]:
+        return [NodeAssignment(*fields) for fields in self._native.assignments()]
+
+    def get_inputs(self) -> list[NodeArg]:
+        return [self._described(*fields) for fields in self._native.inputs()]
+
+    def get_outputs(self) -> list[NodeArg]:
+        return [self._described(*fields) for fields in self._native.outputs()]
+
+    def get_overridable_initializers(self) -> list[NodeArg]:
+        return [self._described(*fields) for fields in self._native.initializers()]
+
+    def get_modelmeta(self) -> ModelMetadata:
+        return ModelMetadata(*self._native.metadata())
+
+    def get_session_options(self) -> SessionOptions:
+        return self._sess_options
+
+    def get_providers(self) -> list[str]:
+        return [PROVIDER]
+
+    def get_provider_options(self) -> dict[str, dict[str, str]]:
+        return {PROVIDER: {}}
+
+    def set_providers(
+        self,
+        providers: _Providers | None = None,
+        provider_options: Sequence[Mapping[str, Any]] | None = None,
+    ) -> None:
+        """It has no effect."""
+
+    def _described(self, name: str, element_type: str, shape: list[int | str | None]) -> NodeArg:
+        fixed = self._sess_options.free_dimensions
+        sizes = [fixed.get(size, size) if isinstance(size, str) else size for size in shape]
+        return NodeArg(name, element_type, sizes)
