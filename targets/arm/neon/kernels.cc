@@ -59,12 +59,12 @@ struct Neon : kernels::Vector<Neon<kFuses>, 4> {
     return at;
   }
 
-  static float32x4_t load_float16(const uint16_t* from) {
+  static Float load_float16(const uint16_t* from) {
     return vcvt_f32_f16(vreinterpret_f16_u16(vld1_u16(from)));
   }
 
-  static float32x4_t square_root(float32x4_t x) { return vsqrtq_f32(x); }
-  static float32x4_t mul_add(float32x4_t a, float32x4_t b, float32x4_t c) {
+  static Float square_root(float32x4_t x) { return vsqrtq_f32(x); }
+  static Float mul_add(float32x4_t a, float32x4_t b, float32x4_t c) {
     return kFuses ? vfmaq_f32(c, a, b) : a * b + c;
   }
 };

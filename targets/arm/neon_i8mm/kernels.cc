@@ -22,6 +22,9 @@ struct MatrixProducts {
   static constexpr size_t kStepDepth = 16;
   static constexpr size_t kLaneDepth = 8;
   static constexpr size_t kRowGroup = 2;
+  static constexpr size_t kWeightWidth = 1;
+  static constexpr size_t kStepsAtOnce = 1;
+  static constexpr bool kMaySaturate = false;
   // 20 sums + 8 weights + 2 inputs, of 32 registers.
   static constexpr size_t kTileGroups = 5;
   static constexpr size_t kTileVectors = 2;
