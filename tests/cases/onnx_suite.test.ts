@@ -16,6 +16,9 @@ interface CaseResult {
   cause?: string;
 }
 
+/** It expects the noise of a float32 transform, which the kernel has and the reference has not. */
+const ROUNDS_AS_NUMPY = 'test_dft_inverse_opset19';
+
 function twinfer(...words: string[]): unknown {
   const options = { encoding: 'utf8', maxBuffer: Infinity } as const;
   return JSON.parse(spawnSync(NATIVE_CLI, [...words, '--json'], options).stdout);
@@ -29,7 +32,10 @@ describe.for(['cpu', 'reference'])('%s backend', (backend) => {
       cases.filter((each) => each.verdict === verdict).map(({ folder }) => path.basename(folder));
 
     expect(cases.filter(({ verdict }) => verdict === 'failed')).toEqual([]);
-    expect(named('wrong').sort()).toEqual(Object.values(exceptions).flat().sort());
+    const excepted = Object.values(exceptions)
+      .flat()
+      .filter((name) => backend !== 'cpu' || name !== ROUNDS_AS_NUMPY);
+    expect(named('wrong').sort()).toEqual(excepted.sort());
     // conformance.test.ts and the equality suite take the same cases to every other target.
     const carried = generatedCases('single')
       .filter(({ name }) => name.startsWith('onnx.'))
