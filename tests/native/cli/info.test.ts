@@ -35,6 +35,15 @@ describe('twinfer info', () => {
       '',
     ]);
     expect(cli.json('twinfer info model.onnx')).toEqual({
+      metadata: {
+        producer_name: '',
+        producer_version: '',
+        domain: '',
+        graph_name: 'test',
+        description: '',
+        version: 0,
+        properties: {},
+      },
       inputs: [
         { name: 'image', type: 'float32', shape: ['batch', 3, null] },
         { name: 'ids', type: 'int64', shape: null },

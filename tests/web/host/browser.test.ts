@@ -116,19 +116,19 @@ describe.runIf(process.env.TWINFER_FULL === '1')('in Chromium, under a strict po
   });
 
   test('a worker that ends fails its run, and the next session works', async () => {
-    const started = tab.page.waitForEvent('worker');
     const failure = tab.call('failureToRun', LOOPS.model, LOOPS.feeds(2 ** 50));
-    const worker = await started;
     await expect
       .poll(() => tab.page.evaluate('globalThis.isRunning'), { timeout: 60_000 })
       .toBe(true);
-    await worker.evaluate('setTimeout(close)');
+    // An earlier one has found that it lacks Loop.
+    await tab.page.workers().at(-1)!.evaluate('setTimeout(close)');
     expect(await failure).toBe('internal');
     expect(await round(false)).toEqual(ROUNDING.fused);
   });
 
   test('a page runs a large model in a worker, and keeps its arrays', async () => {
-    const { model, feeds, y } = rotations(1100, 1);
+    // Its zeros and ones are held in two bytes each, which makes 4.5 MB.
+    const { model, feeds, y } = rotations(1500, 1);
     expect(await tab.call('runWatched', model, feeds, { intraOpNumThreads: 2 })).toEqual({
       worker: true,
       // The page is not isolated.
