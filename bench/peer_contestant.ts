@@ -37,7 +37,7 @@ export async function enterPeer(peer: Peer, model: Model, threads: number): Prom
     writeNpy(path.join(cwd, `input${index}.npy`), tensor);
     return [name, `input${index}.npy`];
   });
-  const words = ['-B', path.join(FOLDER, 'peer.py'), '--', peer, model.file, String(threads)];
+  const words = ['-B', path.join(FOLDER, 'contestant.py'), '--', peer, model.file, String(threads)];
   const child = spawn((python ??= setUpPython()), [...words, ...inputs], { cwd });
   let log = '';
   child.stderr.on('data', (chunk) => (log += String(chunk)));
