@@ -7,7 +7,7 @@ import type { Entry } from './hosts/script.ts';
 import type { Host, ScriptHost } from './hosts/script_host.ts';
 import type { Model } from './models.ts';
 
-export const TARGETS = ['chromium', 'node', 'native'] as const;
+export const TARGETS = ['chromium', 'node', 'addon', 'native'] as const;
 export type Target = (typeof TARGETS)[number];
 
 export interface Arena {
@@ -31,7 +31,7 @@ export async function closing<Thing extends { close(): Promise<void> }, Result>(
   }
 }
 
-/** Natively, it holds the peer alone. */
+/** For the target "native", it holds the peer alone. */
 export function openHost(target: Target, models: Model[]): Promise<Host> {
   if (target === 'chromium') return openChromium(models.map(({ file }) => file));
   return openNode(target === 'node' ? 'onnxruntime-web' : 'onnxruntime-node');
@@ -40,10 +40,10 @@ export function openHost(target: Target, models: Model[]): Promise<Host> {
 export function entryOf(host: Host, engine: Engine, model: Model, settings: Settings): Entry {
   const { threads, reproducible, winograd, worker } = settings;
   const library = host.libraries[engine];
-  const executionProviders = [library === 'onnxruntime-node' ? 'cpu' : 'wasm'];
+  const executionProviders = [host.libraries.onnxruntime === 'onnxruntime-node' ? 'cpu' : 'wasm'];
   const options =
     engine === 'twinfer'
-      ? { reproducible, winograd, worker }
+      ? { executionProviders, reproducible, winograd, worker }
       : { executionProviders, graphOptimizationLevel: 'all', logSeverityLevel: 3 };
   return {
     library,
@@ -79,12 +79,16 @@ function wasmArena(host: Host, scriptHost: ScriptHost): Arena {
   };
 }
 
-function nativeArena(host: Host, scriptHost: ScriptHost): Arena {
+function nativeArena(host: Host, scriptHost: ScriptHost, isAddon: boolean): Arena {
   return {
-    title: 'Native',
+    title: isAddon ? host.title : 'Native',
     peer: 'onnxruntime-node',
     async enter(engine, model, settings) {
-      if (engine === 'twinfer') return enterCli(model, settings);
+      if (engine === 'twinfer' && !isAddon) return enterCli(model, settings);
+      if (engine === 'twinfer') {
+        const { id } = await scriptHost.call('enter', entryOf(host, engine, model, settings));
+        return contestantOn(scriptHost, id, await scriptHost.call('kernels', id), 0);
+      }
       // onnxruntime does not tell its threads, but Linux does. Its import may start others.
       const threadsNow = () =>
         process.platform === 'linux' ? processStatus(scriptHost, 'Threads') : undefined;
@@ -105,8 +109,10 @@ export function withArena<Result>(
   models: Model[],
   use: (arena: Arena) => Promise<Result>,
 ): Promise<Result> {
-  const arenaOf = target === 'native' ? nativeArena : wasmArena;
+  const arenaOf = target === 'native' || target === 'addon' ? nativeArena : wasmArena;
   return closing(openHost(target, models), (host) =>
-    closing(host.openScriptHost(), (scriptHost) => use(arenaOf(host, scriptHost))),
+    closing(host.openScriptHost(), (scriptHost) =>
+      use(arenaOf(host, scriptHost, target === 'addon')),
+    ),
   );
 }

@@ -16,9 +16,13 @@ import { tasksOf, type Task } from './tasks.ts';
 const CHART = 'docs/performance.svg';
 
 function setUp(tasks: Task[], { build, models }: Options) {
-  const presets = new Set<string>(
-    tasks.map(({ target }) => (target === 'native' ? 'native' : 'wasm')),
-  );
+  const builds = {
+    chromium: ['wasm'],
+    node: ['wasm'],
+    addon: ['wasm', 'native'],
+    native: ['native'],
+  };
+  const presets = new Set(tasks.flatMap(({ target }) => builds[target]));
   // The CLI chooses the shapes of a file's inputs.
   if (models.some((model) => path.isAbsolute(model))) presets.add('native');
   if (tasks.some(({ target, settings }) => target === 'native' && settings.peers))

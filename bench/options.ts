@@ -11,6 +11,7 @@ Prints Markdown tables, and saves them as JSON. docs/performance.md has the meth
 
   race       a run's time, against onnxruntime (the default)
   operators  each operator's time alone, against onnxruntime
+  callers    eight callers at once in Node, against onnxruntime-node
   int8       int8 against twinfer's own float run without Winograd
   costs      what reproducible arithmetic and the worker cost
   startup    from import to first result in wasm, against onnxruntime-web

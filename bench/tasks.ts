@@ -1,6 +1,7 @@
 // Turns a command line into the measurements to take: each on a target, with its settings.
 import { TARGETS, type Target } from './arenas.ts';
 import type { Settings } from './contestant.ts';
+import { callers } from './measurements/callers.ts';
 import { costs } from './measurements/costs.ts';
 import { int8 } from './measurements/int8.ts';
 import type { Job } from './measurements/job.ts';
@@ -27,6 +28,7 @@ const PROCESSES = ['node', 'native'] as const;
 const MEASUREMENTS = {
   race: { take: race, possible: TARGETS },
   operators: { take: operators, possible: TARGETS, usual: ['native'] },
+  callers: { take: callers, possible: ['addon'] },
   int8: { take: int8, possible: TARGETS, usual: WASM },
   costs: { take: costs, possible: TARGETS, usual: ['chromium', 'native'] },
   startup: { take: startup, possible: WASM, usual: ['chromium'] },

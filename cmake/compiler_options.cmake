@@ -9,6 +9,11 @@ if(NOT CMAKE_BUILD_TYPE AND NOT CMAKE_CONFIGURATION_TYPES)
   set(CMAKE_BUILD_TYPE Release CACHE STRING "Release, Debug or RelWithDebInfo" FORCE)
 endif()
 
+if(MSVC)
+  message(FATAL_ERROR "twinfer needs GCC or Clang. On Windows, use Clang for MinGW, such as MSYS2's "
+                      "CLANG64: MinGW's GCC misaligns AVX's spills.")
+endif()
+
 # No -march: one binary runs on any CPU of its family, and chooses its kernels at start-up.
 if(EMSCRIPTEN)
   set(CMAKE_CXX_FLAGS_RELEASE "-Oz -DNDEBUG")

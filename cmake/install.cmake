@@ -43,7 +43,7 @@ install(FILES LICENSE THIRD_PARTY_NOTICES TYPE DOC COMPONENT cli)
 set(cxx_runtime ${CMAKE_CXX_IMPLICIT_LINK_LIBRARIES})
 list(REMOVE_ITEM cxx_runtime ${CMAKE_C_IMPLICIT_LINK_LIBRARIES})
 
-if(is_position_independent AND CMAKE_SYSTEM_NAME STREQUAL Linux)
+if(is_position_independent AND CMAKE_SYSTEM_NAME STREQUAL Linux AND NOT CMAKE_CROSSCOMPILING)
   add_library(twinfer_shared SHARED $<TARGET_OBJECTS:twinfer_api_c>)
   target_link_libraries(twinfer_shared PRIVATE -Wl,--whole-archive "$<TARGET_FILE:twinfer_api>"
     -Wl,--no-whole-archive twinfer)

@@ -40,7 +40,9 @@ function(twinfer_find_protoc)
                   OUTPUT_QUIET COMMAND_ERROR_IS_FATAL ANY)
   execute_process(COMMAND "${CMAKE_COMMAND}" --build "${folder}" --target protoc --parallel ${cores}
                   OUTPUT_QUIET COMMAND_ERROR_IS_FATAL ANY)
-  set(TWINFER_PROTOC "${folder}/protoc" CACHE FILEPATH "protoc ${protobuf_version}" FORCE)
+  unset(TWINFER_PROTOC CACHE)
+  find_program(TWINFER_PROTOC protoc PATHS "${folder}" PATH_SUFFIXES Debug
+               NO_DEFAULT_PATH NO_CMAKE_FIND_ROOT_PATH REQUIRED)
 endfunction()
 
 if(NOT EXISTS "${protobuf_folder}")

@@ -1,11 +1,12 @@
 #!/usr/bin/env bash
-# Usage: fetch_debian_package.sh source|binary PACKAGE FOLDER [ARCHITECTURE]
-# Puts a package's source archives, or its unpacked files, in FOLDER. It reads the system's own
+# Usage: fetch_debian_package.sh source|binary "PACKAGE..." FOLDER [ARCHITECTURE]
+# Puts packages' source archives, or their unpacked files, in FOLDER. It reads the system's own
 # package sources into private lists, so it needs no root and changes nothing else.
 set -euo pipefail
 shopt -s nullglob
 
-kind=$1 package=$2 folder=$3
+kind=$1 folder=$3
+read -r -a packages <<<"$2"
 command -v apt-get >/dev/null || exit 1
 architecture=${4:-$(dpkg --print-architecture)}
 
@@ -30,8 +31,8 @@ private_apt_get() {
 # Third-party archives often have no sources. If the one that matters failed, the next step says so.
 private_apt_get update 2>/dev/null || true
 if [[ $kind == source ]]; then
-  (cd "$folder" && private_apt_get source --download-only "$package" >/dev/null)
+  (cd "$folder" && private_apt_get source --download-only "${packages[@]}" >/dev/null)
 else
-  (cd "$scratch" && private_apt_get download "$package")
-  dpkg-deb --extract "$scratch"/*.deb "$folder"
+  (cd "$scratch" && private_apt_get download "${packages[@]}")
+  for archive in "$scratch"/*.deb; do dpkg-deb --extract "$archive" "$folder"; done
 fi

@@ -53,7 +53,10 @@ function runNatively(): Result {
 }
 
 async function runInWasm(pixels: Float32Array): Promise<Result> {
-  const session = await InferenceSession.create(MODEL, { reproducible: true });
+  const session = await InferenceSession.create(MODEL, {
+    reproducible: true,
+    executionProviders: ['wasm'],
+  });
   const feeds = { image: new Tensor('float32', pixels, [1, 1, SIDE, SIDE]) };
   const { probabilities } = await session.run(feeds);
   if (!probabilities) throw new Error(`${MODEL} has no output "probabilities"`);

@@ -27,7 +27,8 @@ if $full; then
   setup_chromium
   setup_firefox
   setup_javascriptcore
-  npm_environment "$PWD/tests/hosts/tools" >/dev/null
+  bash tools/build.sh python-aarch64
+  for tools in tools next; do npm_environment "$PWD/tests/hosts/$tools" >/dev/null; done
   bash tools/models/fetch.sh
   bash tests/drop_in/fetch.sh
   export TWINFER_FULL=1
@@ -40,6 +41,7 @@ check pytest bash tests/native/python/run.sh
 check Vitest vitest run
 
 if $full; then
+  check "pytest on aarch64" bash tests/native/python/run_under_qemu.sh
   bash tools/build.sh --tests sanitize sanitize-threads
   check "CTest with AddressSanitizer and UBSan" run_ctest sanitize
   check "CTest with ThreadSanitizer" run_ctest sanitize-threads

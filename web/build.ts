@@ -33,6 +33,16 @@ const COMMON_JS: BuildOptions = {
 /** A script that any tool can parse. A worker is told every URL that it needs. */
 const CLASSIC: BuildOptions = { format: 'iife', define: { 'import.meta.url': '""' } };
 
+/** For a `<script>` or `importScripts`, where only a stack trace tells a script its own URL. */
+const GLOBAL: BuildOptions = {
+  format: 'iife',
+  globalName: 'ort',
+  define: { 'import.meta.url': 'twinferScriptUrl' },
+  banner: {
+    js: String.raw`var twinferScriptUrl=self.document?.currentScript?.src??/\w+:\/\/\S+?(?=:\d+:\d+)/.exec(new Error().stack)?.[0];`,
+  },
+};
+
 /** For src/wasm/known_answer.ts. */
 const PRODUCT_MODEL = buildModel({
   inputs: [
@@ -69,20 +79,13 @@ function hostedBy(host: 'browser' | 'node', entry: string, module = PLAIN): Buil
     entryPoints: [`web/src/${entry}.ts`],
     platform: host,
     minify: host === 'browser',
-    alias: { '#glue': `./${module}.mjs`, '#host': `./web/src/host/${host}.ts` },
+    alias: {
+      '#addon': `./web/src/addon/${host === 'node' ? 'open' : 'no'}_addon.ts`,
+      '#glue': `./${module}.mjs`,
+      '#host': `./web/src/host/${host}.ts`,
+    },
     plugins: [EDITED_GLUE],
   };
-}
-
-/** It imports the main entry rather than holding a copy, so that the two share `env` and engines. */
-function gpuEntryOver(main: string): BuildOptions {
-  const external: Plugin = {
-    name: 'external main entry',
-    setup(bundler) {
-      bundler.onResolve({ filter: /index\.ts$/ }, () => ({ path: `./${main}`, external: true }));
-    },
-  };
-  return { entryPoints: ['web/src/gpu_entry.ts'], plugins: [external] };
 }
 
 async function bundleScripts() {
@@ -92,9 +95,7 @@ async function bundleScripts() {
     'node.cjs': { ...hostedBy('node', 'index'), ...COMMON_JS },
     'worker.js': { ...hostedBy('browser', 'worker'), ...CLASSIC },
     'node-worker.cjs': { ...hostedBy('node', 'worker'), ...COMMON_JS },
-    'browser-gpu.js': gpuEntryOver('browser.js'),
-    'node-gpu.js': gpuEntryOver('node.js'),
-    'node-gpu.cjs': { ...gpuEntryOver('node.cjs'), format: 'cjs' },
+    'ort.min.js': { ...hostedBy('browser', 'index'), ...GLOBAL },
     'experimental.js': hostedBy('browser', 'experimental'),
     'node-experimental.js': hostedBy('node', 'experimental'),
     'node-experimental.cjs': { ...hostedBy('node', 'experimental'), ...COMMON_JS },
@@ -130,6 +131,12 @@ function writeModules() {
   cpSync(`${QUANTIZER}.wasm`, 'dist/twinfer-quantizer.wasm');
 }
 
+/** Programs import onnxruntime's binaries for `env.wasm.wasmPaths`, which has no effect here. */
+function writeStandIns() {
+  writeFileSync('dist/unused.wasm', '\0asm\x01\0\0\0');
+  writeFileSync('dist/unused.mjs', 'export default undefined;\n');
+}
+
 function writeDeclarations() {
   const tsc = createRequire(import.meta.url).resolve('typescript/bin/tsc');
   execFileSync(process.execPath, [tsc, '--project', 'web/tsconfig.declarations.json'], {
@@ -143,5 +150,6 @@ function writeDeclarations() {
 rmSync('dist', { recursive: true, force: true });
 mkdirSync('dist');
 writeModules();
+writeStandIns();
 await bundleScripts();
 writeDeclarations();

@@ -49,7 +49,7 @@ export async function openNode(onnxruntime: string): Promise<Host> {
     packages: 'external',
   });
   return {
-    title: `Node ${parseInt(process.versions.node)}`,
+    title: `Node ${parseInt(process.versions.node)}, ${onnxruntime === 'onnxruntime-node' ? 'addon' : 'wasm'}`,
     libraries: { twinfer: 'twinfer', onnxruntime },
     locate: (file) => file,
     openScriptHost,

@@ -46,6 +46,9 @@ export async function enter({ library: specifier, model, inputs, options }: Entr
   // onnxruntime-web takes its count from here, and writes back the one that it got.
   library.env.wasm.numThreads = options.intraOpNumThreads;
   const session = await library.InferenceSession.create(model, options);
+  if (options.executionProviders?.[0] === 'cpu' && session.engine === 'wasm') {
+    throw new Error('twinfer has no addon for this machine');
+  }
   const id = entries++;
   entrants.set(id, { library, session, feeds: feedsOf(library, inputs) });
   const threads = Object.hasOwn(session, 'arithmetic')
@@ -92,6 +95,28 @@ export async function bestIn(id: number, milliseconds: number, leastTimingMs: nu
     best = Math.min(best, elapsed / runs);
   } while (performance.now() < end);
   return best;
+}
+
+/** Callers that each await one run after another. Gives a run's share of the time, in milliseconds. */
+export async function serve(id: number, callers: number, milliseconds: number) {
+  const { session, feeds } = entrant(id);
+  const start = performance.now();
+  let [runs, lastTick, longestStall] = [0, start, 0];
+  const tick = () => {
+    longestStall = Math.max(longestStall, performance.now() - lastTick);
+    lastTick = performance.now();
+  };
+  const ticking = setInterval(tick, 1);
+  const call = async () => {
+    do {
+      await session.run(feeds);
+      runs++;
+    } while (performance.now() < start + milliseconds);
+  };
+  await Promise.all(Array.from({ length: callers }, call));
+  clearInterval(ticking);
+  tick();
+  return { milliseconds: (performance.now() - start) / runs, longestStall };
 }
 
 /** The time from before the import until the first outputs. */

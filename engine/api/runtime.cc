@@ -1,4 +1,5 @@
 // Runtime's constructor is in targets/platform/, which knows the machine.
+#include "engine/api/experimental/hosting.h"
 #include "engine/api/model_source.h"
 #include "engine/backends/cpu/cpu_backend.h"
 #include "engine/backends/reference/reference_backend.h"
@@ -95,6 +96,10 @@ Session Runtime::load_bytes(std::span<const std::byte> model, const SessionOptio
 Session experimental::load_streaming(const Runtime& runtime, const ByteSource& model,
                                      const SessionOptions& options) {
   return engine::load_session(runtime, {model}, options);
+}
+
+engine::ByteSource experimental::open_file(const Runtime& runtime, const std::string& path) {
+  return source_of(runtime, path).bytes;
 }
 
 std::vector<UnsupportedNode> Runtime::check_file(const std::string& path,

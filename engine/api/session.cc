@@ -1,7 +1,7 @@
 #include <limits>
 
 #include "engine/api/access.h"
-#include "engine/api/experimental/streaming.h"
+#include "engine/api/experimental/hosting.h"
 #include "engine/api/experimental/trace.h"
 #include "engine/core/fingerprint.h"
 #include "engine/execute/run.h"
@@ -174,9 +174,15 @@ void Session::run(Bindings& bindings, const RunOptions& options) const try {
   engine::rethrow_at({});
 }
 
-Event Session::submit(Bindings bindings, const RunOptions& options) const try {
-  const auto& [graph, manager, network] = ApiAccess::unwrap(*this);
-  const auto request = make_request(*this, bindings, options);
+Event Session::submit(Bindings bindings, const RunOptions& options) const {
+  return experimental::submit(*this, std::move(bindings), options, {});
+}
+
+Event experimental::submit(const Session& session, Bindings bindings, const RunOptions& options,
+                           RunHooks hooks) try {
+  const auto& [graph, manager, network] = ApiAccess::unwrap(session);
+  const auto request = make_request(session, bindings, options);
+  request->set_hooks(std::move(hooks.allocate_output), std::move(hooks.on_end));
   Event event = ApiAccess::wrap(engine::EventState{request, manager});
   if (manager) {
     manager->submit(network, request, options.priority, false);

@@ -101,9 +101,12 @@ Tensor Run::provide(size_t output, const TensorView& wanted,
     }
   }
   GraphContext& context = program_->context();
-  const bool recycles =
-      context.options.memory_limit == 0 && byte_size(wanted.type, wanted.size()) >= kLargeOutput;
-  return {recycles ? *context.temporaries : context.allocator, wanted.type, wanted.shape};
+  const size_t bytes = byte_size(wanted.type, wanted.size());
+  if (context.options.memory_limit > 0 || bytes < kLargeOutput)
+    return {context.allocator, wanted.type, wanted.shape};
+  if (std::byte* memory = allocate_output_ ? (*allocate_output_)(bytes) : nullptr)
+    return {Buffer(memory, [](std::byte*) {}), wanted.type, wanted.shape};
+  return {*context.temporaries, wanted.type, wanted.shape};
 }
 
 void Run::will_overwrite(const Node& scatter, const Operands& operands) {

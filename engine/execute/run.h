@@ -22,6 +22,11 @@ class Run final : private Executor::Storage {
   Run& operator=(const Run&) = delete;
   ~Run() override;
 
+  /// Gives the caller's own memory for a large output, or null.
+  using AllocateOutput = std::function<std::byte*(size_t bytes)>;
+  /// Before the first step. `allocate` outlives the run.
+  void allocate_outputs_with(const AllocateOutput& allocate) { allocate_output_ = &allocate; }
+
   /// Takes steps until it ends, or the platform's clock has passed `pause_at`. True if it has
   /// ended.
   bool work_until(double pause_at);
@@ -49,6 +54,7 @@ class Run final : private Executor::Storage {
   PlaceholderBindings& bindings_;
   size_t first_output_;
   Trace* trace_;
+  const AllocateOutput* allocate_output_ = nullptr;
   std::optional<double> step_start_;  // Of a traced step that has paused.
   uint64_t start_;                    // On the clock of the context's temporaries.
   Executor executor_;

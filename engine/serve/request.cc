@@ -1,9 +1,5 @@
 #include "engine/serve/request.h"
 
-#include "engine/execute/run.h"
-
-#include <cmath>
-
 namespace twinfer::engine {
 
 Request::Request(std::shared_ptr<InlineGraph> graph, PlaceholderBindings bindings,
@@ -14,6 +10,11 @@ Request::Request(std::shared_ptr<InlineGraph> graph, PlaceholderBindings binding
       random_key_(graph_->next_random_key()),
       trace_(std::move(trace)) {}
 
+void Request::set_hooks(Run::AllocateOutput allocate_output, std::function<void()> on_end) {
+  allocate_output_ = std::move(allocate_output);
+  on_end_ = std::move(on_end);
+}
+
 Event& Request::event() {
   if (made_in_ != fork_count() && !event_.has_fired())
     event_.fire(Error(ErrorCode::closed, "the request was made before the process forked"));
@@ -23,7 +24,9 @@ Event& Request::event() {
 void Request::execute() {
   try {
     try {
-      Run(*graph_, bindings_, outputs_, random_key_, trace_.get(), &is_cancelled_).finish();
+      Run run(*graph_, bindings_, outputs_, random_key_, trace_.get(), &is_cancelled_);
+      if (allocate_output_) run.allocate_outputs_with(allocate_output_);
+      run.finish();
     } catch (...) {
       rethrow_at({});  // As an Error, whatever it was.
     }
@@ -35,6 +38,7 @@ void Request::execute() {
 void Request::finish() {
   graph_.reset();
   event_.fire(error_);
+  if (on_end_) on_end_();
 }
 
 }  // namespace twinfer::engine

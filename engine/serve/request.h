@@ -1,7 +1,6 @@
 #pragma once
 
-#include "engine/core/trace.h"
-#include "engine/execute/inline_graph.h"
+#include "engine/execute/run.h"
 #include "engine/serve/event.h"
 
 namespace twinfer::engine {
@@ -11,6 +10,9 @@ class Request {
  public:
   Request(std::shared_ptr<InlineGraph> graph, PlaceholderBindings bindings,
           std::vector<std::string> outputs, std::shared_ptr<Trace> trace);
+
+  /// Before it is submitted. Either may be null. `on_end` is called after the event has fired.
+  void set_hooks(Run::AllocateOutput allocate_output, std::function<void()> on_end);
 
   /// Does the whole run. It never throws.
   void execute();
@@ -34,6 +36,8 @@ class Request {
   RandomKey random_key_;
   uint32_t made_in_ = fork_count();
   std::shared_ptr<Trace> trace_;
+  Run::AllocateOutput allocate_output_;
+  std::function<void()> on_end_;
   std::atomic<bool> is_cancelled_ = false;
   std::optional<Error> error_;
   Event event_;

@@ -17,8 +17,9 @@ namespace {
 template <class Number>
 std::optional<Number> whole_word_as(std::string_view word) {
   Number number = 0;
-  const auto [end, error] = std::from_chars(word.begin(), word.end(), number);
-  return error == std::errc{} && end == word.end() ? std::optional(number) : std::nullopt;
+  const auto [end, error] = std::from_chars(word.data(), word.data() + word.size(), number);
+  return error == std::errc{} && end == word.data() + word.size() ? std::optional(number)
+                                                                  : std::nullopt;
 }
 
 }  // namespace

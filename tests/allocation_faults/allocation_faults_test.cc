@@ -39,9 +39,12 @@ void operator delete(void* block) noexcept {
 void operator delete(void* block, size_t /*bytes*/) noexcept { operator delete(block); }
 
 // NOLINTBEGIN(*-reserved-identifier,readability-identifier-naming): the linker's names for --wrap.
-extern "C" void* __real_aligned_alloc(size_t alignment, size_t bytes);
-extern "C" void* __wrap_aligned_alloc(size_t alignment, size_t bytes) {
-  return fails_now() ? nullptr : __real_aligned_alloc(alignment, bytes);
+// The aligned operator new, which gives tensors their memory.
+extern "C" void* __real__ZnwmSt11align_val_tRKSt9nothrow_t(size_t bytes, size_t alignment,
+                                                           const void* tag);
+extern "C" void* __wrap__ZnwmSt11align_val_tRKSt9nothrow_t(size_t bytes, size_t alignment,
+                                                           const void* tag) {
+  return fails_now() ? nullptr : __real__ZnwmSt11align_val_tRKSt9nothrow_t(bytes, alignment, tag);
 }
 
 // MessageLite::ParsePartialFromArray

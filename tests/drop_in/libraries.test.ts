@@ -69,7 +69,7 @@ describe.runIf(process.env.TWINFER_FULL === '1')('libraries made for onnxruntime
     const modules = path.join(callSetup('npm_environment', LIBRARIES), 'node_modules');
     symlinkSync(modules, original.path('node_modules'));
     cpSync(LIBRARIES, aliased.folder, { recursive: true });
-    await applyAlias(aliased, 'npm pkg set');
+    await applyAlias(aliased, 'npm pkg set overrides');
     for (const app of [original, aliased])
       await app.copyScripts(new URL('./app/', import.meta.url));
     aliased.write('index.html', pageWithScript('/src/page.js'));
@@ -114,8 +114,8 @@ describe.runIf(process.env.TWINFER_FULL === '1')('libraries made for onnxruntime
       expect(observed.strayRequests).toEqual([]);
     });
 
-    test('one warning says that it runs on the CPU, in WebAssembly', () => {
-      expect(observed.warnings).toEqual([expect.stringMatching(/twinfer.*CPU/)]);
+    test('nothing draws a warning', () => {
+      expect(observed.warnings).toEqual([]);
     });
 
     test('float embeddings', () => {

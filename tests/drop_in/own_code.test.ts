@@ -1,5 +1,6 @@
 // A program written for onnxruntime-web prints the same on it and, through an alias, on twinfer.
-import { symlinkSync } from 'node:fs';
+import { readFileSync, symlinkSync } from 'node:fs';
+import { createRequire } from 'node:module';
 import path from 'node:path';
 
 import { beforeAll, expect, test } from 'vitest';
@@ -20,6 +21,7 @@ const PROGRAM = `
     const { inputNames, outputNames, inputMetadata } = session;
     const { type, dims, size, location } = sum;
     const tensor = { type, dims, size, location, data: [...(await sum.getData())] };
+    tensor.cloned = [...structuredClone(sum).cpuData];
     console.log(JSON.stringify({ inputNames, outputNames, inputMetadata, tensor }));
     await session.release();
   }
@@ -42,14 +44,25 @@ beforeAll(async () => {
 });
 
 test.for([
-  ["import * as ort from 'onnxruntime-web';", 'mjs', /^$/],
-  ["import ort from 'onnxruntime-web/wasm';", 'mjs', /^$/],
-  ["import * as ort from 'onnxruntime-web/webgpu';", 'mjs', /^twinfer: .*CPU.*\n$/],
-  ["const ort = require('onnxruntime-web');", 'cjs', /^$/],
-  ["const ort = require('onnxruntime-web/wasm');", 'cjs', /^$/],
-  ["const ort = require('onnxruntime-web/webgpu');", 'cjs', /^twinfer: .*CPU.*\n$/],
-] as const)('%s', async ([imports, extension, warning]) => {
-  const { printed, stderr } = await run(aliased, `main.${extension}`, imports);
-  expect(printed).toEqual(expected);
-  expect(stderr).toMatch(warning);
+  ["import * as ort from 'onnxruntime-web';", 'mjs'],
+  ["import ort from 'onnxruntime-web/wasm';", 'mjs'],
+  ["import * as ort from 'onnxruntime-web/webgpu';", 'mjs'],
+  ["import * as ort from 'onnxruntime-web/webgl';", 'mjs'],
+  ["import * as ort from 'onnxruntime-web/jspi';", 'mjs'],
+  ["const ort = require('onnxruntime-web');", 'cjs'],
+  ["const ort = require('onnxruntime-web/wasm');", 'cjs'],
+  ["const ort = require('onnxruntime-web/webgpu');", 'cjs'],
+] as const)('%s', async ([imports, extension]) => {
+  expect(await run(aliased, `main.${extension}`, imports)).toEqual({
+    printed: expected,
+    stderr: '',
+  });
+});
+
+test('every entry of onnxruntime-web resolves', () => {
+  const manifest = path.join(CHECKOUT, 'node_modules/onnxruntime-web/package.json');
+  const entries = Object.keys(JSON.parse(readFileSync(manifest, 'utf8')).exports);
+  expect(entries).toContain('./ort-wasm-simd-threaded.wasm');
+  const { resolve } = createRequire(aliased.path('main.cjs'));
+  for (const entry of entries) resolve(path.join('onnxruntime-web', entry));
 });

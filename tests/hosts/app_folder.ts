@@ -21,6 +21,7 @@ export const USER_ENVIRONMENT: NodeJS.ProcessEnv = {
     ),
   ),
   NO_COLOR: '1',
+  NEXT_TELEMETRY_DISABLED: '1',
   npm_config_audit: 'false',
   npm_config_fund: 'false',
   npm_config_prefer_offline: 'true',

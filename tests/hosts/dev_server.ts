@@ -17,7 +17,7 @@ export function startDevServer(folder: string, command: string, args: string[]):
     for (const stream of [child.stdout, child.stderr]) {
       stream.on('data', (text: Buffer) => {
         printed += String(text);
-        const [origin] = /http:\/\/127\.0\.0\.1:\d+(?=\/)/.exec(printed) ?? [];
+        const [origin] = /http:\/\/127\.0\.0\.1:\d+(?=[/\n])/.exec(printed) ?? [];
         if (origin !== undefined) resolve({ origin, close });
       });
     }

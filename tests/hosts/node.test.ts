@@ -1,6 +1,7 @@
 // The package as a Node user gets it: packed, and installed outside the checkout.
 import { pathToFileURL } from 'node:url';
 
+import { build } from 'esbuild';
 import { beforeAll, describe, expect, test } from 'vitest';
 
 import { ROUNDING } from '../web/support/models.ts';
@@ -30,11 +31,12 @@ const MULTIPLY_ON_THREADS = `
     const session = await InferenceSession.create('product.onnx', { intraOpNumThreads: 2, worker });
     const { x, dims } = ${JSON.stringify(PRODUCT.input)};
     const { y } = await session.run({ x: new Tensor('float32', x, dims) });
-    return { y: String(y.data), threads: session.threads, worker: session.worker };
+    return { y: String(y.data), threads: session.threads, worker: session.worker, engine: session.engine };
   }
   Promise.all([multiply(false), multiply(true)]).then((both) => console.log(JSON.stringify(both)));`;
 
-const MULTIPLIED = [false, true].map((worker) => ({ y: PRODUCT.y, threads: 2, worker }));
+const multipliedBy = (engine: string) =>
+  [false, true].map((worker) => ({ y: PRODUCT.y, threads: 2, worker, engine }));
 
 function appWithScripts(): AppFolder {
   const app = new AppFolder();
@@ -61,14 +63,20 @@ describe('from the tarball', () => {
   beforeAll(() => app.installTarball());
 
   describe.for(['mjs', 'cjs'])('a .%s script', (extension) => {
-    test('rounds as its sessions say they do', async () => {
-      const [byDefault, reproducible] = await resultOf(app, process.execPath, `round.${extension}`);
+    test('fuses by default in the addon', async () => {
+      const both = await resultOf(app, process.execPath, `round.${extension}`);
+      expect(both).toEqual([ROUNDING.fused, ROUNDING.unfused]);
+    });
+
+    test('rounds in wasm as its sessions say they do', async () => {
+      const args = ['--no-addons', `round.${extension}`];
+      const [byDefault, reproducible] = await resultOf(app, process.execPath, ...args);
       expect([ROUNDING.fused, ROUNDING.unfused]).toContainEqual(byDefault);
       expect(reproducible).toEqual(ROUNDING.unfused);
     });
 
     test('fuses by default in a Node with relaxed SIMD', async () => {
-      const both = await resultOf(app, modernNode(), `round.${extension}`);
+      const both = await resultOf(app, modernNode(), '--no-addons', `round.${extension}`);
       expect(both).toEqual([ROUNDING.fused, ROUNDING.unfused]);
     });
 
@@ -76,18 +84,33 @@ describe('from the tarball', () => {
       ["the machine's", process.execPath],
       ['a current', modernNode()],
     ] as const)('runs on two threads in %s Node, and ends', async ([, node]) => {
-      expect(await resultOf(app, node, `multiply.${extension}`)).toEqual(MULTIPLIED);
+      const script = `multiply.${extension}`;
+      expect(await resultOf(app, node, script)).toEqual(multipliedBy('native'));
+      expect(await resultOf(app, node, '--no-addons', script)).toEqual(multipliedBy('wasm'));
+    });
+
+    test.for(['cjs', 'esm'] as const)('runs once esbuild has bundled it as %s', async (format) => {
+      const outfile = app.path(`out/bundle.${format === 'cjs' ? 'cjs' : 'mjs'}`);
+      const entryPoints = [app.path(`multiply.${extension}`)];
+      // What esbuild asks of any CommonJS in a module.
+      const js = `import { createRequire as requireAt } from 'node:module';
+        const [require, __filename] = [requireAt(import.meta.url), process.argv[1]];`;
+      const banner = format === 'esm' && extension === 'cjs' ? { js } : {};
+      await build({ entryPoints, outfile, bundle: true, platform: 'node', format, banner });
+      const node = process.execPath;
+      expect(await resultOf(app, node, outfile)).toEqual(multipliedBy('native'));
+      expect(await resultOf(app, node, '--no-addons', outfile)).toEqual(multipliedBy('wasm'));
     });
   });
 
   // Workers inherit Node's flags, and refuse this one.
   test('runs on two threads under --input-type', async () => {
-    const args = ['--input-type=module', '--eval', "import './multiply.mjs'"];
-    expect(await resultOf(app, process.execPath, ...args)).toEqual(MULTIPLIED);
+    const args = ['--no-addons', '--input-type=module', '--eval', "import './multiply.mjs'"];
+    expect(await resultOf(app, process.execPath, ...args)).toEqual(multipliedBy('wasm'));
   });
 
   test.runIf(process.arch === 'x64')('relaxed SIMD that does not fuse is passed over', async () => {
-    const both = await resultOf(app, modernNode(), '--no-enable-fma3', 'round.mjs');
+    const both = await resultOf(app, modernNode(), '--no-addons', '--no-enable-fma3', 'round.mjs');
     expect(both).toEqual([ROUNDING.unfused, ROUNDING.unfused]);
   });
 
@@ -98,7 +121,7 @@ describe('from the tarball', () => {
       import { readFileSync, writeFileSync } from 'node:fs';
       const file = 'node_modules/twinfer/dist/twinfer.wasm';
       const intact = readFileSync(file);
-      const options = { reproducible: true, intraOpNumThreads: 1 };
+      const options = { reproducible: true, intraOpNumThreads: 1, executionProviders: ['wasm'] };
       const create = () => InferenceSession.create('rounding.onnx', options);
       writeFileSync(file, intact.subarray(0, 100));
       const failure = await create().catch((error) => error.message);
@@ -122,6 +145,6 @@ describe.runIf(process.env.TWINFER_FULL === '1')('from a git URL', () => {
     await app.execute('npm', ['install', `git+${pathToFileURL(CHECKOUT).href}#${commit}`], {
       timeout,
     });
-    expect(await resultOf(app, process.execPath, 'multiply.mjs')).toEqual(MULTIPLIED);
+    expect(await resultOf(app, process.execPath, 'multiply.mjs')).toEqual(multipliedBy('native'));
   });
 });

@@ -12,6 +12,16 @@ const TYPED_PROGRAM = `
   import { InferenceSession, Tensor } from 'twinfer';
   import { runTraced } from 'twinfer/experimental';
 
+  import type { Env, InferenceSessionFactory, OnnxValue, TensorConstructor } from 'twinfer';
+
+  export const factories: [InferenceSessionFactory, TensorConstructor] = [InferenceSession, Tensor];
+  export const fetches: InferenceSession.NullableOnnxValueMapType = { y: null };
+  export const providers: InferenceSession.ExecutionProviderConfig[] = ['cpu', { name: 'wasm' }];
+  export const flags: Env.WebAssemblyFlags = { numThreads: 1 };
+  export function first(value: OnnxValue): [Tensor.ElementType, Tensor.DataLocation] {
+    return [value.data[0], value.location];
+  }
+
   export async function use(options: InferenceSession.SessionOptions): Promise<Tensor.Type[]> {
     const session = await InferenceSession.create('rounding.onnx', options);
     const x = new Tensor(Float32Array.of(1, 2), [1, 2]);

@@ -8,7 +8,7 @@
 #include <utility>
 
 #include "engine/api/twinfer.h"
-#include "targets/platform/posix/thread_pool.h"
+#include "targets/platform/native/thread_pool.h"
 
 namespace {
 
@@ -35,7 +35,8 @@ void forbid(const char* what) {
 
 // NOLINTBEGIN(bugprone-macro-parentheses)
 FORBID(void*, _Znwm, (size_t bytes), (bytes), "allocates")
-FORBID(void*, aligned_alloc, (size_t alignment, size_t bytes), (alignment, bytes), "allocates")
+FORBID(void*, _ZnwmSt11align_val_tRKSt9nothrow_t, (size_t bytes, size_t alignment, const void* tag),
+       (bytes, alignment, tag), "allocates")
 FORBID(void*, __cxa_allocate_exception, (size_t bytes), (bytes), "throws")
 FORBID(int, __cxa_guard_acquire, (void* guard), (guard), "initializes a static")
 #ifdef __SANITIZE_THREAD__

@@ -1,5 +1,5 @@
 // The entries that stand for onnxruntime's, and the warnings.
-import { cpSync } from 'node:fs';
+import { cpSync, writeFileSync } from 'node:fs';
 import { createRequire } from 'node:module';
 import path from 'node:path';
 
@@ -12,20 +12,18 @@ import { FEEDS, SUM, SUM_AND_PRODUCT } from './support/models.ts';
 import { runScript } from './support/node_script.ts';
 import { scratchFolder } from './support/scratch_folder.ts';
 
-const CPU_WARNING = /^twinfer: models run on the CPU, in WebAssembly.*\n$/;
-
 test('every entry is the same library, by import and by require', async () => {
   const { stdout, stderr } = await runScript(`
     import { createRequire } from 'node:module';
-    const entries = ['twinfer', 'twinfer/wasm', 'twinfer/webgpu', 'twinfer/all'];
+    const entries = ['twinfer', 'twinfer/wasm', 'twinfer/webgpu', 'twinfer/webgl', 'twinfer/all'];
     const imported = await Promise.all(entries.map((entry) => import(entry)));
     for (const loaded of [imported, entries.map(createRequire(import.meta.url))]) {
       const all = loaded.flatMap((entry) => [entry, entry.default]);
-      for (const name of ['InferenceSession', 'Tensor', 'env']) {
+      for (const name of ['InferenceSession', 'Tensor', 'env', 'listSupportedBackends', 'registerBackend']) {
         console.log(all.every((entry) => entry[name] && entry[name] === all[0][name]));
       }
     }`);
-  expect({ stdout, stderr }).toEqual({ stdout: 'true\n'.repeat(6), stderr: '' });
+  expect({ stdout, stderr }).toEqual({ stdout: 'true\n'.repeat(10), stderr: '' });
 });
 
 test("copies of the package know each other's tensors, but a subclass only its own", () => {
@@ -40,7 +38,7 @@ test("copies of the package know each other's tensors, but a subclass only its o
   expect([FEEDS.a, null, 1].some((value: unknown) => value instanceof main.Tensor)).toBe(false);
 });
 
-describe('the warning that models run on the CPU', () => {
+describe('under an alias', () => {
   const app = scratchFolder();
   const manifest = createRequire(import.meta.url).resolve('twinfer/package.json');
   for (const alias of ['onnxruntime-node', 'onnxruntime-web']) {
@@ -50,33 +48,56 @@ describe('the warning that models run on the CPU', () => {
     }
   }
 
-  async function warningsOf(entries: string[], options = {}, logLevel = 'error') {
-    const { stderr } = await runScript(
-      `for (const entry of ${JSON.stringify(entries)}) {
-        const { env, InferenceSession } = await import(entry);
-        env.logLevel = '${logLevel}';
-        env.wasm.numThreads = 1;
-        const model = Uint8Array.of(${SUM_AND_PRODUCT.join()});
-        for (const _ of [1, 2]) await InferenceSession.create(model, ${JSON.stringify(options)});
+  async function outcomeOf(entry: string, options = {}, { logLevel = 'error', extra = '' } = {}) {
+    const { stdout, stderr } = await runScript(
+      `const { env, InferenceSession, Tensor } = await import('${entry}');
+      env.logLevel = '${logLevel}';
+      const model = Uint8Array.of(${SUM_AND_PRODUCT.join()});
+      const [a, b] = [new Tensor('float32', [1, 2], [1, 2]), new Tensor('float32', [10, 100])];
+      for (const _ of [1, 2]) {
+        const session = await InferenceSession.create(model, ${JSON.stringify(options)});
+        const run = session.run({ a, b, ${extra} });
+        console.log(session.engine, await run.then(({ sum }) => String(sum.data), ({ code }) => code));
       }`,
       app,
     );
-    return stderr;
+    return { printed: stdout.split('\n')[1], stderr };
   }
 
-  test.each([
-    [['onnxruntime-node'], {}],
-    [['onnxruntime-web/webgpu'], {}],
-    [['onnxruntime-web/webgpu', 'onnxruntime-node'], {}],
-    [['onnxruntime-web'], { executionProviders: ['webgpu', 'wasm'] }],
-  ])('comes once for %j with %j', async (entries, options) => {
-    expect(await warningsOf(entries, options)).toMatch(CPU_WARNING);
+  test.for([
+    ['onnxruntime-node', ['cpu'], 'native'],
+    ['onnxruntime-node', ['wasm'], 'wasm'],
+    ['onnxruntime-web/webgpu', ['wasm'], 'wasm'],
+  ] as const)('%s with %j has no warning', async ([entry, executionProviders, engine]) => {
+    const outcome = await outcomeOf(entry, { executionProviders });
+    expect(outcome).toEqual({ printed: `${engine} 11,102`, stderr: '' });
   });
 
-  test('does not come for the wasm entries, or at the level "fatal"', async () => {
-    const options = { executionProviders: ['wasm'] };
-    expect(await warningsOf(['onnxruntime-web', 'onnxruntime-web/wasm'], options)).toBe('');
-    expect(await warningsOf(['onnxruntime-node'], {}, 'fatal')).toBe('');
+  test('a GPU provider draws one warning, unless the level is "fatal"', async () => {
+    const options = { executionProviders: ['webgpu', 'wasm'] };
+    expect((await outcomeOf('onnxruntime-web', options)).stderr).toMatch(/^twinfer: .*CPU.*\n$/);
+    expect((await outcomeOf('onnxruntime-web', options, { logLevel: 'fatal' })).stderr).toBe('');
+  });
+
+  test('an extra feed is ignored with one warning, only for onnxruntime-node', async () => {
+    const how = { logLevel: 'warning', extra: 'token_type_ids: a' };
+    expect(await outcomeOf('onnxruntime-node', {}, how)).toEqual({
+      printed: 'native 11,102',
+      stderr: 'twinfer: the feed "token_type_ids" is no input, and is ignored\n',
+    });
+    expect((await outcomeOf('onnxruntime-web', {}, how)).printed).toBe('native invalid_input');
+  });
+
+  test('an addon that cannot load leaves wasm, and onnxruntime-node says why', async () => {
+    for (const alias of ['onnxruntime-node', 'onnxruntime-web']) {
+      const addon = `node_modules/${alias}/dist/twinfer-${process.platform}-${process.arch}.node`;
+      writeFileSync(path.join(app, addon), 'for another system');
+    }
+    expect(await outcomeOf('onnxruntime-web')).toEqual({ printed: 'wasm 11,102', stderr: '' });
+    expect(await outcomeOf('onnxruntime-node')).toEqual({
+      printed: 'wasm 11,102',
+      stderr: expect.stringMatching(/^twinfer: models run in WebAssembly.*\.node.*\n$/),
+    });
   });
 });
 

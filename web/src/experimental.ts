@@ -15,7 +15,7 @@ export function runTraced(
   return session[RUN_TRACED](feeds, fetches);
 }
 
-/** Which kernels a session runs: 'simd128', 'relaxed-simd', 'relaxed-pairs' or 'relaxed-dot'. */
+/** Which kernels a session runs, such as 'simd128', 'relaxed-dot' or, in the addon, 'avx2'. */
 export function instructionSetOf(session: InferenceSession): string {
   return session[INSTRUCTION_SET];
 }

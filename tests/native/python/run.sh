@@ -9,9 +9,10 @@ cd "$TWINFER_ROOT/tests/native/python"
 venv=$(python_venv "$PWD/requirements.txt")
 installed=$TWINFER_ROOT/build/installed_wheels
 rm -rf "$installed"
-for name in twinfer onnxruntime; do
+for wheel in "$TWINFER_ROOT"/build/wheels/{twinfer-*_"$(uname -m)",onnxruntime-*}.whl; do
+  name=${wheel##*/}
   "$venv/bin/pip" install --quiet --disable-pip-version-check --no-deps \
-    --target "$installed/$name" "$TWINFER_ROOT/build/wheels/$name"-*.whl
+    --target "$installed/${name%%-*}" "$wheel"
 done
 
 if [[ ${TWINFER_FULL-} == 1 ]]; then

@@ -52,7 +52,7 @@ describeTargets(targets, (target) => {
     describe.for(target.threadCounts)('threads: %i', (threads) => {
       testEachBundle({ target, backend: 'cpu', arithmetic, threads });
     });
-    testTrace({ target, backend: 'cpu', arithmetic, threads: 1 });
+    if (!target.lacksTraces) testTrace({ target, backend: 'cpu', arithmetic, threads: 1 });
   });
 
   // It has no kernels and one arithmetic, so the plainest target of each build stands for the rest.

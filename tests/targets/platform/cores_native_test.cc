@@ -1,5 +1,5 @@
 // Containers' quotas, read from copies of the files that Linux gives.
-#include "targets/platform/posix/cores.h"
+#include "targets/platform/native/cores.h"
 
 #include <gtest/gtest.h>
 

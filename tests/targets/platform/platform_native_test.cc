@@ -4,7 +4,7 @@
 #include <cfenv>
 #include <cfloat>
 
-#include "targets/platform/posix/thread_pool.h"
+#include "targets/platform/native/thread_pool.h"
 #include "tests/engine/support/running.h"
 
 #ifdef __x86_64__

@@ -30,7 +30,7 @@ describe('create names', () => {
 
   test.each<[string, unknown[], string, RegExp]>([
     ['a missing file', [`${folder}/absent.onnx`], 'io', /absent\.onnx.*no such file/],
-    ['a folder', [folder], 'io', /twinfer-web-.*not a regular file/],
+    ['a folder', [folder], 'io', /twinfer-web-.*is a directory/],
     ['a 404', [`${server.origin}/absent.onnx`], 'io', /absent\.onnx.*404/],
     ['an HTML page', [`${server.origin}/page.onnx`], 'invalid_model', /HTML/],
     ['a Git LFS pointer', [Buffer.from(LFS_POINTER)], 'invalid_model', /Git LFS/],

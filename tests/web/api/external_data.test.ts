@@ -122,7 +122,7 @@ describe('data beside a model that is given by path', () => {
   test.each<[string, string, RegExp]>([
     ['absent.bin', 'io', /"absent\.bin": it is missing from the model's folder/],
     ['short.bin', 'invalid_model', /"short\.bin" is too short/],
-    ['deeper', 'io', /"deeper": it is not a regular file/],
+    ['deeper', 'io', /"deeper": it is a directory/],
     ['../shift.bin', 'io', /shift\.bin": it is outside the model's folder/],
     ['deeper/../../shift.bin', 'io', /shift\.bin": it is outside the model's folder/],
     [shiftFile, 'io', /shift\.bin": it is outside the model's folder/],

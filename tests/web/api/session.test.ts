@@ -30,7 +30,9 @@ test('the package exports these and no more, since none can be taken back', () =
     'default',
     'env',
     'fingerprint',
+    'listSupportedBackends',
     'quantize',
+    'registerBackend',
   ]);
 });
 
@@ -222,6 +224,7 @@ test('runTraced gives the outputs, and a step for each node', async () => {
 });
 
 test('instructionSetOf names the kernels', async () => {
-  const reproducible = await InferenceSession.create(SUM_AND_PRODUCT, { reproducible: true });
+  const options = { reproducible: true, executionProviders: ['wasm'] };
+  const reproducible = await InferenceSession.create(SUM_AND_PRODUCT, options);
   expect(instructionSetOf(reproducible)).toBe('simd128');
 });

@@ -4,15 +4,11 @@ import { bytesOf } from '../core/element_types.ts';
 import { errorAt, invalidArgument, kindOf, shown } from '../core/errors.ts';
 import type { ExternalData, FileArgument } from '../engine/model_files.ts';
 import { DEFAULT_SETTINGS } from '../engine/settings.ts';
-import { warnIfFasterIsExpected } from '../env/warnings.ts';
+import { warnOfOtherProvider } from '../env/warnings.ts';
 import { readEngineChoice } from './engine_choice.ts';
 import { flagOf, readOptions, readSignal, SESSION_OPTIONS, warnOfUnknown } from './options.ts';
 
-const BACKENDS_BY_PROVIDER = new Map([
-  ['cpu', 'cpu'],
-  ['wasm', 'cpu'],
-  ['reference', 'reference'],
-]);
+const PROVIDERS = ['cpu', 'wasm', 'reference'];
 
 function fileOf(what: string, file: unknown, range: number[] = []): FileArgument {
   const kind = kindOf(file);
@@ -54,12 +50,11 @@ function countOf(name: string, value: unknown): number {
   throw invalidArgument(`${name} must be a whole number, not ${shown(value)}`);
 }
 
-function settingsOf(options: Record<string, unknown>): LoadRequest['settings'] {
+function settingsOf(options: Record<string, unknown>, backend: string): LoadRequest['settings'] {
   const { planner = 'offset', seed } = options;
   if (planner !== 'offset' && planner !== 'blob') {
     throw invalidArgument("planner must be 'offset' or 'blob'");
   }
-  const backend = backendOf(options.executionProviders ?? []);
   const given = Object.entries(DEFAULT_SETTINGS).map(([name, fallback]) => {
     const { [name]: value = fallback } = options;
     return [name, (typeof fallback === 'boolean' ? flagOf : countOf)(name, value)];
@@ -72,16 +67,16 @@ function settingsOf(options: Record<string, unknown>): LoadRequest['settings'] {
   };
 }
 
-/** The first provider that twinfer has. As in onnxruntime, the others are passed over. */
-function backendOf(providers: unknown): string {
+/** The providers that twinfer has. As in onnxruntime, the others are passed over. */
+function providersOf(providers: unknown): string[] {
   if (!Array.isArray(providers)) {
     throw invalidArgument(`executionProviders must be an array, not ${kindOf(providers)}`);
   }
-  const backends = providers.map((provider: string | { name: string } | null) =>
-    BACKENDS_BY_PROVIDER.get(typeof provider === 'string' ? provider : (provider?.name ?? '')),
+  const names = providers.map((provider: string | { name: string } | null) =>
+    typeof provider === 'string' ? provider : (provider?.name ?? ''),
   );
-  warnIfFasterIsExpected(backends.length > 0 && backends[0] === undefined);
-  return backends.find((backend) => backend !== undefined) ?? 'cpu';
+  if (!PROVIDERS.includes(names[0] ?? 'cpu')) warnOfOtherProvider();
+  return names.filter((name) => PROVIDERS.includes(name));
 }
 
 /** What every call that opens a model takes. */
@@ -105,10 +100,14 @@ export function readCreateArguments(model: unknown, rest: unknown[]): LoadReques
   const hasRange = kindOf(model).endsWith('ArrayBuffer') && typeof rest[0] === 'number';
   const given = readOptions(rest[hasRange ? 2 : 0]);
   warnOfUnknown('session option', given, SESSION_OPTIONS);
+  const providers = providersOf(given.executionProviders ?? []);
   return {
     ...readModelArguments(model, given, hasRange ? (rest as number[]) : []),
-    settings: settingsOf(given),
+    settings: settingsOf(given, providers[0] === 'reference' ? 'reference' : 'cpu'),
     enableProfiling: Boolean(given.enableProfiling),
-    engineChoice: readEngineChoice(given),
+    engineChoice: readEngineChoice(
+      given,
+      providers.find((name) => name !== 'reference') === 'wasm',
+    ),
   };
 }

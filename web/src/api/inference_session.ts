@@ -1,3 +1,5 @@
+import { replacesNativeRuntime } from '#host';
+
 import type { Handle } from '../client/handle.ts';
 import { Lifetime } from '../client/lifetime.ts';
 import { checkModel, loadSession, type OpenSession } from '../client/load_session.ts';
@@ -10,7 +12,7 @@ import { createBindings, type Bindings } from './bindings.ts';
 import { readCreateArguments } from './create_arguments.ts';
 import { runOn } from './queued_run.ts';
 import type * as run from './run_arguments.ts';
-import { readRunArguments } from './run_arguments.ts';
+import { readRunArguments, withoutExtraFeeds } from './run_arguments.ts';
 import { bytesOfInputs, tensorsOfOutputs } from './tensor_bytes.ts';
 
 /** A URL, a path in Node, or the file's contents. */
@@ -22,14 +24,21 @@ export declare namespace InferenceSession {
   type ReturnType = run.Outputs;
   type RunOptions = run.RunOptions;
   type OnnxValueMapType = ReturnType;
+  type NullableOnnxValueMapType = Readonly<Record<string, Tensor | null>>;
+  type ExecutionProviderName = string;
+  interface ExecutionProviderOption {
+    readonly name: string;
+    [option: string]: unknown;
+  }
+  type ExecutionProviderConfig = ExecutionProviderName | ExecutionProviderOption;
 
   interface SessionOptions {
     /** Use unfused arithmetic, whose bits are the same on every target. */
     reproducible?: boolean;
     /** Makes random operators draw the same numbers in the session's nth run, on every target. */
     seed?: number;
-    /** 'reference' runs the reference implementations alone. Any other name runs the tuned ones. */
-    executionProviders?: readonly (string | { readonly name: string; [option: string]: unknown })[];
+    /** 'wasm' passes over Node's addon, and 'reference' runs the reference implementations alone. */
+    executionProviders?: readonly ExecutionProviderConfig[];
     /** Files of external data. `path` is the location that the model gives. */
     externalData?: readonly (string | { readonly path: string; readonly data: FileType })[];
     /** Calls `startProfiling` at once. */
@@ -46,9 +55,9 @@ export declare namespace InferenceSession {
     memoryLimit?: number;
     /** The most milliseconds that loading, and each run, may take once it has started. */
     timeLimit?: number;
-    /** Threads for one run, where memory can be shared. The default is the cores, up to 4. */
+    /** Threads for one run, where memory can be shared. The default is the cores; in wasm, up to 4. */
     intraOpNumThreads?: number;
-    /** Whether to run in a worker. A page does by default, unless the model is small or stateful. */
+    /** Whether to run on another thread. A page and the addon do by default, for most models. */
     worker?: boolean;
     /** Cancels the download and the load. */
     signal?: AbortSignal;
@@ -72,6 +81,8 @@ export declare namespace InferenceSession {
   type UnsupportedNode = reports.UnsupportedNode;
 }
 
+export type InferenceSessionFactory = Pick<typeof InferenceSession, 'create'>;
+
 function metadataOf(description: TensorDescription): InferenceSession.ValueMetadata {
   return { ...description, shape: description.shape ?? [], isTensor: true };
 }
@@ -88,8 +99,10 @@ export class InferenceSession {
   readonly arithmetic: reports.Arithmetic;
   /** The most threads that a run uses. Their number changes no result. */
   readonly threads: number;
-  /** Whether it runs in a worker, rather than on the caller's thread. */
+  /** Whether it runs in a worker or on the addon's threads, rather than on the caller's. */
   readonly worker: boolean;
+  /** 'native' is Node's addon. */
+  readonly engine: 'native' | 'wasm';
   /** @internal */
   readonly [INSTRUCTION_SET]: string;
 
@@ -97,7 +110,10 @@ export class InferenceSession {
   /** A caller may sort or change the public list. */
   private readonly ownOutputNames: readonly string[];
 
-  private constructor({ handle, description, threads }: OpenSession) {
+  /** Undefined unless feeds of other names are dropped, as onnxruntime-node drops them. */
+  private readonly feedNames: ReadonlySet<string> | undefined;
+
+  private constructor({ handle, description, threads, isNative }: OpenSession) {
     const { inputs, outputs, metadata, arithmetic, instructionSet } = description;
     this.inputNames = inputs.map(({ name }) => name);
     this.outputNames = outputs.map(({ name }) => name);
@@ -106,7 +122,9 @@ export class InferenceSession {
     this.modelMetadata = { ...metadata, properties: new Map(metadata.properties) };
     this.arithmetic = arithmetic;
     this.threads = threads;
-    this.worker = handle.link.isRemote;
+    this.worker = description.isOffLoop ?? handle.link.isRemote;
+    this.engine = isNative ? 'native' : 'wasm';
+    this.feedNames = replacesNativeRuntime() ? new Set(description.names) : undefined;
     this[INSTRUCTION_SET] = instructionSet;
     this.lifetime = new Lifetime(this, handle, 'the session is released');
     this.ownOutputNames = [...this.outputNames];
@@ -140,7 +158,8 @@ export class InferenceSession {
     feeds: InferenceSession.FeedsType,
     ...rest: run.AfterFeeds
   ): Promise<InferenceSession.ReturnType> {
-    return runOn(this.lifetime, readRunArguments([feeds, ...rest], this.ownOutputNames));
+    const kept = this.feedNames ? withoutExtraFeeds(feeds, this.feedNames) : feeds;
+    return runOn(this.lifetime, readRunArguments([kept, ...rest], this.ownOutputNames));
   }
 
   /** Tensors that stay inside the engine from one run to the next. */

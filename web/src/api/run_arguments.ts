@@ -3,6 +3,7 @@ import { bytesOf } from '../core/element_types.ts';
 import { codedError, errorAt, invalidArgument, kindOf, shown } from '../core/errors.ts';
 import { toTensor, type Tensor, type TensorLike } from '../core/tensor.ts';
 import type { Stopping } from '../engine/engine.ts';
+import { warnOnce } from '../env/warnings.ts';
 import { readSignal, RUN_OPTIONS, warnOfUnknown } from './options.ts';
 
 export type Feeds = Readonly<Record<string, TensorLike>>;
@@ -65,6 +66,15 @@ export function readFeeds(feeds: unknown): RunRequest['inputs'] {
   }
   const entries = Object.entries(feeds as object);
   return entries.map(([name, value]) => [name, tensorAt(`input "${name}"`, value)]);
+}
+
+export function withoutExtraFeeds(feeds: unknown, names: ReadonlySet<string>): unknown {
+  if (kindOf(feeds) !== 'Object' || isTensor(feeds)) return feeds;
+  const isKnown = ([name]: [string, unknown]) => {
+    if (!names.has(name)) warnOnce(`the feed ${JSON.stringify(name)} is no input, and is ignored`);
+    return names.has(name);
+  };
+  return Object.fromEntries(Object.entries(feeds as object).filter(isKnown));
 }
 
 function readFetches(argument: unknown, outputNames: readonly string[]): RunRequest['fetches'] {

@@ -1,23 +1,21 @@
 // Starts an engine: compiles the right module while the worker boots, and settles for less where
 // a worker or the module with threads cannot start.
-import { liteModules, workerScript } from '#host';
+import { createAddonEngine } from '#addon';
+import { engineModule, workerScript } from '#host';
 
 import { errorAt, messageOf } from '../core/errors.ts';
 import type { Engine } from '../engine/engine.ts';
 import { warnOnce } from '../env/warnings.ts';
-import type { Kernels } from '../host/lite_modules.ts';
+import type { ModuleChoice } from '../host/module_choice.ts';
 import { codeOfFailure, compile, forgetCompiled } from '../wasm/compiled_modules.ts';
 import { relaxedSimdFuses } from '../wasm/fusion_probe.ts';
 import { WasmEngine } from '../wasm/wasm_engine.ts';
 import { localLink, WorkerLink, type Link } from '../worker/link.ts';
 
 /** Sessions of one kind share an engine. */
-export interface EngineKind {
+export interface EngineKind extends ModuleChoice {
+  isNative: boolean;
   precompiled: WebAssembly.Module | undefined;
-  kernels: Kernels;
-  /** It lacks the rare operators. */
-  isLite: boolean;
-  hasThreads: boolean;
   inWorker: boolean;
 }
 
@@ -37,20 +35,6 @@ export function canFuse(): boolean {
   }
 }
 
-/** Bundlers find the files by this very form of expression. */
-function fileOf({ kernels, isLite, hasThreads }: EngineKind): URL {
-  if (isLite && liteModules) return liteModules()[kernels][hasThreads ? 1 : 0];
-  const isRelaxed = kernels !== 'plain';
-  if (hasThreads) {
-    return isRelaxed
-      ? new URL('./twinfer-relaxed-threads.wasm', import.meta.url)
-      : new URL('./twinfer-threads.wasm', import.meta.url);
-  }
-  return isRelaxed
-    ? new URL('./twinfer-relaxed.wasm', import.meta.url)
-    : new URL('./twinfer.wasm', import.meta.url);
-}
-
 async function connect(inWorker: boolean): Promise<Link<WasmEngine>> {
   try {
     if (inWorker) return await WorkerLink.open(workerScript());
@@ -65,9 +49,9 @@ async function startOn(
   kind: EngineKind,
 ): Promise<StartedEngine> {
   const { precompiled, hasThreads } = kind;
-  let name = 'env.wasmModule';
+  let name = precompiled ? 'env.wasmModule' : 'the engine';
   try {
-    const module = precompiled ?? (await compile(new URL((name = fileOf(kind).href))));
+    const module = precompiled ?? (await compile((name = engineModule(kind))));
     const link = await connecting;
     await link.call('start', {
       module,
@@ -83,6 +67,7 @@ async function startOn(
 }
 
 export async function startEngine(kind: EngineKind): Promise<StartedEngine> {
+  if (kind.isNative) return { link: localLink(createAddonEngine()), hasThreads: true };
   const connecting = connect(kind.inWorker);
   try {
     return await startOn(connecting, kind);

@@ -22,6 +22,12 @@ export interface OpenSession {
   handle: Handle;
   description: SessionDescription;
   threads: number;
+  isNative: boolean;
+}
+
+/** Whether another thread reads the files, and so needs bytes that the caller cannot touch. */
+function loadsElsewhere({ isNative, inWorker }: EngineChoice): boolean {
+  return isNative || inWorker;
 }
 
 async function checkWatched(
@@ -34,7 +40,7 @@ async function checkWatched(
   let answer;
   try {
     const [files, { link }] = await Promise.all([
-      fetched ?? fetchFiles(request, engineChoice.inWorker, watch),
+      fetched ?? fetchFiles(request, loadsElsewhere(engineChoice), watch),
       engine.starting,
     ]);
     const settings = { ...request.settings, threads: 1 };
@@ -78,19 +84,27 @@ async function loadWatched(
   try {
     // The model downloads while the module compiles and the workers start.
     const [files, { link }, threads] = await Promise.all([
-      fetched ?? fetchFiles(request, engineChoice.inWorker, watch),
+      fetched ?? fetchFiles(request, loadsElsewhere(engineChoice), watch),
       engine.starting,
       startThreads(engine, request),
     ]);
     handle = createHandle(link, engine.leave.bind(engine));
-    const mayDecline = link.isRemote && !engineChoice.isWorkerChosen;
-    const { isLite } = engine.kind;
-    const load = { id: handle.id, files, settings: { ...settings, threads }, mayDecline, isLite };
+    const worker = engineChoice.isWorkerChosen ? engineChoice.inWorker : undefined;
+    const mayDecline = link.isRemote && worker === undefined;
+    const { isLite, isNative } = engine.kind;
+    const load = {
+      id: handle.id,
+      files,
+      settings: { ...settings, threads },
+      worker,
+      mayDecline,
+      isLite,
+    };
     const answer = await link.call('load', load, hasLoaded ? {} : watch);
     if (!('files' in answer)) {
       if (request.enableProfiling)
         await link.call('ask', { id: handle.id, question: 'startTrace' });
-      return { handle, description: answer, threads };
+      return { handle, description: answer, threads, isNative };
     }
     declined = answer;
   } catch (error) {

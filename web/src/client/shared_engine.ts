@@ -1,5 +1,5 @@
 // An engine and its users. Wasm memory cannot shrink, so the engine closes after the last of them.
-import { inNextTask, later, liteModules } from '#host';
+import { hasLiteModules, inNextTask, later } from '#host';
 
 import type { QueueCounters } from '../core/reports.ts';
 import { startCounting, stopCounting, type Counted } from '../env/run_counters.ts';
@@ -7,6 +7,8 @@ import { canFuse, startEngine, type EngineKind, type StartedEngine } from './eng
 
 /** Where a session runs, and on how many threads. */
 export interface EngineChoice {
+  /** Node's addon, rather than wasm. */
+  isNative: boolean;
   inWorker: boolean;
   /** If not, a model whose runs should settle at once leaves the worker after it has loaded. */
   isWorkerChosen: boolean;
@@ -24,6 +26,15 @@ const LINGER_MILLISECONDS = 1000;
 /** Enough to make V8 collect garbage. */
 const PRESSURE_BYTES = 256 * 1024 * 1024;
 
+const NATIVE: EngineKind = {
+  isNative: true,
+  precompiled: undefined,
+  kernels: 'plain',
+  isLite: false,
+  hasThreads: true,
+  inWorker: false,
+};
+
 const engines = new Set<SharedEngine>();
 /** Once the whole module has been downloaded, a lite one saves nothing. */
 let hasWhole = false;
@@ -38,6 +49,14 @@ function promptCollection(): void {
   } catch {
     // Failing to allocate it has caused a collection too.
   }
+}
+
+function wasmKind(choice: EngineChoice, reproducible: boolean): EngineKind {
+  const { precompiled, threads, inWorker, needsWhole } = choice;
+  const kernels = precompiled || !canFuse() ? 'plain' : reproducible ? 'unfused' : 'fused';
+  hasWhole ||= needsWhole === true;
+  const isLite = !precompiled && !hasWhole && hasLiteModules();
+  return { isNative: false, precompiled, kernels, isLite, hasThreads: threads > 1, inWorker };
 }
 
 export class SharedEngine implements Counted {
@@ -58,14 +77,8 @@ export class SharedEngine implements Counted {
   }
 
   /** Finds or starts an engine, which stays open until `leave`. */
-  static enter(
-    { precompiled, threads, inWorker, needsWhole }: EngineChoice,
-    reproducible: boolean,
-  ): SharedEngine {
-    const kernels = precompiled || !canFuse() ? 'plain' : reproducible ? 'unfused' : 'fused';
-    hasWhole ||= needsWhole === true;
-    const isLite = !precompiled && !hasWhole && liteModules !== undefined;
-    const kind: EngineKind = { precompiled, kernels, isLite, hasThreads: threads > 1, inWorker };
+  static enter(choice: EngineChoice, reproducible: boolean): SharedEngine {
+    const kind = choice.isNative ? NATIVE : wasmKind(choice, reproducible);
     const engine = [...engines].find((open) => open.suits(kind)) ?? new SharedEngine(kind);
     engine.users++;
     engine.entries++;

@@ -8,11 +8,21 @@ import {
   type ElementType,
 } from './element_types.ts';
 import { invalidArgument, kindOf, shown } from './errors.ts';
+import {
+  dataUrlOf,
+  elementsOfImage,
+  imageOf,
+  type FromImageOptions,
+  type ImageSource,
+  type ToImageOptions,
+} from './images.ts';
 
 /** A dense, row-major array. Its data is ordinary JavaScript memory. */
 export interface TypedTensor<Type extends ElementType> {
   readonly type: Type;
   readonly data: ElementArrays[Type];
+  /** The same as `data`, under the name that onnxruntime gives it inside. */
+  readonly cpuData: ElementArrays[Type];
   dims: readonly number[];
   /** The number of elements. */
   readonly size: number;
@@ -23,14 +33,23 @@ export interface TypedTensor<Type extends ElementType> {
   reshape(dims: readonly number[]): TypedTensor<Type>;
   /** Lets go of the data. The garbage collector does as much for a tensor that is dropped. */
   dispose(): void;
+  /** The first image of the batch, in a browser. */
+  toImageData(options?: ToImageOptions): ImageData;
+  /** The same as a PNG, in a page. */
+  toDataURL(options?: ToImageOptions): string;
 }
 
 export type Tensor = TypedTensor<ElementType>;
+export type OnnxValue = Tensor;
 
 export declare namespace Tensor {
-  type Type = ElementType;
+  type Type = keyof ElementArrays;
   type DataType = Elements;
   type DataTypeMap = ElementArrays;
+  type ElementTypeMap = { [Name in Type]: ElementArrays[Name][number] };
+  type ElementType = ElementTypeMap[Type];
+  /** A tensor of twinfer's has one of the first two. */
+  type DataLocation = 'none' | 'cpu' | 'cpu-pinned' | 'texture' | 'gpu-buffer' | 'ml-tensor';
 }
 
 /** A Tensor of this package or of another, or a plain object. */
@@ -58,6 +77,11 @@ export interface TensorConstructor {
   new <Data extends Elements>(data: Data, dims?: Dims): TypedTensor<InferredType<Data>>;
   new (data: Uint8ClampedArray, dims?: Dims): TypedTensor<'uint8'>;
   new (data: readonly boolean[], dims?: Dims): TypedTensor<'bool'>;
+  /** A batch of one image, in a browser. A string is a URL. */
+  fromImage(
+    image: ImageSource,
+    options?: FromImageOptions,
+  ): Promise<TypedTensor<'float32'> | TypedTensor<'uint8'>>;
   readonly prototype: Tensor;
 }
 
@@ -88,6 +112,7 @@ const IS_TENSOR = Symbol.for('twinfer.Tensor');
 class DenseTensor implements Tensor {
   readonly type: ElementType;
   readonly data: Elements;
+  readonly cpuData: Elements;
   dims: Dims;
   readonly size: number;
   location: 'cpu' | 'none' = 'cpu';
@@ -96,10 +121,15 @@ class DenseTensor implements Tensor {
     const [type, data, dims] =
       typeof args[0] === 'string' ? args : [inferElementType(args[0]), ...args];
     this.type = elementTypeNamed(type as string);
-    this.data = toElements(this.type, data);
+    this.data = this.cpuData = toElements(this.type, data);
     const { length } = this.data;
     this.dims = checkedDims(dims ?? [isPacked(this.type) ? 2 * length : length], this.type, length);
     this.size = sizeOf(this.dims);
+  }
+
+  static async fromImage(image: ImageSource, options?: FromImageOptions): Promise<Tensor> {
+    const { data, dims } = await elementsOfImage(image, options);
+    return new DenseTensor(data, dims);
   }
 
   static [Symbol.hasInstance](value: unknown): boolean {
@@ -119,14 +149,23 @@ class DenseTensor implements Tensor {
     return new DenseTensor(this.type, this.data, dims);
   }
 
+  toImageData(options?: ToImageOptions): ImageData {
+    return imageOf(this, options);
+  }
+
+  toDataURL(options?: ToImageOptions): string {
+    return dataUrlOf(this.toImageData(options));
+  }
+
   dispose(): void {
     this.location = 'none';
-    Object.defineProperty(this, 'data', {
+    const gone = {
       enumerable: false,
       get() {
         throw invalidArgument('the tensor is disposed');
       },
-    });
+    };
+    Object.defineProperties(this, { data: gone, cpuData: gone });
   }
 }
 

@@ -25,9 +25,13 @@ export interface TensorDescription {
 export interface SessionDescription {
   inputs: TensorDescription[];
   outputs: TensorDescription[];
+  /** Of all inputs, outputs and initializers that a run can override. */
+  names: string[];
   metadata: Omit<ModelMetadata, 'properties'> & { properties: [string, string][] };
   arithmetic: Arithmetic;
   instructionSet: string;
+  /** Whether an engine on the caller's thread has threads of its own for the session's runs. */
+  isOffLoop?: boolean;
 }
 
 export interface Admission {
@@ -43,6 +47,8 @@ export interface EngineLoad {
   id: number;
   files: ModelFiles;
   settings: SessionSettings;
+  /** The option of that name, if the caller has chosen. */
+  worker: boolean | undefined;
   /** Whether to hand the files back, if the model's runs belong on the caller's thread. */
   mayDecline: boolean;
   /** If so, it hands them back in place of saying that something is unsupported. */
@@ -80,16 +86,20 @@ export interface SessionAnswers {
 
 export type SessionQuestion = keyof SessionAnswers;
 
+type Soon<Result> = Result | Promise<Result>;
+
 export interface Engine {
   /** Resolves to how many threads are up, of so many, the engine's own included. */
   startThreads(count: number): Promise<number>;
   stopThreads(): Promise<void>;
   status(): EngineStatus;
 
-  check(request: Pick<EngineLoad, 'files' | 'settings' | 'isLite'>): UnsupportedNode[] | Declined;
-  load(request: EngineLoad, call: Call): SessionDescription | Declined;
+  check(
+    request: Pick<EngineLoad, 'files' | 'settings' | 'isLite'>,
+  ): Soon<UnsupportedNode[] | Declined>;
+  load(request: EngineLoad, call: Call): Soon<SessionDescription | Declined>;
   /** A session or bindings, if they were ever made. */
-  delete(id: number): void;
+  delete(id: number): Promise<void>;
 
   run(request: EngineRun, call: Call): Promise<NamedBytes[]>;
   runTraced(request: Pick<EngineRun, 'id' | 'inputs' | 'fetches'>): {

@@ -34,6 +34,14 @@ export interface Env {
   [name: string]: unknown;
 }
 
+export declare namespace Env {
+  type WebAssemblyFlags = Env['wasm'];
+  type WebGLFlags = Env['webgl'];
+  type WebGpuFlags = Env['webgpu'];
+  type WasmPrefixOrFilePaths = NonNullable<WebAssemblyFlags['wasmPaths']>;
+  type WasmFilePaths = Exclude<WasmPrefixOrFilePaths, string>;
+}
+
 let maxQueued = Infinity;
 
 export const env: Env = {

@@ -1,7 +1,7 @@
 // How a page or worker gets at files, threads and the event loop. node.ts has the same exports.
 import type { ByteSource } from '../core/byte_source.ts';
 import { fetchOrThrow } from './http.ts';
-import type { LiteModules } from './lite_modules.ts';
+import type { ModuleChoice } from './module_choice.ts';
 import type { Port, WorkerPort } from './port.ts';
 
 /** Whether this is a page's main thread, which must never be held up and may not sleep. */
@@ -25,24 +25,49 @@ export function openPath(path: string): ByteSource {
   throw new Error(`a browser cannot open ${path}`);
 }
 
-/** Modules without the rare operators, which are less to download. Each has one with threads. */
-export const liteModules: (() => LiteModules) | undefined = () => ({
-  plain: [
-    new URL('./twinfer-lite.wasm', import.meta.url),
-    new URL('./twinfer-lite-threads.wasm', import.meta.url),
-  ],
-  fused: [
-    new URL('./twinfer-lite-fused.wasm', import.meta.url),
-    new URL('./twinfer-lite-fused-threads.wasm', import.meta.url),
-  ],
-  unfused: [
-    new URL('./twinfer-lite-unfused.wasm', import.meta.url),
-    new URL('./twinfer-lite-unfused-threads.wasm', import.meta.url),
-  ],
-});
+/** Those without the rare operators, which are less to download. */
+export const hasLiteModules = (): boolean => true;
 
-export async function compileWasm(file: URL): Promise<WebAssembly.Module> {
-  const response = await fetchOrThrow(file);
+/** Bundlers find a file by the form `new URL(name, import.meta.url)`. Some make it a bare path. */
+function absolute(file: URL): string {
+  return new URL(String(file), location.href).href;
+}
+
+export function engineModule({ kernels, isLite, hasThreads }: ModuleChoice): string {
+  const whole = kernels === 'plain' ? 'whole' : 'relaxed';
+  const [alone, shared] = (
+    {
+      plain: [
+        new URL('./twinfer-lite.wasm', import.meta.url),
+        new URL('./twinfer-lite-threads.wasm', import.meta.url),
+      ],
+      fused: [
+        new URL('./twinfer-lite-fused.wasm', import.meta.url),
+        new URL('./twinfer-lite-fused-threads.wasm', import.meta.url),
+      ],
+      unfused: [
+        new URL('./twinfer-lite-unfused.wasm', import.meta.url),
+        new URL('./twinfer-lite-unfused-threads.wasm', import.meta.url),
+      ],
+      whole: [
+        new URL('./twinfer.wasm', import.meta.url),
+        new URL('./twinfer-threads.wasm', import.meta.url),
+      ],
+      relaxed: [
+        new URL('./twinfer-relaxed.wasm', import.meta.url),
+        new URL('./twinfer-relaxed-threads.wasm', import.meta.url),
+      ],
+    } as const
+  )[isLite ? kernels : whole];
+  return absolute(hasThreads ? shared : alone);
+}
+
+export function quantizerModule(): string {
+  return absolute(new URL('./twinfer-quantizer.wasm', import.meta.url));
+}
+
+export async function compileWasm(url: string): Promise<WebAssembly.Module> {
+  const response = await fetchOrThrow(url);
   // Streaming refuses any other type, and some servers do not know this one.
   return response.headers.get('Content-Type') === 'application/wasm'
     ? WebAssembly.compileStreaming(response)
@@ -54,11 +79,11 @@ export async function compileWasm(file: URL): Promise<WebAssembly.Module> {
  * it for a worker they would build it anew, each in its own way, and only for production.
  */
 export function workerScript(): string {
-  return new URL('./worker.js', import.meta.url).href;
+  return absolute(new URL('./worker.js', import.meta.url));
 }
 
 export function quantizerScript(): string {
-  return new URL('./quantizer-worker.js', import.meta.url).href;
+  return absolute(new URL('./quantizer-worker.js', import.meta.url));
 }
 
 function portOf(target: Pick<Worker, 'postMessage' | 'onmessage'>): Port {

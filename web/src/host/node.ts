@@ -1,18 +1,20 @@
 // How Node gets at files, threads and the event loop. browser.ts has the same exports.
 import { readFile } from 'node:fs/promises';
-import { availableParallelism } from 'node:os';
 import { setTimeout } from 'node:timers';
+import { pathToFileURL } from 'node:url';
 import { parentPort as parent, Worker, type MessagePort } from 'node:worker_threads';
 
-import type { LiteModules } from './lite_modules.ts';
+import type { ModuleChoice } from './module_choice.ts';
+import { packageFile } from './node_package.ts';
 import type { Port, WorkerPort } from './port.ts';
 
 export { setImmediate as inNextTask } from 'node:timers';
 
+export { usableCores } from './node_cores.ts';
 export { openPath } from './node_files.ts';
+export { replacesNativeRuntime } from './node_package.ts';
 
 export const isPage = (): boolean => false;
-export const usableCores = (): number => availableParallelism();
 export const mayShareMemory = (): boolean => true;
 
 export function isPath(name: string): boolean {
@@ -20,18 +22,24 @@ export function isPath(name: string): boolean {
 }
 
 /** The whole module is already on the disk. */
-export const liteModules: (() => LiteModules) | undefined = undefined;
+export const hasLiteModules = (): boolean => false;
 
-export async function compileWasm(file: URL): Promise<WebAssembly.Module> {
-  return WebAssembly.compile(await readFile(file));
+function urlOf(name: string): string {
+  return pathToFileURL(packageFile(name)).href;
 }
 
-export function workerScript(): string {
-  return new URL('./node-worker.cjs', import.meta.url).href;
+export function engineModule({ kernels, hasThreads }: ModuleChoice): string {
+  return urlOf(
+    `twinfer${kernels === 'plain' ? '' : '-relaxed'}${hasThreads ? '-threads' : ''}.wasm`,
+  );
 }
 
-export function quantizerScript(): string {
-  return new URL('./node-quantizer-worker.cjs', import.meta.url).href;
+export const quantizerModule = (): string => urlOf('twinfer-quantizer.wasm');
+export const workerScript = (): string => urlOf('node-worker.cjs');
+export const quantizerScript = (): string => urlOf('node-quantizer-worker.cjs');
+
+export async function compileWasm(url: string): Promise<WebAssembly.Module> {
+  return WebAssembly.compile(await readFile(new URL(url)));
 }
 
 function portOf(target: Worker | MessagePort): Port {
@@ -72,9 +80,4 @@ export function parentPort(): Port {
 
 export function later(task: () => void, milliseconds: number): void {
   setTimeout(task, milliseconds).unref();
-}
-
-/** npm and Yarn install an aliased package in a folder of the alias's name. */
-export function replacesNativeRuntime(): boolean {
-  return import.meta.url.includes('/onnxruntime-node/dist/');
 }

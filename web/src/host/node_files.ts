@@ -9,10 +9,12 @@ import {
   statSync,
   type Stats,
 } from 'node:fs';
+import { access, constants, stat } from 'node:fs/promises';
 import path from 'node:path';
 import { fileURLToPath } from 'node:url';
 
 import type { ByteSource } from '../core/byte_source.ts';
+import { errorAt } from '../core/errors.ts';
 
 /** A file system's clock ticks at least this often. A write within one tick may leave no trace. */
 const LONGEST_TICK_MILLISECONDS = 20;
@@ -21,10 +23,34 @@ function changed(): Error {
   return new Error('it changed while it was being read');
 }
 
+function regular(status: Stats): Stats {
+  if (status.isDirectory()) throw new Error('it is a directory');
+  if (!status.isFile()) throw new Error('it is not a regular file');
+  return status;
+}
+
+function pathOf(place: string): string {
+  return /^file:/i.test(place) ? fileURLToPath(place) : place;
+}
+
+/** Turns each `file:` URL into a path, and fails as `openPath` would, for the addon to open them. */
+export async function checkPaths(files: { content: unknown; place: string }[]): Promise<void> {
+  for (const file of files) {
+    if (typeof file.content !== 'string') continue;
+    try {
+      const found = pathOf(file.content);
+      regular(await stat(found));
+      await access(found, constants.R_OK);
+      file.content = found;
+    } catch (error) {
+      throw errorAt(file.place, 'io', error);
+    }
+  }
+}
+
 /** Which version of the file this is. */
 function versionOf(file: string): Stats {
-  const status = statSync(file);
-  if (!status.isFile()) throw new Error('it is not a regular file');
+  const status = regular(statSync(file));
   // Date.now() is rounded down.
   const age = Date.now() + 1 - status.mtimeMs;
   if (age >= 0 && age < LONGEST_TICK_MILLISECONDS) {
@@ -89,7 +115,7 @@ function dataFile(file: string, loadStart: number, versions: Map<string, Stats>)
 }
 
 export function openPath(place: string): ByteSource {
-  const file = /^file:/i.test(place) ? fileURLToPath(place) : place;
+  const file = pathOf(place);
   const start = Date.now();
   const dataVersions = new Map<string, Stats>();
   const version = versionOf(file);

@@ -1,6 +1,6 @@
 // Gives a job on a model a worker of its own, with the second wasm module. So a job holds up no
 // session, an abort need not wait for it, and its memory returns to the system.
-import { quantizerScript } from '#host';
+import { quantizerModule, quantizerScript } from '#host';
 
 import { readModelArguments } from '../api/create_arguments.ts';
 import { warnOfUnknown } from '../api/options.ts';
@@ -19,14 +19,14 @@ export interface Job {
 }
 
 async function start(opening: Promise<Link<QuantizerService>>): Promise<Link<QuantizerService>> {
-  const file = new URL('./twinfer-quantizer.wasm', import.meta.url);
+  const file = quantizerModule();
   try {
     const [link, module] = await Promise.all([opening, compile(file)]);
     await link.call('start', module);
     return link;
   } catch (error) {
-    forgetCompiled(file.href);
-    throw errorAt(`cannot start ${file.href}`, codeOfFailure(error), error);
+    forgetCompiled(file);
+    throw errorAt(`cannot start ${file}`, codeOfFailure(error), error);
   }
 }
 

@@ -2,11 +2,11 @@
 import glue from '#glue';
 
 import type { ModelFiles } from '../engine/model_files.ts';
+import { checked } from '../engine/module.ts';
 import type { NamedBytes } from '../engine/named_bytes.ts';
 import { withFiles } from '../wasm/open_files.ts';
 import { copyIn } from '../wasm/transfer.ts';
 import { instantiate, type Glue } from '../wasm/wasm_instance.ts';
-import { checked } from '../wasm/wasm_module.ts';
 import type { Call } from '../worker/link.ts';
 import type { MemoryPlan, ModelOutline, QuantizedModel, QuantizeProgress } from './types.ts';
 import type { QuantizerModule, QuantizeSettings, WasmQuantizerJob } from './wasm_module.ts';

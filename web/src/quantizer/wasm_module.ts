@@ -1,5 +1,6 @@
 // What web/embind/quantizer.cc gives JavaScript.
-import type { Outcome, WasmBindings, WasmFiles } from '../wasm/wasm_module.ts';
+import type { Outcome } from '../engine/module.ts';
+import type { WasmBindings, WasmFiles } from '../wasm/wasm_module.ts';
 import type { MemoryPlan, ModelOutline, QuantizationReport } from './types.ts';
 
 /** What is undefined keeps the engine's default. */

@@ -6,9 +6,9 @@ import type { CodedError, ErrorCode } from '../core/errors.ts';
 /** They outlive their engines, so that the next one starts at once, with optimised code. */
 const compiled = new Map<string, Promise<WebAssembly.Module>>();
 
-export function compile(file: URL): Promise<WebAssembly.Module> {
-  const compiling = compiled.get(file.href) ?? compileWasm(file);
-  compiled.set(file.href, compiling);
+export function compile(url: string): Promise<WebAssembly.Module> {
+  const compiling = compiled.get(url) ?? compileWasm(url);
+  compiled.set(url, compiling);
   return compiling;
 }
 

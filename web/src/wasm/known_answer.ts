@@ -1,10 +1,11 @@
 // Runs one small product before any model, since some runtimes have computed SIMD wrongly.
 import { asOneBlock } from '../core/byte_source.ts';
 import { codedError } from '../core/errors.ts';
+import { checked } from '../engine/module.ts';
 import { DEFAULT_SETTINGS } from '../engine/settings.ts';
 import { withFiles } from './open_files.ts';
 import { copyIn, copyOut } from './transfer.ts';
-import { checked, type WasmRuntime } from './wasm_module.ts';
+import type { WasmRuntime } from './wasm_module.ts';
 
 // More than one tile each way, and no whole number of vectors.
 const [ROWS, DEPTH, COLUMNS] = [5, 2, 19];

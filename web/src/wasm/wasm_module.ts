@@ -1,17 +1,8 @@
 // What web/embind/inference.cc gives JavaScript.
 import type { ByteSource } from '../core/byte_source.ts';
-import { codedError, type ErrorCode } from '../core/errors.ts';
-import type { MemoryUse, NodeAssignment, UnsupportedNode } from '../core/reports.ts';
-import type { TracedStep } from '../core/trace.ts';
-import type { SessionDescription } from '../engine/engine.ts';
+import type { UnsupportedNode } from '../core/reports.ts';
+import type { ModuleBindings, ModuleSession, Outcome } from '../engine/module.ts';
 import type { SessionSettings } from '../engine/settings.ts';
-
-interface Failure {
-  failure: ErrorCode;
-  message: string;
-}
-
-export type Outcome<Result = undefined> = Result | Failure;
 
 /** A view of wasm memory, valid until the next call into the module. */
 type WasmBytes = Uint8Array;
@@ -37,18 +28,9 @@ export interface WasmRuntime {
   check(files: WasmFiles, settings: SessionSettings): Outcome<UnsupportedNode[]>;
 }
 
-export interface WasmSession {
-  describe(): Outcome<SessionDescription>;
-  memory(): MemoryUse;
-  assignments(): Outcome<NodeAssignment[]>;
-  startTrace(): Outcome;
-  endTrace(): Outcome<{ json: string }>;
-  createBindings(): Outcome<WasmBindings>;
-  /** Only after its bindings. */
-  delete(): void;
-}
+export type WasmSession = ModuleSession<WasmBindings>;
 
-export interface WasmBindings {
+export interface WasmBindings extends ModuleBindings {
   /** Binds a new tensor, for the caller to fill. */
   allocateInput(name: string, onnxType: number, dims: readonly number[]): Outcome<WasmBytes>;
   /** Gives what `gather` does, which must copy `dims` and not throw. */
@@ -56,22 +38,4 @@ export interface WasmBindings {
     name: string,
     gather: (onnxType: number, dims: Float64Array, bytes: WasmBytes) => View,
   ): Outcome<View>;
-  feedBack(output: string, input: string): Outcome;
-  runTraced(outputs: readonly string[]): Outcome<TracedStep[]>;
-  /** Begins a run. Until it has ended or is stopped, the tensors are to be left alone. */
-  start(outputs: readonly string[]): Outcome;
-  /** Runs for about so long, and at least one node. */
-  work(milliseconds: number): Outcome;
-  isRunning(): boolean;
-  /** Cancels a run, or clears one away that has failed. */
-  stop(): void;
-  delete(): void;
-}
-
-/** Returns a call's result, or throws its failure. */
-export function checked<Result extends object | undefined>(outcome: Outcome<Result>): Result {
-  if (outcome !== undefined && 'failure' in outcome) {
-    throw codedError(outcome.failure, outcome.message);
-  }
-  return outcome;
 }

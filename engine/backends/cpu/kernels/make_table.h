@@ -26,7 +26,7 @@ constexpr void add_gemm_kernels(KernelTable& table) {
 }
 
 template <class V>
-consteval KernelTable make_table() {
+consteval KernelTable make_table() noexcept {
   KernelTable table{
       .lanes = V::kLanes,
       .tile_rows = V::kTileRows,

@@ -4,6 +4,7 @@ import { AARCH64_CLI, cliTarget, NATIVE_CLI } from './cli.ts';
 import { firefoxTarget } from './firefox.ts';
 import { javascriptCoreTarget } from './javascriptcore.ts';
 import { nodeTarget } from './node.ts';
+import { pythonTarget } from './python.ts';
 import type { Target } from './target.ts';
 
 function native(isa: string): Target {
@@ -39,6 +40,8 @@ export function allTargets(folder: string): Target[] {
     native('neon-dot'),
     native('neon'),
     native('portable'),
+    nodeTarget("Node's addon", process.execPath, ['fused', 'unfused'], 'native'),
+    pythonTarget(),
     nodeTarget('wasm in Node', process.execPath, ['unfused']),
     nodeTarget('wasm in a Node with relaxed SIMD', modernNode(), ['fused', 'unfused']),
     chromiumTarget(folder),

@@ -18,7 +18,12 @@ function ask(child: ChildProcess, job: PackageJob): Promise<Result[]> {
   });
 }
 
-export function nodeTarget(name: string, execPath: string, arithmetics: Arithmetic[]): Target {
+export function nodeTarget(
+  name: string,
+  execPath: string,
+  arithmetics: Arithmetic[],
+  engine: PackageJob['engine'] = 'wasm',
+): Target {
   let child: ChildProcess | undefined;
   let lastRun: Promise<unknown> = Promise.resolve();
 
@@ -36,10 +41,12 @@ export function nodeTarget(name: string, execPath: string, arithmetics: Arithmet
   return {
     name,
     arithmetics,
-    threadCounts: [1, 3],
+    threadCounts: engine === 'wasm' ? [1, 3] : [2],
     run(run) {
       // One at a time, so that each answer belongs to the last job sent.
-      const results = lastRun.then(() => ask(running(), packageJob(run, run.testCase.model)));
+      const results = lastRun.then(() =>
+        ask(running(), packageJob(run, run.testCase.model, engine)),
+      );
       lastRun = results.catch(() => undefined);
       return results;
     },

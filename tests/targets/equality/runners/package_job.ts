@@ -6,6 +6,7 @@ export interface PackageJob {
   /** A path in Node, and a URL in a page. */
   model: string;
   feeds: Tensors[];
+  engine: 'native' | 'wasm';
   backend: Backend;
   arithmetic: Arithmetic;
   reproducible: boolean;
@@ -14,12 +15,17 @@ export interface PackageJob {
   traced: boolean;
 }
 
-export function packageJob(run: Run, model: string): PackageJob {
+export function packageJob(
+  run: Run,
+  model: string,
+  engine: PackageJob['engine'] = 'wasm',
+): PackageJob {
   const { testCase, backend, arithmetic, threads, traced = false } = run;
   const feeds = testCase.samples.map((sample) => readTensors(sample, 'inputs'));
   return {
     model,
     feeds,
+    engine,
     backend,
     arithmetic,
     reproducible: arithmetic === 'unfused',

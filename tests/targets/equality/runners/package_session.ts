@@ -16,14 +16,17 @@ function toPlain({ type, data, dims }: Tensor): PlainTensor {
 /** Runs every set of feeds in one session. */
 export async function runJob(job: PackageJob): Promise<Result[]> {
   const session = await InferenceSession.create(job.model, {
-    executionProviders: [job.backend],
+    executionProviders: [
+      ...(job.backend === 'reference' ? [job.backend] : []),
+      job.engine === 'wasm' ? 'wasm' : 'cpu',
+    ],
     reproducible: job.reproducible,
     seed: job.seed,
     intraOpNumThreads: job.threads,
   });
   try {
     const [got, wanted] = [session, job].map(
-      (each) => `${each.arithmetic}, ${String(each.threads)} threads`,
+      (each) => `${each.engine}, ${each.arithmetic},  ${String(each.threads)} threads`,
     );
     if (got !== wanted) throw new Error(`the session has ${String(got)}, not ${String(wanted)}`);
     const results: Result[] = [];

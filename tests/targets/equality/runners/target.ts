@@ -37,6 +37,7 @@ export interface Target {
   arithmetics: Arithmetic[];
   threadCounts: number[];
   emulated?: boolean;
+  lacksTraces?: boolean;
   /** Why it cannot be run here, if it cannot. */
   skipReason?: string;
   /** One result for each sample. Throws if the engine reports other settings than those asked for. */

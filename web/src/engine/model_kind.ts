@@ -1,7 +1,7 @@
 // Tells the models whose runs should settle before the caller's next event, as all do in
 // onnxruntime-web. Code that handles a stream often relies on that: it starts a run for each event,
 // awaits none, and feeds each the state that the last one gave.
-import type { SessionDescription, TensorDescription } from '../engine/engine.ts';
+import type { SessionDescription, TensorDescription } from './engine.ts';
 
 /** A 'stateful' model gives an output that its next run takes. A 'small' one has short runs. */
 export type ModelKind = 'stateful' | 'small' | 'large';

@@ -1,22 +1,12 @@
-#include "targets/platform/posix/cores.h"
-
-#include <sched.h>
+#include "targets/platform/native/cores.h"
 
 #include <algorithm>
 #include <fstream>
-#include <thread>
+
+#include "targets/platform/native/system.h"
 
 namespace twinfer::engine {
 namespace {
-
-size_t allowed_cores() {
-#ifdef __linux__
-  cpu_set_t allowed;
-  if (sched_getaffinity(0, sizeof allowed, &allowed) == 0)
-    return static_cast<size_t>(CPU_COUNT(&allowed));
-#endif
-  return std::max(std::thread::hardware_concurrency(), 1U);
-}
 
 /// Version 2 writes "max" for no quota, and version 1 writes -1.
 std::optional<size_t> quota_in(const std::string& folder) {

@@ -3,7 +3,7 @@ import { inNextTask } from '#host';
 
 import { codedError, withCode } from '../core/errors.ts';
 import type { QueueCounters } from '../core/reports.ts';
-import type { Admission } from '../engine/engine.ts';
+import type { Admission } from './engine.ts';
 import { TimeSlice } from './time_slice.ts';
 
 // Half a frame at 60 Hz. A slice ends only between nodes.
@@ -18,6 +18,8 @@ export interface Job<Result> {
   /** How long it may hold the thread, in the task that asked for it. */
   firstSlice: number;
   isCancelled: (() => boolean) | undefined;
+  /** The queue adds to this. */
+  millisecondsWorked: number;
   /** Works for about so long. Gives its result once it has ended. */
   work(milliseconds: number): Result | undefined;
   /** Frees what it holds, whether or not it has ended. */
@@ -31,12 +33,37 @@ interface Entry {
   reject: (error: unknown) => void;
 }
 
-function cancelled(): Error {
+export function cancelled(): Error {
   return codedError('cancelled', 'the run was cancelled');
 }
 
-export class RunQueue {
-  private readonly ended = { refused: 0, succeeded: 0, failed: 0, cancelled: 0 };
+/** What every queue admits, and counts. */
+export abstract class CountingQueue {
+  protected readonly ended = { refused: 0, succeeded: 0, failed: 0, cancelled: 0 };
+  protected mostActive = 1;
+
+  abstract get outstanding(): number;
+
+  counters(): Omit<QueueCounters, 'sessions'> {
+    return { ...this.ended, outstanding: this.outstanding };
+  }
+
+  /** Throws if a run could not join the queue now. */
+  admit(isCancelled: Job<unknown>['isCancelled'], { maxQueued }: Admission): void {
+    if (isCancelled?.()) throw cancelled();
+    if (this.outstanding - this.mostActive >= maxQueued) this.dropCancelled();
+    if (this.outstanding - this.mostActive < maxQueued) return;
+    this.ended.refused++;
+    throw codedError(
+      'queue_full',
+      `queue full: the limits are ${String(this.mostActive)} active and ${String(maxQueued)} queued requests`,
+    );
+  }
+
+  protected abstract dropCancelled(): void;
+}
+
+export class RunQueue extends CountingQueue {
   private readonly slice = new TimeSlice();
   private underWay: Entry | undefined;
   /** In the order in which they start. */
@@ -46,22 +73,6 @@ export class RunQueue {
 
   get outstanding(): number {
     return this.waiting.length + (this.underWay ? 1 : 0);
-  }
-
-  counters(): Omit<QueueCounters, 'sessions'> {
-    return { ...this.ended, outstanding: this.outstanding };
-  }
-
-  /** Throws if a run could not join the queue now. */
-  admit(isCancelled: Job<unknown>['isCancelled'], { maxQueued }: Admission): void {
-    if (isCancelled?.()) throw cancelled();
-    if (this.outstanding > maxQueued) this.dropCancelled();
-    if (this.outstanding <= maxQueued) return;
-    this.ended.refused++;
-    throw codedError(
-      'queue_full',
-      `queue full: the limits are 1 active and ${String(maxQueued)} queued requests`,
-    );
   }
 
   run<Result>(job: Job<Result>, { priority }: Admission): Promise<Result> {
@@ -125,7 +136,9 @@ export class RunQueue {
     } catch (error) {
       this.fail(entry, 'failed', error);
     } finally {
-      this.slice.add(performance.now() - start);
+      const worked = performance.now() - start;
+      entry.job.millisecondsWorked += worked;
+      this.slice.add(worked);
     }
     return true;
   }
@@ -142,7 +155,7 @@ export class RunQueue {
   }
 
   /** Asking before each slice stops a run as soon as a listener could, and serves `terminate` too. */
-  private dropCancelled(): void {
+  protected dropCancelled(): void {
     const goesOn = (entry: Entry) => {
       if (!entry.job.isCancelled?.()) return true;
       this.fail(entry, 'cancelled', cancelled());

@@ -1,9 +1,9 @@
-#include "targets/platform/posix/thread_pool.h"
+#include "targets/platform/native/thread_pool.h"
 
 #include <algorithm>
 #include <chrono>
 
-#include "targets/platform/posix/ieee_mode.h"
+#include "targets/platform/native/ieee_mode.h"
 
 namespace twinfer::engine {
 namespace {

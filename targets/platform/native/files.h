@@ -1,4 +1,3 @@
-// Files on a POSIX system.
 #pragma once
 
 #include <string>

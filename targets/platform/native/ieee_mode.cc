@@ -1,4 +1,4 @@
-#include "targets/platform/posix/ieee_mode.h"
+#include "targets/platform/native/ieee_mode.h"
 
 #ifdef __x86_64__
 #include <xmmintrin.h>

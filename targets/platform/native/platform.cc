@@ -1,6 +1,4 @@
-// The platform of a POSIX system.
-#include <pthread.h>
-#include <unistd.h>
+// The platform of native code, on any operating system.
 
 #include <chrono>
 #include <system_error>
@@ -9,10 +7,11 @@
 #include "engine/api/twinfer.h"
 #include "engine/core/locks.h"
 #include "targets/platform/instruction_set_choice.h"
-#include "targets/platform/posix/cores.h"
-#include "targets/platform/posix/files.h"
-#include "targets/platform/posix/ieee_mode.h"
-#include "targets/platform/posix/thread_pool.h"
+#include "targets/platform/native/cores.h"
+#include "targets/platform/native/files.h"
+#include "targets/platform/native/ieee_mode.h"
+#include "targets/platform/native/system.h"
+#include "targets/platform/native/thread_pool.h"
 
 namespace twinfer {
 namespace engine {
@@ -25,12 +24,14 @@ class OwnThread {
   OwnThread(const OwnThread&) = delete;
   OwnThread& operator=(const OwnThread&) = delete;
   ~OwnThread() {
-    if (started_in_ == fork_count()) thread_.~jthread();
+    if (started_in_ != fork_count()) return;
+    thread_.join();
+    thread_.~thread();
   }
 
  private:
   union {
-    std::jthread thread_;
+    std::thread thread_;
   };
   uint32_t started_in_ = fork_count();
 };
@@ -38,7 +39,7 @@ class OwnThread {
 class NativePlatform final : public Platform {
  public:
   NativePlatform() {
-    [[maybe_unused]] static const int once = pthread_atfork(nullptr, nullptr, count_fork);
+    [[maybe_unused]] static const bool once = (call_after_forks(count_fork), true);
   }
   ~NativePlatform() override {
     if (Pool* pool = pool_; pool && pool->made_in == fork_count()) delete pool;
@@ -81,11 +82,7 @@ class NativePlatform final : public Platform {
     return std::hash<std::thread::id>()(std::this_thread::get_id());
   }
 
-  [[nodiscard]] uint64_t entropy() const override {
-    uint64_t bits = 0;
-    if (getentropy(&bits, sizeof bits) != 0) fail(ErrorCode::io, {"the system gives no entropy"});
-    return bits;
-  }
+  [[nodiscard]] uint64_t entropy() const override { return system_entropy(); }
 
   [[nodiscard]] double milliseconds() const override {
     const auto now = std::chrono::steady_clock::now().time_since_epoch();
