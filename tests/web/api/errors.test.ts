@@ -133,6 +133,7 @@ describe('run names', () => {
         outputs: [{ name: 'y' }],
         nodes: [{ op: 'Add', inputs: ['a', 'b'], outputs: ['y'] }],
       }),
+      { executionProviders: ['wasm'] },
     );
     const data = new Float32Array(2 ** 16);
     const a = new Tensor(data, [data.length, 1]);
