@@ -16,7 +16,8 @@ Prints Markdown tables, and saves them as JSON. docs/performance.md has the meth
   costs      what reproducible arithmetic and the worker cost
   startup    from import to first result in wasm, against onnxruntime-web
   memory     a process's peak memory, with and without Winograd
-  tokens     a 4-bit decoder's tokens a second in wasm, against onnxruntime-web
+  tokens     a 4-bit decoder against onnxruntime; with --peers, the addon against llama.cpp too
+  generation decoders under transformers.js, in a page's worker and in place
   scaling    ten times the batch or the pixels, and attention's memory
   peak       the rate of products that stay in cache
   steps      the time of each of twinfer's steps in wasm

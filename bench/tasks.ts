@@ -3,6 +3,7 @@ import { TARGETS, type Target } from './arenas.ts';
 import type { Settings } from './contestant.ts';
 import { callers } from './measurements/callers.ts';
 import { costs } from './measurements/costs.ts';
+import { generation } from './measurements/generation.ts';
 import { int8 } from './measurements/int8.ts';
 import type { Job } from './measurements/job.ts';
 import { memory } from './measurements/memory.ts';
@@ -33,7 +34,8 @@ const MEASUREMENTS = {
   costs: { take: costs, possible: TARGETS, usual: ['chromium', 'native'] },
   startup: { take: startup, possible: WASM, usual: ['chromium'] },
   memory: { take: memory, possible: PROCESSES },
-  tokens: { take: tokens, possible: WASM, usual: ['chromium'] },
+  tokens: { take: tokens, possible: [...WASM, 'addon'], usual: ['chromium', 'addon'] },
+  generation: { take: generation, possible: ['chromium'] },
   scaling: { take: scaling, possible: TARGETS, usual: PROCESSES },
   peak: { take: peak, possible: TARGETS },
   steps: { take: steps, possible: WASM, usual: ['chromium'] },

@@ -33,8 +33,9 @@ twinfer_layer(backends FLAT LINKS twinfer_ops twinfer_memory)
 twinfer_layer(backends/reference LINKS twinfer_backends)
 twinfer_layer(backends/external LINKS twinfer_backends)
 twinfer_layer(backends/cpu LINKS twinfer_backends twinfer_passes)
-# A lite wasm module replaces it.
-set_source_files_properties(backends/cpu/rare_layers.cc PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
+# A lite wasm module replaces these.
+set_source_files_properties(backends/cpu/rare_layers.cc backends/cpu/passes/fuse_caches.cc
+  PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
 twinfer_layer(compile LINKS twinfer_backends twinfer_onnx twinfer_passes)
 twinfer_layer(execute LINKS twinfer_compile)
 twinfer_layer(serve LINKS twinfer_execute)
@@ -60,6 +61,6 @@ if(EMSCRIPTEN)
     core/strided_walk.cc quantize/choose/equalization.cc quantize/profile/statistics.cc
     quantize/rewrite/weight_rounding.cc ops/indexing.cc backends/cpu/conv/row_winograd_conv_layer.cc
     backends/cpu/elementwise/map_runner.cc backends/cpu/vision/grid_sample_layer.cc
-    backends/cpu/signal/fourier_layer.cc 
+    backends/cpu/signal/fourier_layer.cc  
     PROPERTIES COMPILE_OPTIONS -O2)
 endif()

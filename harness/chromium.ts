@@ -28,6 +28,8 @@ export interface TabOptions {
   /** Folders to serve besides /dist, by URL prefix, such as `{ '/models': folder }`. */
   folders?: Record<string, string>;
   documents?: Documents;
+  /** The page's import map. */
+  imports?: Record<string, string>;
   /** Headers for every response. */
   headers?: Record<string, string>;
 }
@@ -76,9 +78,11 @@ async function bundle(script: string | URL): Promise<string> {
 
 /** Serves an empty /index.html, and the script as /script.js. */
 export async function serveTab(options: TabOptions): Promise<Server> {
+  const { imports } = options;
+  const map = imports ? `<script type="importmap">${JSON.stringify({ imports })}</script>` : '';
   const documents = {
     ...options.documents,
-    '/index.html': '<!doctype html><link rel="icon" href="data:,">',
+    '/index.html': `<!doctype html><link rel="icon" href="data:,">${map}`,
     '/script.js': await bundle(options.script),
   };
   return serve({ '/dist': DIST, ...options.folders }, documents, options.headers);

@@ -17,12 +17,19 @@ extern const KernelTable kRelaxedFloats;
 extern const QuantizedKernels kSimd128Quantized;
 extern const IntegerProducts kSimd128Products;
 extern const IntegerProducts kRelaxedProducts;
+extern const DecoderKernels kSimd128Decoder;
+extern const DecoderKernels kRelaxedDecoder;
+extern const NibbleProducts kSimd128Nibbles;
+extern const NibbleProducts kRelaxedNibbles;
 
 // These replace the integer products of the sets above.
 extern const IntegerProducts kAvx512Vnni;
 extern const IntegerProducts kAvxVnni;
 extern const IntegerProducts kNeonDot;
 extern const IntegerProducts kNeonI8mm;
+extern const NibbleProducts kAvx512VnniNibbles;
+extern const NibbleProducts kAvxVnniNibbles;
+extern const NibbleProducts kNeonDotNibbles;
 /// An engine may compute it in several ways, so each must first prove exact.
 extern const IntegerProducts kRelaxedDot;
 extern const IntegerProducts kRelaxedPairs;

@@ -30,7 +30,7 @@ target_link_libraries(twinfer_embind PRIVATE twinfer_options)
 set(threads -sEXPORTED_FUNCTIONS=_twinfer_add_helper,_twinfer_help,_twinfer_lose_helper)
 twinfer_add_module(simd128 twinfer twinfer_embind ${threads})
 twinfer_add_module(relaxed-simd twinfer_relaxed twinfer_embind ${threads})
-twinfer_add_module(lite "twinfer_lite;twinfer" twinfer_embind ${threads})
+twinfer_add_module(lite "twinfer_lite;twinfer_plain" twinfer_embind ${threads})
 twinfer_add_module(lite-fused "twinfer_lite;twinfer_fused" twinfer_embind ${threads})
 twinfer_add_module(lite-unfused "twinfer_lite;twinfer_unfused" twinfer_embind ${threads})
 

@@ -43,3 +43,11 @@ jobs:
       - run: bash .ci/run
       - if: github.event_name == 'schedule' || github.event_name == 'workflow_dispatch'
         run: npm run test:full
+
+  cross-compile:
+    runs-on: ubuntu-24.04
+    container: node:20-bookworm
+    timeout-minutes: 60
+    steps:
+      - uses: actions/checkout@v4
+      - run: npm run build -- macos windows

@@ -1,22 +1,33 @@
 // A decoder's speed through run(feeds), with the cache passed out and back in at every step.
+import { execFileSync } from 'node:child_process';
 import path from 'node:path';
+import { setTimeout as sleep } from 'node:timers/promises';
 
 import type { Tensors } from '../../harness/case_folder.ts';
-import { fetchedModel, jobJson, type Decoding } from '../../harness/fetched_models.ts';
-import { checkFloat } from '../agreement.ts';
+import {
+  fetchedModel,
+  jobJson,
+  MODELS_FOLDER,
+  sampleInputs,
+  type Decoding,
+} from '../../harness/fetched_models.ts';
+import { checkInt8 } from '../agreement.ts';
 import { closing, entryOf, openHost } from '../arenas.ts';
 import { requireThreads, type Engine } from '../contestant.ts';
 import type { ScriptHost } from '../hosts/script_host.ts';
+import { LlamaCpp } from '../llama_cpp.ts';
 import { trainedFolder, type Model } from '../models.ts';
-import { milliseconds, ratio } from '../report/figures.ts';
+import { ratio } from '../report/figures.ts';
 import type { Table } from '../report/results.ts';
-import { alternate, type Schedule } from '../turns.ts';
+import { alternate } from '../turns.ts';
 import { describeSettings, type Job } from './job.ts';
 
 const NAME = 'smollm2-q4';
-const PROMPT_LENGTHS = [32, 900];
+const [SHORT, LONG] = [32, 1024];
 const ROUNDS = 4;
-const STEPS_IN_A_TURN = 2;
+const STEPS_IN_A_TURN = 8;
+/** A pool's threads spin for a while after a run. */
+const REST_MS = 100;
 
 /** Every engine reads the same text, whatever it would have chosen, so all do the same work. */
 class Reader {
@@ -36,10 +47,11 @@ class Reader {
     return this.#read(length);
   }
 
-  async bestStep(): Promise<number> {
-    let best = Infinity;
-    for (let step = 0; step < STEPS_IN_A_TURN; step++) best = Math.min(best, await this.#read(1));
-    return best;
+  async meanStep(): Promise<number> {
+    await sleep(REST_MS);
+    let total = 0;
+    for (let step = 0; step < STEPS_IN_A_TURN; step++) total += await this.#read(1);
+    return total / STEPS_IN_A_TURN;
   }
 
   async #read(length: number): Promise<number> {
@@ -57,49 +69,79 @@ class Reader {
   }
 }
 
-async function rowAfter(length: number, ours: Reader, theirs: Reader, schedule: Schedule) {
-  console.error(`    ${length} tokens`);
-  const prompt = { ours: await ours.prompt(length), theirs: await theirs.prompt(length) };
-  const step = await alternate(
-    { ours: () => ours.bestStep(), theirs: () => theirs.bestStep() },
-    { ...schedule, rounds: schedule.rounds ?? ROUNDS },
+function openLlamaCpp(threads: number): LlamaCpp {
+  for (const script of ['tools/models/fetch.sh', 'tests/drop_in/fetch.sh'])
+    execFileSync('bash', [script], { stdio: ['ignore', 2, 2] });
+  return new LlamaCpp(path.join(MODELS_FOLDER, '../hub/smollm2'), threads);
+}
+
+function modelNamed(name: string): Model {
+  const file = path.join(trainedFolder(name), 'model.onnx');
+  return { name, title: 'SmolLM2-135M', kind: 'float', file, inputs: {} };
+}
+
+/** What a step must read: the weights of its products, and the cache. */
+function bytesOfStep(cached: number, { emptyCacheShape }: Decoding): number {
+  const model = fetchedModel(NAME);
+  const caches = Object.keys(sampleInputs(model, 'small')).filter((name) =>
+    name.startsWith('past'),
   );
-  return [
-    `${length} tokens`,
-    `${(1000 / step.ours).toFixed(1)} / ${(1000 / step.theirs).toFixed(1)}`,
-    ratio(step.theirs / step.ours),
-    `${milliseconds(prompt.ours)} / ${milliseconds(prompt.theirs)}`,
-    ratio(prompt.theirs / prompt.ours),
-    checkFloat(ours.logits, theirs.logits),
-  ];
+  const floats = emptyCacheShape.reduce((count, size) => count * (size || cached), caches.length);
+  return (jobJson(model, 'product_bytes') as number) + 4 * floats;
 }
 
 export async function tokens({ target, settings, schedule }: Job): Promise<Table[]> {
-  const file = path.join(trainedFolder(NAME), 'model.onnx');
-  const model: Model = { name: NAME, title: 'SmolLM2-135M', kind: 'float', file, inputs: {} };
+  const [model, unrounded] = [modelNamed(NAME), modelNamed(`${NAME}-unrounded`)];
   const decoding = jobJson(fetchedModel(NAME), 'decoding') as Decoding;
-  return closing(openHost(target, [model]), (host) =>
+  const llama = target === 'addon' && settings.peers ? openLlamaCpp(settings.threads) : undefined;
+  const rounds = schedule.rounds ?? ROUNDS;
+  const rowOf = (job: string, count: number, ours: number, peers: (number | undefined)[]) => {
+    const rate = (milliseconds: number) => ((1000 * count) / milliseconds).toFixed(0);
+    const others = peers.flatMap((time) => (time ? [rate(time), ratio(time / ours)] : []));
+    return [job, rate(ours), ...others];
+  };
+  return closing(openHost(target, [model, unrounded]), (host) =>
     closing(host.openScriptHost(), async (scriptHost) => {
-      async function enter(engine: Engine): Promise<Reader> {
-        const { id, threads } = await scriptHost.call(
-          'enter',
-          entryOf(host, engine, model, settings),
-        );
-        requireThreads(engine, settings.threads, threads);
+      async function enter(engine: Engine, entered: Model): Promise<Reader> {
+        const entry = entryOf(host, engine, entered, settings);
+        const { id, threads } = await scriptHost.call('enter', entry);
+        if (target !== 'addon') requireThreads(engine, settings.threads, threads);
         const reader = new Reader(scriptHost, id, decoding);
-        // A prompt is timed only once, so V8 must have optimised its kernels by then.
-        await reader.prompt(decoding.prompt.length);
+        // By the time that a prompt counts, V8 must have optimised its kernels.
+        await reader.prompt(SHORT);
         return reader;
       }
-      const [ours, theirs] = [await enter('twinfer'), await enter('onnxruntime')];
-      const rows = [];
-      for (const length of PROMPT_LENGTHS)
-        rows.push(await rowAfter(length, ours, theirs, schedule));
+      const [ours, theirs] = [await enter('twinfer', model), await enter('onnxruntime', model)];
+      const { logits } = await enter('onnxruntime', unrounded);
+      const agreement = checkInt8(ours.logits, theirs.logits, logits);
+
+      const stepsAfter = async (length: number) => {
+        const turns = { ours: () => ours.meanStep(), theirs: () => theirs.meanStep() };
+        const step = await alternate(turns, { ...schedule, rounds });
+        await sleep(REST_MS);
+        const peers = [step.theirs, llama?.step(length, STEPS_IN_A_TURN, rounds)];
+        const least = llama?.read(bytesOfStep(length, decoding));
+        const share = least ? [`${((100 * least) / step.ours).toFixed(0)}%`] : [];
+        return [...rowOf(`A step after ${length}`, 1, step.ours, peers), ...share];
+      };
+      const rows = [await stepsAfter(SHORT)];
+      const promptRounds = target === 'addon' ? 2 : 1;
+      const prompt = await alternate(
+        { theirs: () => theirs.prompt(LONG), ours: () => ours.prompt(LONG) },
+        { ...schedule, rounds: promptRounds },
+      );
+      rows.push(await stepsAfter(LONG));
+      const peers = [prompt.theirs, llama?.prompt(LONG, promptRounds)];
+      rows.push([
+        ...rowOf(`A prompt of ${LONG}`, LONG, prompt.ours, peers),
+        ...(llama ? [''] : []),
+      ]);
+      const more = llama ? ['llama.cpp', 'Ratio', 'Of the bandwidth'] : [];
       return [
         {
           title: `Tokens: ${host.title}, ${describeSettings(settings)}`,
-          note: `${model.title} with 4-bit weights, as twinfer / onnxruntime-web`,
-          columns: ['Prompt', 'Tokens a second', 'Ratio', 'The prompt, ms', 'Ratio', 'Logits'],
+          note: `${model.title} with 4-bit weights, in tokens a second. The logits are ${agreement}`,
+          columns: ['Job', 'twinfer', 'onnxruntime', 'Ratio', ...more],
           rows,
         },
       ];

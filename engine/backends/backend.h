@@ -19,6 +19,8 @@ class Layer {
   [[nodiscard]] virtual Mode mode() const { return Mode::planned; }
   /// True of a constant input that the layer has packed. A run gives its shape, but no data.
   [[nodiscard]] virtual bool has_packed(size_t /*input*/) const { return false; }
+  /// True if an output is a TokenCache.
+  [[nodiscard]] virtual bool extends_caches() const { return false; }
   /// True if the output may be the very memory of an input of its own type and size.
   [[nodiscard]] virtual bool runs_in_place() const { return false; }
   /// Asked while planning, when the operands have shapes but no data.

@@ -36,6 +36,8 @@ Program::Program(std::shared_ptr<Graph> graph, std::span<const ActiveBackend> ba
         for (const char letter : random_names.claim(node->name))
           compiled.random_stream = split_mix(compiled.random_stream, static_cast<uint8_t>(letter));
       }
+      has_caches_ |= compiled.layer && compiled.layer->extends_caches();
+      for (const auto& inner : compiled.subprograms) has_caches_ |= inner && inner->has_caches();
       append(std::move(compiled), places);
     } catch (...) {
       rethrow_at(describe(*node));
@@ -150,7 +152,14 @@ void Program::append(CompiledNode compiled, std::vector<size_t>& places) {
     starts_segment = operand && operand->is_computed;
   }
   if (starts_segment) segments_.emplace_back();
-  for (const Value* input : node.inputs) compiled.inputs.push_back(place(input, true));
+  const bool reads = !node.op->has(Operator::kShapeOnly) &&
+                     !(compiled.layer && compiled.layer->mode() == Layer::Mode::on_device);
+  for (const Value* input : node.inputs) {
+    // A branch takes what it captures as it is.
+    const bool is_passed_on = is(&node, "If") && !compiled.inputs.empty();
+    const size_t at = compiled.inputs.emplace_back(place(input, true));
+    if (input) segments_.back().operands[at].is_read |= reads && !is_passed_on;
+  }
   for (const Value* output : node.outputs) compiled.outputs.push_back(place(output, false));
   segments_.back().nodes.push_back(std::move(compiled));
 }

@@ -34,6 +34,8 @@ class Program {
   [[nodiscard]] std::span<const Segment> segments() const { return segments_; }
   /// True if it, or a subgraph, has a random operator.
   [[nodiscard]] bool is_random() const { return is_random_; }
+  /// True if it, or a subgraph, has a decoder's cache.
+  [[nodiscard]] bool has_caches() const { return has_caches_; }
   [[nodiscard]] size_t slot_count() const { return slot_count_; }
   /// kNone for a constant, or a value that stays within its segment.
   [[nodiscard]] size_t slot_of(const Value& value) const { return slots_[value.id]; }
@@ -57,6 +59,7 @@ class Program {
   std::vector<Segment> segments_;
   size_t slot_count_ = 0;
   bool is_random_ = false;
+  bool has_caches_ = false;
   // By value id.
   std::vector<size_t> slots_;
   std::vector<uint8_t> decides_shapes_;

@@ -45,6 +45,8 @@ struct Segment {
     bool expires = false;
     /// True if planning reads its elements.
     bool decides_shapes = false;
+    /// True if a node needs its elements on the host.
+    bool is_read = false;
   };
 
   std::vector<CompiledNode> nodes;

@@ -8,6 +8,8 @@
 
 namespace twinfer::engine {
 
+class TokenCache;
+
 /// A tensor in a backend's own memory.
 class DeviceTensor {
  public:
@@ -16,8 +18,33 @@ class DeviceTensor {
   virtual ~DeviceTensor() = default;
   virtual void read(std::span<std::byte> into) const = 0;
 
+  [[nodiscard]] virtual const TokenCache* as_cache() const { return nullptr; }
+
   const ElementType type;
   const Shape shape;
+};
+
+/// One of [batch, heads, tokens, features], which a decoder extends in each step.
+class TokenCache : public DeviceTensor {
+ public:
+  using DeviceTensor::DeviceTensor;
+
+  /// Each head is `count` tokens of an earlier cache from `first` on, then `added`, and then zeros.
+  struct Lineage {
+    std::weak_ptr<const DeviceTensor> earlier;  // Null if there is no such cache.
+    size_t first = 0;
+    size_t count = 0;
+    size_t added = 0;
+  };
+
+  /// So many of each head's tokens, from `first` on.
+  virtual void read_tokens(size_t first, size_t count, std::span<std::byte> into) const = 0;
+  void read(std::span<std::byte> into) const final {
+    read_tokens(0, static_cast<size_t>(shape[2]), into);
+  }
+  [[nodiscard]] const TokenCache* as_cache() const final { return this; }
+
+  Lineage lineage;
 };
 
 /// What flows along an edge of a graph. With nothing set, it is an empty optional.

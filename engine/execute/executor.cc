@@ -91,12 +91,9 @@ void Executor::enter_next_segment() {
   produced_.clear();
   plan_.reset();
   const Segment& next = program_.segments()[next_segment_++];
-  const Layer* first = next.nodes[0].layer.get();
   for (const Segment::Operand& operand : next.operands) {
-    if (!operand.is_imported ||
-        (first && first->mode() == Layer::Mode::on_device && !operand.decides_shapes))
-      continue;
-    slots[operand.slot].bring_to_host(program_.context().allocator);
+    if (operand.is_imported && (operand.is_read || operand.decides_shapes))
+      slots[operand.slot].bring_to_host(program_.context().allocator);
   }
   if (next.nodes[0].is_standalone()) return;
 
@@ -268,8 +265,10 @@ void Executor::begin_inner(const Program& program, const Subgraph* subgraph) {
 
 void Executor::end_inner() {
   std::vector<Datum> results(inner_->program_.graph().outputs.size());
-  for (size_t i = 0; i < results.size(); ++i)
-    (results[i] = inner_->output(i)).bring_to_host(program_.context().allocator);
+  for (size_t i = 0; i < results.size(); ++i) {
+    results[i] = inner_->output(i);
+    if (!is(compiled_->node, "If")) results[i].bring_to_host(program_.context().allocator);
+  }
   inner_.reset();
   if (control_flow_) return control_flow_->take(results);
   for (size_t i = 0, taken = 0; i < produced_.size(); ++i) {

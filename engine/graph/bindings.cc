@@ -42,6 +42,8 @@ Tensor PlaceholderBindings::on_host(size_t index) const {
   if (copy.tensor) return copy.tensor;
   copy.bring_to_host(*allocator_);
   canonicalize_nans(copy.tensor.view());
+  // To its caller a cache is a tensor like any other, whose elements it may change.
+  if (copy.device->as_cache()) entries_[index].datum = copy.tensor;
   return copy.tensor;
 }
 

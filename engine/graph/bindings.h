@@ -50,7 +50,7 @@ class PlaceholderBindings {
  private:
   std::shared_ptr<const Signature> signature_;
   std::shared_ptr<Allocator> allocator_;
-  std::vector<Entry> entries_;
+  mutable std::vector<Entry> entries_;  // See `on_host`.
   std::vector<Feedback> feedback_;
 };
 

@@ -64,6 +64,7 @@ void for_each_onnx_operator(FunctionRef<void(const Operator&)> visit) {
 const Operator& operator_named(std::string_view name) {
   const Operator* op = find_in(fused_operators(), name);
   if (!op) op = find_onnx_operator(name);
+  if (!op) op = find_in(rare_fused_operators(), name);
   if (!op) decline({"there is no operator ", Quoted{name}});
   return *op;
 }

@@ -20,11 +20,15 @@ using OperatorFamily = std::span<const Operator> (*)();
 /// Those that few models have, or only models beside which their code is small.
 std::span<const OperatorFamily> rare_operator_families();
 
+/// The engine's own operators that go with those.
+std::span<const Operator> rare_fused_operators();
+
 // Each is defined by the file of its name.
 std::span<const Operator> activation_operators();
 std::span<const Operator> attention_operators();
 std::span<const Operator> binary_operators();
 std::span<const Operator> block_quantized_operators();
+std::span<const Operator> cached_attention_operators();
 std::span<const Operator> cast_operators();
 std::span<const Operator> causal_conv_operators();
 std::span<const Operator> col2im_operators();
@@ -37,12 +41,16 @@ std::span<const Operator> deform_conv_operators();
 std::span<const Operator> determinant_operators();
 std::span<const Operator> diagonal_operators();
 std::span<const Operator> einsum_operators();
+std::span<const Operator> experts_operators();
 std::span<const Operator> fused_operators();
+std::span<const Operator> gates_operators();
 std::span<const Operator> gather_operators();
 std::span<const Operator> generator_operators();
 std::span<const Operator> grid_sample_operators();
+std::span<const Operator> group_query_operators();  // In group_query_operator.cc.
 std::span<const Operator> integer_products_operators();
 std::span<const Operator> linear_attention_operators();
+std::span<const Operator> lookup_matmul_operators();
 std::span<const Operator> loop_operators();  // In control_flow.cc.
 std::span<const Operator> loss_operators();
 std::span<const Operator> matmul_operators();

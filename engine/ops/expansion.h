@@ -61,6 +61,12 @@ constexpr ElementType arithmetic_type(ElementType type) {
   return type == ElementType::float64 ? type : ElementType::float32;
 }
 
+/// An operator that is expanded where it can be.
+constexpr Operator with_expansion(Operator op, bool (*expand)(Expansion&, const Node&)) {
+  op.expand = expand;
+  return op;
+}
+
 /// An operator that is always expanded, so that its shapes follow from the nodes that replace it.
 constexpr Operator expanded(OperatorNames name, size_t min_inputs, size_t max_inputs,
                             void (*type_rule)(const Inference&),

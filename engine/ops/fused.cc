@@ -203,6 +203,10 @@ bool expand_attention(Expansion& graph, const Node& node) {
   };
   Value* scores = graph.emit("MatMul", {matrices(attention::kQuery), matrices(attention::kKey)});
   scores = graph.emit("Mul", {scores, graph.scalar(node.attributes.real("scale", 1))});
+  if (const float softcap = node.attributes.real("softcap", 0); softcap > 0) {
+    Value* cap = graph.scalar(softcap);
+    scores = graph.emit("Mul", {graph.emit("Tanh", {graph.emit("Div", {scores, cap})}), cap});
+  }
   if (Value* mask = node.input(attention::kMask)) scores = graph.emit("Add", {scores, mask});
   if (Value* first = node.input(attention::kFirstKey))
     scores = graph.emit(kMaskKeys, {scores, first, node.inputs[attention::kEndKey]});

@@ -118,7 +118,7 @@ inline constexpr std::string_view kQuantizeRows = "QuantizeRows";
 inline constexpr std::string_view kMaskKeys = "MaskKeys";
 
 /// `softmax(query x key * scale + mask) x value`, over the last two axes. With a first and an end
-/// key, MaskKeys comes before the softmax.
+/// key, MaskKeys comes before the softmax. A "softcap" bounds the scaled scores by a tanh.
 ///
 /// The attribute for each of query, key and value gives the order that turns that input into the
 /// matrices of this formula, and the one for the output turns the result into the output.
@@ -127,6 +127,13 @@ inline constexpr std::string_view kName = "FusedAttention";
 enum Input : size_t { kQuery, kKey, kValue, kMask, kFirstKey, kEndKey, kInputCount };
 inline constexpr std::array kOrders{"query_perm", "key_perm", "value_perm"};
 inline constexpr const char* kOutputOrder = "output_perm";
+
+/// A Concat of [batch, heads, tokens, features] along the tokens, which gives a TokenCache of its
+/// first input's type. The flag "keys" tells keys from values.
+inline constexpr std::string_view kExtendCache = "ExtendCache";
+/// FusedAttention over two such caches. Each of their heads stands for "repeats" heads, and with
+/// five axes has an axis of size 1 after it.
+inline constexpr std::string_view kCached = "CachedAttention";
 }  // namespace attention
 
 }  // namespace twinfer::engine

@@ -13,8 +13,12 @@ std::span<const OperatorFamily> rare_operator_families() {
       deform_conv_operators,                //
       determinant_operators,                //
       einsum_operators,                     //
+      experts_operators,                    //
+      gates_operators,                      //
       grid_sample_operators,                //
+      group_query_operators,                //
       linear_attention_operators,           //
+      lookup_matmul_operators,              //
       loop_operators,                       //
       loss_operators,                       //
       microsoft_attention_operators,        //
@@ -29,5 +33,7 @@ std::span<const OperatorFamily> rare_operator_families() {
   };
   return kFamilies;
 }
+
+std::span<const Operator> rare_fused_operators() { return cached_attention_operators(); }
 
 }  // namespace twinfer::engine

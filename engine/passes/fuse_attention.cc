@@ -39,9 +39,17 @@ Operand trace(Value* value, attention::Input role) {
   }
 }
 
-/// `scores` is `query x key * scale`. `mask` and `key_mask`, which is a MaskKeys, may be null.
+/// `scores` is `query x key * scale`, or a multiple of its tanh. `mask` and `key_mask`, which is a
+/// MaskKeys, may be null.
 bool fuse(Rewriter& rewriter, Value* scores, Value* mask, const Node* key_mask, Value* value) {
-  const WithScalar scaled = unscaled(scores);
+  WithScalar scaled = unscaled(scores);
+  Attributes attributes;
+  if (const Node* capping = scaled.scalar > 0 ? sole_producer(scaled.value, "Tanh") : nullptr) {
+    attributes.set_real("softcap", scaled.scalar);
+    const WithScalar narrowed = unscaled(capping->inputs[0]);
+    const WithScalar inner = unscaled(narrowed.value);
+    scaled = {inner.value, inner.scalar * narrowed.scalar * scaled.scalar};
+  }
   const Node* product = sole_producer(scaled.value, "MatMul");
   if (!product || (mask && (!is_float_tensor(mask) || rank_of(mask) > rank_of(value))))
     return false;
@@ -49,7 +57,6 @@ bool fuse(Rewriter& rewriter, Value* scores, Value* mask, const Node* key_mask, 
   std::vector inputs{product->inputs[0], product->inputs[1], value, mask};
   if (key_mask) inputs.insert(inputs.end(), {key_mask->inputs[1], key_mask->inputs[2]});
   const size_t rank = rank_of(value);
-  Attributes attributes;
   float scale = scaled.scalar;
   for (const auto role : {attention::kQuery, attention::kKey, attention::kValue}) {
     if (!is_float_tensor(inputs[role]) || rank_of(inputs[role]) != rank) return false;

@@ -6,6 +6,7 @@
 
 #include <utility>
 #include "engine/core/conversion.h"
+#include "engine/ops/attention/group_query.h"
 #include "engine/ops/catalog.h"
 #include "engine/ops/control/control_flow.h"
 #include "engine/passes/passes.h"
@@ -66,11 +67,13 @@ void infer_stored_types(Graph& graph) {
   });
 }
 
-/// True of an input that needs no widening. A table is looked up as it is stored, and a subgraph
-/// widens the constants that it captures itself.
+/// True of an input that needs no widening. A table is looked up as it is stored, a cache is kept
+/// so, and a subgraph widens the constants that it captures itself.
 bool reads_as_stored(const Node& node, size_t input) {
   const Value* value = node.inputs[input];
   if (!is_half_tensor(value) || is(&node, "Cast") || is(&node, "BitCast")) return true;
+  if (is(&node, GroupQuery::kName))
+    return input == GroupQuery::kPastKey || input == GroupQuery::kPastValue;
   return value->is_constant() && (is(&node, "Gather") || input >= node.own_inputs());
 }
 

@@ -115,6 +115,10 @@ void set_most_active(const ManagedModel& self, const Js& /*js*/, const Arguments
   self.manager.set_limits({static_cast<size_t>(Js::number_of(call[0])), SIZE_MAX});
 }
 
+void drop(ManagedModel& self, const Js& /*js*/, const Arguments& call) {
+  self.model.drop(Js::number_of(call[0]));
+}
+
 Napi::Value create_bindings(ManagedModel& /*self*/, const Js& js, const Arguments& call) {
   return BindingsHandle::wrap(Addon::of(js).bindings_class, SessionHandle::held_by(call.This()));
 }
@@ -158,6 +162,25 @@ Napi::Value get(const ModelBindings& self, const Js& js, const Arguments& call) 
                                          js.array(tensor.shape(), number),
                                          array_of(self, js, tensor.bytes())};
   return js.array(parts, std::identity());
+}
+
+void hold(ModelBindings& self, const Js& /*js*/, const Arguments& call) {
+  self.model().hold(self.bindings, Js::text_of(call[0]), Js::number_of(call[1]));
+}
+
+void bind_held(ModelBindings& self, const Js& /*js*/, const Arguments& call) {
+  self.model().bind_held(self.bindings, Js::text_of(call[0]), Js::number_of(call[1]),
+                         Js::number_of(call[2]));
+}
+
+Napi::Value hold_cache(ModelBindings& self, const Js& js, const Arguments& call) {
+  std::optional<bridge::HeldCache> cache = self.model().hold_cache(
+      self.bindings, Js::text_of(call[0]), Js::number_of(call[1]), Js::number_of(call[2]));
+  if (!cache) return js.undefined();
+  Napi::ArrayBuffer bytes = array_of(self, js, cache->added.bytes());
+  return js.object(
+      {{"numbers", js.array(cache->numbers, [&](double each) { return js.number(each); })},
+       {"bytes", Napi::Uint8Array::New(js.env, bytes.ByteLength(), bytes, 0)}});
 }
 
 void feed_back(ModelBindings& self, const Js& /*js*/, const Arguments& call) {
@@ -233,12 +256,14 @@ Napi::Object initialize(Napi::Env env, Napi::Object exports) {
        SessionHandle::method<report_assignments>("assignments"),
        SessionHandle::method<start_trace>("startTrace"),
        SessionHandle::method<end_trace>("endTrace"),
-       SessionHandle::method<set_most_active>("setMostActive"),
+       SessionHandle::method<set_most_active>("setMostActive"), SessionHandle::method<drop>("drop"),
        SessionHandle::method<create_bindings>("createBindings"),
        SessionHandle::method<delete_session>("delete")}));
   addon->bindings_class = Napi::Persistent(BindingsHandle::DefineClass(
       env, "Bindings",
       {BindingsHandle::method<set>("set"), BindingsHandle::method<get>("get"),
+       BindingsHandle::method<hold>("hold"), BindingsHandle::method<bind_held>("bindHeld"),
+       BindingsHandle::method<hold_cache>("holdCache"),
        BindingsHandle::method<feed_back>("feedBack"), BindingsHandle::method<start>("start"),
        BindingsHandle::method<work>("work"), BindingsHandle::method<is_running>("isRunning"),
        BindingsHandle::method<stop>("stop"), BindingsHandle::method<submit>("submit"),

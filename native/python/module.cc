@@ -9,6 +9,7 @@
 
 #include <algorithm>
 
+#include "engine/api/experimental/held_tensor.h"
 #include "engine/api/experimental/streaming.h"
 #include "engine/api/twinfer.h"
 
@@ -16,6 +17,7 @@ namespace twinfer::python {
 namespace {
 
 namespace nb = nanobind;
+using experimental::HeldTensor;
 
 /// An array of any type and shape, for its bytes.
 using Bytes = nb::ndarray<nb::ro, nb::c_contig, nb::device::cpu>;
@@ -114,11 +116,11 @@ struct SessionBindings {
     return *std::ranges::find(all.rbegin(), all.rend(), first.name(), &Placeholder::name);
   }
 
-  void set(const nb::bytes& name, const Tensor& tensor) {
-    const Placeholder input = session.placeholder(string_of(name));
+  [[nodiscard]] Placeholder input_named(const nb::bytes& name) const {
+    Placeholder input = session.placeholder(string_of(name));
     if (input.role() == Placeholder::Role::output)
       throw Error(ErrorCode::invalid_input, '"' + input.name() + "\" is an output, not an input");
-    bindings.set(input, tensor);
+    return input;
   }
 
   /// What `between_slices` raises stops the run, and so does a signal's handler.
@@ -212,10 +214,31 @@ void define_sessions(nb::module_& module) {
       .def("metadata", &metadata)
       .def("assignments", &assignments)
       .def("arithmetic", [](const Session& self) { return name_of(self.arithmetic()); })
-      .def("threads", &Session::threads);
+      .def("threads", &Session::threads)
+      .def("has_caches", &experimental::has_caches);
+  nb::class_<HeldTensor>(module, "HeldTensor")
+      .def("is_cache", &HeldTensor::is_cache)
+      .def("shape",
+           [](const HeldTensor& self) {
+             return std::vector(self.shape().begin(), self.shape().end());
+           })
+      .def("follows", &HeldTensor::follows)
+      .def("growth", [](const HeldTensor& self, bool from_earlier) {
+        const auto [first, count, added] = self.growth(runtime(), from_earlier);
+        return nb::make_tuple(first, count, parts_of(added));
+      });
   nb::class_<SessionBindings>(module, "Bindings")
       .def(nb::init<const Session&>())
-      .def("set", &SessionBindings::set)
+      .def("set", [](SessionBindings& self, const nb::bytes& name,
+                     const Tensor& tensor) { self.bindings.set(self.input_named(name), tensor); })
+      .def("set_held",
+           [](SessionBindings& self, const nb::bytes& name, const HeldTensor& tensor) {
+             tensor.bind(self.bindings, self.input_named(name));
+           })
+      .def("hold",
+           [](const SessionBindings& self, const nb::bytes& name) {
+             return HeldTensor(self.bindings, self.preferring_output(name));
+           })
       .def("run", &SessionBindings::run)
       .def("get",
            [](const SessionBindings& self, const nb::bytes& name) {

@@ -11,8 +11,9 @@ std::vector<const InstructionSet*> choose_instruction_sets();
 
 /// `base`, with other integer products.
 inline InstructionSet with_products(const char* name, const InstructionSet& base,
-                                    const IntegerProducts& products) {
-  return {name, base.fused, base.unfused, base.quantized, &products};
+                                    const IntegerProducts& products,
+                                    const NibbleProducts* nibbles) {
+  return {name, base.fused, base.unfused, base.quantized, &products, base.decoder, nibbles};
 }
 
 }  // namespace twinfer::engine

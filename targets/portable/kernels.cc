@@ -1,3 +1,4 @@
+#include "engine/backends/cpu/kernels/make_decoder_tables.h"
 #include "engine/backends/cpu/kernels/make_quantized_tables.h"
 #include "engine/backends/cpu/kernels/make_table.h"
 #include "targets/instruction_sets.h"
@@ -43,11 +44,14 @@ struct PortableProducts : kernels::Products<PortableProducts, Portable> {
 };
 
 constexpr KernelTable kUnfused = kernels::make_table<Portable>();
+constexpr DecoderKernels kDecoder = kernels::make_decoder_kernels<Portable>();
+constexpr NibbleProducts kNibbles = kernels::make_nibble_products<PortableProducts>();
 constexpr QuantizedKernels kQuantized = kernels::make_quantized_kernels<Portable>();
 constexpr IntegerProducts kProducts = kernels::make_integer_products<PortableProducts>();
 
 }  // namespace
 
-constinit const InstructionSet kPortable{"portable", nullptr, &kUnfused, &kQuantized, &kProducts};
+constinit const InstructionSet kPortable{"portable", nullptr,   &kUnfused, &kQuantized,
+                                         &kProducts, &kDecoder, &kNibbles};
 
 }  // namespace twinfer::engine

@@ -71,6 +71,9 @@ ${list(operators.filter((name) => name.startsWith(microsoft)).map((name) => name
 \`DynamicQuantizeLSTM\` dequantizes its weights and computes in float32. onnxruntime also rounds the
 input and each state to 8 bits.
 
+\`MatMulNBits\` uses its packed zero points also when it has \`g_idx\`. onnxruntime 1.32 then takes 8 for
+each on a CPU, and gives twinfer's answer only if they are floats.
+
 ## Refused by name
 
 - Strings, complex numbers, the 8-bit and 4-bit float types, 2-bit integers and sparse tensors.

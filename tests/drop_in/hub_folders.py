@@ -6,6 +6,8 @@ from pathlib import Path
 
 import distilgpt2
 import minilm
+import smollm2
+import whisper
 from downloads import Downloads, HubFile
 
 
@@ -31,6 +33,18 @@ DISTILGPT2 = _beside(
 )
 
 
+SMOLLM2 = [smollm2.CONFIG, smollm2.TOKENIZER, smollm2.TOKENIZER_CONFIG, smollm2.WEIGHTS]
+WHISPER = _beside(
+    whisper.DECODER,
+    {
+        "config.json": "2b2e4e519084e0ea028b19b153f95202735a971870d6844aa26e559edd292e94",
+        "generation_config.json": (
+            "68ac791fcb4999461a313472125042934656240ba1cba7d1c2627fcbb19ac24c"
+        ),
+    },
+)
+
+
 def _link(place: Path, target: Path) -> None:
     place.parent.mkdir(parents=True, exist_ok=True)
     place.unlink(missing_ok=True)
@@ -39,10 +53,17 @@ def _link(place: Path, target: Path) -> None:
 
 def main(cache: Path) -> None:
     downloads = Downloads(cache / "downloads")
-    models = {"minilm": [*MINILM, minilm.QUANTIZED], "distilgpt2": [*DISTILGPT2, distilgpt2.CONFIG]}
-    for name, files in models.items():
+    # Each with the prepared model that it takes as onnx/model.onnx.
+    models = {
+        "minilm": ("minilm", [*MINILM, minilm.QUANTIZED]),
+        "distilgpt2": ("distilgpt2", [*DISTILGPT2, distilgpt2.CONFIG]),
+        "smollm2": ("smollm2-q4", SMOLLM2),
+        "whisper": (None, [*WHISPER, whisper.ENCODER]),
+    }
+    for name, (prepared, files) in models.items():
         folder = cache / "hub" / name
-        _link(folder / "onnx/model.onnx", cache / "models" / name / "model.onnx")
+        if prepared:
+            _link(folder / "onnx/model.onnx", cache / "models" / prepared / "model.onnx")
         for file in files:
             _link(folder / file.path, downloads.from_hub(file))
 

@@ -18,6 +18,8 @@ export interface Expectations {
   tolerances?: Record<string, number>;
   /** Samples on which no two engines agree, so that only the targets are compared. */
   incomparable?: string[];
+  /** For a model whose products round their inputs: its twin that does not. See rounding.ts. */
+  unrounded?: string;
   /** What its smallest sample costs, which decides how many targets run it. */
   cost: 'light' | 'heavy' | 'huge';
 }
@@ -60,6 +62,7 @@ export const MODELS: Record<string, Expectations> = {
   distilgpt2: { cost: 'heavy' },
   'distilgpt2-fp16': { cost: 'huge', tolerances: { small: ONE_FLOAT16_STEP } },
   't5-encoder-fp16': { cost: 'heavy', tolerances: { small: ONE_FLOAT16_STEP } },
-  'smollm2-q4': { cost: 'heavy' },
+  'smollm2-q4': { cost: 'heavy', unrounded: 'smollm2-q4-unrounded' },
+  'smollm2-q4-unrounded': { cost: 'huge' },
   detr: { cost: 'heavy', readAnswers: largestObject },
 };

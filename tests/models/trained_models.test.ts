@@ -11,6 +11,7 @@ import { finish } from '../targets/equality/mismatch.ts';
 import { allTargets } from '../targets/equality/runners/all_targets.ts';
 import type { Arithmetic, SampleResult, Target } from '../targets/equality/runners/target.ts';
 import { MODELS, type Expectations } from './catalog.ts';
+import { expectRoundingLikeOnnxruntimes } from './rounding.ts';
 
 const { TWINFER_FULL, TWINFER_EXHAUSTIVE } = process.env;
 
@@ -35,9 +36,10 @@ function expectLikeOnnxruntime({ sample, outputs }: SampleResult, tolerance: num
 }
 
 function expectRightAnswers(model: Case, expectations: Expectations, result: SampleResult) {
-  const { readAnswers, tolerances, incomparable } = expectations;
+  const { readAnswers, tolerances, incomparable, unrounded } = expectations;
   const { sample, outputs } = result;
   if (incomparable?.includes(sample.name)) return;
+  if (unrounded) return expectRoundingLikeOnnxruntimes([result], fetchedModel(unrounded).folder);
   expectLikeOnnxruntime(result, tolerances?.[sample.name] ?? USUAL_TOLERANCE);
 
   // The lone row has no other sentence to be near, and must equal its row of the batch anyway.

@@ -44,6 +44,7 @@ MODELS: dict[str, Callable[[Downloads], TrainedModel]] = {
     "distilgpt2-fp16": distilgpt2.prepare_float16,
     "t5-encoder-fp16": t5.prepare_float16,
     "smollm2-q4": smollm2.prepare,
+    "smollm2-q4-unrounded": partial(smollm2.prepare, rounds_inputs=False),
     "detr": detr.prepare,
 }
 

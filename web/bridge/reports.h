@@ -67,6 +67,7 @@ auto describe(const Js& js, const Model& model) {
   return js.object({{"inputs", js.array(session.inputs(), tensor)},
                     {"outputs", js.array(session.outputs(), tensor)},
                     {"names", js.array(model.placeholders, name)},
+                    {"hasCaches", js.flag(experimental::has_caches(session))},
                     {"metadata", describe(js, session.metadata())},
                     {"arithmetic", js.text(name_of(session.arithmetic()))},
                     {"instructionSet", js.text(session.instruction_set())}});

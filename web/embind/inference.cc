@@ -37,7 +37,7 @@ constexpr Js kJs;
 
 /// Bindings, and the run that is under way on them. They are deleted before their model.
 struct ModelBindings {
-  const Model& model;
+  Model& model;
   Bindings bindings;
   std::unique_ptr<experimental::PausableRun> run;
 };
@@ -83,7 +83,7 @@ val end_trace(Model& model) {
   return guarded([&] { return bridge::end_trace(kJs, model); });
 }
 
-val create_bindings(const Model& model) {
+val create_bindings(Model& model) {
   return guarded([&] {
     return val(
         std::make_unique<ModelBindings>(ModelBindings{model, model.session.create_bindings()}));
@@ -113,6 +113,24 @@ val view(ModelBindings& bound, const std::string& name, const val& gather) {
     return gather(static_cast<int>(tensor.type()),
                   emscripten::typed_memory_view(dims.size(), dims.data()),
                   emscripten::typed_memory_view(tensor.bytes().size(), bytes));
+  });
+}
+
+val hold(ModelBindings& bound, const std::string& name, double id) {
+  return guarded([&] { bound.model.hold(bound.bindings, name, id); });
+}
+
+val bind_held(ModelBindings& bound, const std::string& name, double id, double run) {
+  return guarded([&] { bound.model.bind_held(bound.bindings, name, id, run); });
+}
+
+val hold_cache(ModelBindings& bound, const std::string& name, double id, double run) {
+  return guarded([&] {
+    std::optional<bridge::HeldCache> cache = bound.model.hold_cache(bound.bindings, name, id, run);
+    if (!cache) return val::undefined();
+    const val numbers(emscripten::typed_memory_view(cache->numbers.size(), cache->numbers.data()));
+    return object_of({{"numbers", numbers.call<val>("slice")},
+                      {"bytes", view_of(cache->added.bytes()).call<val>("slice")}});
   });
 }
 
@@ -156,10 +174,14 @@ EMSCRIPTEN_BINDINGS(twinfer) {
       .function("assignments", &report_assignments)
       .function("startTrace", &start_trace)
       .function("endTrace", &end_trace)
+      .function("drop", &Model::drop)
       .function("createBindings", &create_bindings);
   emscripten::class_<ModelBindings>("Bindings")
       .function("allocateInput", &allocate_input)
       .function("view", &view)
+      .function("hold", &hold)
+      .function("bindHeld", &bind_held)
+      .function("holdCache", &hold_cache)
       .function("feedBack", &feed_back)
       .function("start", &start)
       .function("work", &work)

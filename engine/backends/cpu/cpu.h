@@ -2,6 +2,7 @@
 #pragma once
 
 #include "engine/backends/backend.h"
+#include "engine/backends/cpu/kernels/decoder_kernel_table.h"
 #include "engine/backends/cpu/kernels/quantized_kernel_table.h"
 
 namespace twinfer::engine {
@@ -15,6 +16,9 @@ class Cpu {
   [[nodiscard]] const KernelTable& kernels() const { return *kernels_; }
   [[nodiscard]] const QuantizedKernels& quantized() const { return *set_->quantized; }
   [[nodiscard]] const IntegerProducts& products() const { return *set_->products; }
+  [[nodiscard]] const DecoderKernels& decoder() const { return *set_->decoder; }
+  [[nodiscard]] const NibbleProducts& nibbles() const { return *set_->nibbles; }
+  [[nodiscard]] bool fuses() const { return kernels_ == set_->fused; }
   [[nodiscard]] GraphContext& context() const { return *context_; }
   [[nodiscard]] size_t threads() const { return threads_; }
 

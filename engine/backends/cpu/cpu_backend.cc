@@ -2,6 +2,7 @@
 
 #include "engine/backends/cpu/layers.h"
 #include "engine/backends/cpu/passes/passes.h"
+#include "engine/ops/fused.h"
 #include "engine/passes/passes.h"
 
 namespace twinfer::engine {
@@ -16,7 +17,8 @@ constexpr std::array kFactories{make_map,
                                 make_integer_conv,
                                 make_integer_matmul,
                                 make_quantize,
-                                make_byte_elementwise};
+                                make_byte_elementwise,
+                                make_rare_layer};
 constexpr std::array kFloatFactories{make_dense,
                                      make_matmul,
                                      make_attention,
@@ -35,14 +37,17 @@ constexpr std::array kFloatFactories{make_dense,
                                      make_cumulative_sum,
                                      make_computed_conv,
                                      make_fourier,
-                                     make_resize,
-                                     make_rare_layer};
+                                     make_resize};
 
 class CpuContext final : public BackendContext {
  public:
   explicit CpuContext(const Cpu& cpu) : cpu_(cpu) {}
 
   void optimize(Graph& graph) override {
+    const auto is_cache = [](const auto& node) { return extends_input(node.get()); };
+    const auto attends = [](const auto& node) { return is(node.get(), attention::kName); };
+    if (std::ranges::any_of(graph.nodes, is_cache) && std::ranges::any_of(graph.nodes, attends))
+      fuse_caches(graph);
     lower_quantized(graph);
     lower_weighted(graph);
     mark_coarse_signals(graph);

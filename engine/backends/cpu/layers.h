@@ -9,6 +9,11 @@ namespace twinfer::engine {
 std::unique_ptr<Layer> make_dense(const Node& node, const Cpu& cpu);
 std::unique_ptr<Layer> make_matmul(const Node& node, const Cpu& cpu);
 std::unique_ptr<Layer> make_attention(const Node& node, const Cpu& cpu);
+std::unique_ptr<Layer> make_cached_attention(const Node& node, const Cpu& cpu);
+std::unique_ptr<Layer> make_group_query(const Node& node, const Cpu& cpu);
+std::unique_ptr<Layer> make_rotary(const Node& node, const Cpu& cpu);
+std::unique_ptr<Layer> make_linear_attention(const Node& node, const Cpu& cpu);
+std::unique_ptr<Layer> make_experts(const Node& node, const Cpu& cpu);
 std::unique_ptr<Layer> make_recurrent(const Node& node, const Cpu& cpu);
 
 std::unique_ptr<Layer> make_depthwise_conv(const Node& node, const Cpu& cpu);
@@ -33,9 +38,9 @@ std::unique_ptr<Layer> make_resize(const Node& node, const Cpu& cpu);
 std::unique_ptr<Layer> make_grid_sample(const Node& node, const Cpu& cpu);
 std::unique_ptr<Layer> make_roi_align(const Node& node, const Cpu& cpu);
 
-std::unique_ptr<Layer> make_rare_layer(const Node& node, const Cpu& cpu);
-
 // For any node.
+std::unique_ptr<Layer> make_rare_layer(const Node& node, const Cpu& cpu);
+std::unique_ptr<Layer> make_cache_extension(const Node& node, const Cpu& cpu);
 std::unique_ptr<Layer> make_map(const Node& node, const Cpu& cpu);
 std::unique_ptr<Layer> make_move(const Node& node, const Cpu& cpu);
 std::unique_ptr<Layer> make_search(const Node& node, const Cpu& cpu);
@@ -45,6 +50,13 @@ std::unique_ptr<Layer> make_integer_conv(const Node& node, const Cpu& cpu);
 std::unique_ptr<Layer> make_integer_matmul(const Node& node, const Cpu& cpu);
 std::unique_ptr<Layer> make_quantize(const Node& node, const Cpu& cpu);
 std::unique_ptr<Layer> make_byte_elementwise(const Node& node, const Cpu& cpu);
+
+/// For an operator whose floating inputs may differ in type. Those of 16 bits have been widened.
+inline bool takes_float64(const Node& node) {
+  return std::ranges::any_of(node.inputs, [](const Value* input) {
+    return input && input->info.type == ElementType::float64;
+  });
+}
 
 /// Of a tensor with at least one element.
 void transpose(const Cpu& cpu, const TensorView& input, const Permutation& order, std::byte* to);

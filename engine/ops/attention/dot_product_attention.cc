@@ -22,13 +22,6 @@ Value* with_heads(Expansion& graph, Value* tensor) {
   return tensor;
 }
 
-/// A tensor of `filling`, shaped like `tensor` but with `count` elements along one axis.
-Value* filled_like(Expansion& graph, Value* tensor, int64_t axis, Value* count, Value* filling) {
-  Value* shape = graph.concat(
-      0, {graph.sizes_of(tensor, 0, axis), count, graph.sizes_of(tensor, axis + 1, INT64_MAX)});
-  return graph.emit("Expand", {filling, shape});
-}
-
 }  // namespace
 
 Value* split_heads(Expansion& graph, Value* tokens, int64_t heads) {
@@ -45,13 +38,12 @@ Value* after_past(Expansion& graph, Value* past, Value* current) {
   return past ? graph.concat(kTokens, {past, current}) : current;
 }
 
-Value* padding_for(Expansion& graph, Value* tensor, int64_t axis, Value* length, Value* filling) {
-  Value* lack = graph.emit("Sub", {length, graph.size_of(tensor, axis)});
-  return filled_like(graph, tensor, axis, graph.emit("Max", {lack, graph.integers({0})}), filling);
-}
-
 Value* lengthened(Expansion& graph, Value* tensor, int64_t axis, Value* length, Value* filling) {
-  return graph.concat(axis, {tensor, padding_for(graph, tensor, axis, length, filling)});
+  Value* lack = graph.emit("Sub", {length, graph.size_of(tensor, axis)});
+  Value* shape = graph.concat(
+      0, {graph.sizes_of(tensor, 0, axis), graph.emit("Max", {lack, graph.integers({0})}),
+          graph.sizes_of(tensor, axis + 1, INT64_MAX)});
+  return graph.concat(axis, {tensor, graph.emit("Expand", {filling, shape})});
 }
 
 DotProductAttention::DotProductAttention(Expansion& graph, Value* query, Value* key, Value* value)
@@ -146,28 +138,20 @@ Value* DotProductAttention::grouped(Value* tensor) const {
                graph_.sizes_of(tensor, -2, INT64_MAX)});
 }
 
-Value* DotProductAttention::softmax(Value* scores, Value* sinks) const {
-  if (!sinks) return graph_.emit("Softmax", {scores});
-  Value* one = graph_.integers({1});
-  Value* column = graph_.reshape(graph_.cast(sinks, type_), {graph_.size_of(sinks, 0), one, one});
-  const int64_t axis = has_groups_ ? 4 : 3;
-  Value* all =
-      graph_.concat(axis, {scores, filled_like(graph_, scores, axis, one, grouped(column))});
-  Value* last = graph_.integers({-1});
-  return graph_.emit("Slice", {graph_.emit("Softmax", {all}), graph_.integers({0}), last, last});
-}
-
 Value* DotProductAttention::attend(const Options& options) {
   const auto operand = [&](Value* tensor) { return grouped(graph_.cast(tensor, type_)); };
   Value* query = operand(query_);
   Value* key =
       graph_.transpose(operand(key_), has_groups_ ? Shape{0, 1, 2, 4, 3} : Shape{0, 1, 3, 2});
-  Value* scores = graph_.emit("MatMul", {query, key});
+  Value* root = graph_.emit("Sqrt", {graph_.cast(graph_.size_of(query_, kFeatures), type_)});
+  // Only a constant joins the fused kernel, and the queries are far fewer than the scores.
+  const bool scales_query = !options.scale && !root->is_constant();
+  Value* scores =
+      graph_.emit("MatMul", {scales_query ? graph_.emit("Div", {query, root}) : query, key});
   if (options.scale) {
     scores = graph_.emit("Mul", {scores, graph_.scalar(*options.scale, type_)});
-  } else {
-    Value* features = graph_.cast(graph_.size_of(query_, kFeatures), type_);
-    scores = graph_.emit("Div", {scores, graph_.emit("Sqrt", {features})});
+  } else if (!scales_query) {
+    scores = graph_.emit("Div", {scores, root});
   }
   scores_by_kind_[kScaled] = scores;
 
@@ -179,7 +163,7 @@ Value* DotProductAttention::attend(const Options& options) {
 
   Value* bias = grouped(bias_);
   scores_by_kind_[kBiased] = mask_keys(graph_.sum(scores, bias));
-  Value* weights = scores_by_kind_[kWeights] = softmax(scores_by_kind_[kBiased], options.sinks);
+  Value* weights = scores_by_kind_[kWeights] = graph_.emit("Softmax", {scores_by_kind_[kBiased]});
   Value* result = graph_.emit("MatMul", {weights, operand(value_)});
   if (Value* is_blind = options.clears_blind_queries ? blind_queries(bias) : nullptr) {
     Value* zero = graph_.scalar(0, type_);

@@ -1,4 +1,4 @@
-// The one form that every attention operator expands to. It is MatMul, Softmax and MatMul, in the
+// The form that attention operators expand to. It is MatMul, Softmax and MatMul, in the
 // pattern that a backend fuses into one kernel.
 #pragma once
 
@@ -16,8 +16,6 @@ Value* after_past(Expansion& graph, Value* past, Value* current);
 
 /// `tensor`, with as much of `filling` after it as makes one of its axes at least `length` long.
 Value* lengthened(Expansion& graph, Value* tensor, int64_t axis, Value* length, Value* filling);
-/// Only what that would add.
-Value* padding_for(Expansion& graph, Value* tensor, int64_t axis, Value* length, Value* filling);
 
 class DotProductAttention {
  public:
@@ -44,7 +42,6 @@ class DotProductAttention {
   struct Options {
     std::optional<float> scale;  // By default, 1 / sqrt(features).
     float softcap = 0;
-    Value* sinks = nullptr;  // For each head, a score that takes a share of the softmax.
     bool merges_heads = true;
     bool clears_blind_queries = false;  // Whether one that sees no key gives zeros, and not NaN.
   };
@@ -62,7 +59,6 @@ class DotProductAttention {
   [[nodiscard]] Value* mask_keys(Value* scores) const;
   /// True for each query that sees no key.
   [[nodiscard]] Value* blind_queries(Value* bias) const;
-  [[nodiscard]] Value* softmax(Value* scores, Value* sinks) const;
 
   Expansion& graph_;
   ElementType type_;

@@ -1,4 +1,6 @@
-// LinearAttention, a token at a time.
+// LinearAttention, as ONNX has it and as onnxruntime does, a token at a time.
+#include "engine/ops/attention/linear_attention.h"
+
 #include <cmath>
 
 #include "engine/core/time_limit.h"
@@ -10,10 +12,11 @@
 namespace twinfer::engine {
 namespace {
 
-enum Input : size_t { kQuery, kKey, kValue, kPastState, kDecay, kBeta };
+using enum LinearAttention::Input;
 
 void linear_attention_type(const Inference& node) {
   each_floating(node);
+  if (node.attributes.integer("state_window", 0) != 0) decline({"state_window is not supported"});
   if (node.has(kPastState) && node.outputs.size() > 1) node.outputs[1].type = node.type(kPastState);
   const size_t rule =
       node.attributes.choice("update_rule", {"gated_delta", "gated", "delta", "linear"});
@@ -26,7 +29,9 @@ void linear_attention_type(const Inference& node) {
 void linear_attention_shape(const Inference& node) {
   const int64_t query_heads = head_count(node.attributes, "q_num_heads");
   const int64_t heads = head_count(node.attributes, "kv_num_heads");
-  require_even_groups(query_heads, heads);
+  // Only onnxruntime's form lets heads share a query or a key.
+  const bool may_share = shown_name(*node.node.op) != "LinearAttention";
+  if (!may_share || heads % query_heads != 0) require_even_groups(query_heads, heads);
   const Dim any = Dim::unknown();
   require_shape(node, kQuery, {any, any, any}, "the query");
   const Dims& query = node.shape(kQuery);
@@ -39,14 +44,19 @@ void linear_attention_shape(const Inference& node) {
     require_shape(node, input, {query[0], query[1], is_other ? other : width}, what);
   };
   const Dim depth = head_size(query[2], query_heads);
-  require_shape(node, kKey, {query[0], query[1], depth * heads}, "the key");
+  require_shape(node, kKey, {query[0], query[1], may_share ? any : depth * heads}, "the key");
+  if (const Dim& keys = node.shape(kKey)[2]; keys.is_constant() && depth.is_constant()) {
+    const int64_t key_heads = depth.is(0) ? heads : keys.value() / depth.value();
+    if (key_heads == 0 || key_heads * depth.value() != keys.value() || heads % key_heads != 0)
+      reject({"the key's ", keys.value(), " features cannot be shared among ", heads, " heads"});
+  }
   require_shape(node, kValue, {query[0], query[1], any}, "the value");
   require_tokens(kDecay, depth * heads, heads, "the decay");
   require_tokens(kBeta, heads, 1, "beta");
   const Dim width = head_size(node.shape(kValue)[2], heads);
   const Dims state{query[0], heads, depth, width};
   require_shape(node, kPastState, state, "the past state");
-  node.set_shape({query[0], query[1], width * query_heads});
+  node.set_shape({query[0], query[1], width * std::max(query_heads, heads)});
   node.set_shape(state, 1);
 }
 
@@ -80,15 +90,12 @@ struct State {
 };
 
 void linear_attention(const Invocation& call) {
-  const auto heads = static_cast<size_t>(call.attributes.integer("kv_num_heads"));
-  const size_t group = static_cast<size_t>(call.attributes.integer("q_num_heads")) / heads;
-  const auto [batch, length, key_features] = AxisSplit(call.inputs[kKey].shape, 1, 2);
-  const size_t depth = key_features / heads;
-  const size_t width = static_cast<size_t>(call.inputs[kValue].shape[2]) / heads;
-  const double given_scale = call.attributes.real("scale", 0);
-  const double scale = given_scale != 0 ? given_scale : 1 / std::sqrt(static_cast<double>(depth));
+  const LinearAttention sizes(call.attributes, call);
+  const size_t heads = sizes.heads;
+  const size_t depth = sizes.depth;
+  const size_t width = sizes.width;
 
-  std::array<Tensor, kBeta + 1> inputs;
+  std::array<Tensor, kInputCount> inputs;
   for (size_t i = 0; i < inputs.size(); ++i) inputs[i] = call.widened(i);
   Tensor& states = inputs[kPastState];
   if (!states) {
@@ -100,25 +107,21 @@ void linear_attention(const Invocation& call) {
   const Tensor result(call.allocator, ElementType::float64, call.output().shape);
   auto* out = result.as<double>();
 
-  for (size_t token = 0; token < batch * length; ++token) {
+  for (size_t token = 0; token < sizes.samples * sizes.tokens; ++token) {
     for (size_t head = 0; head < heads; ++head) {
-      // This head's share of the token's features. Heads that have too few share the first.
       const auto features = [&](size_t input) -> const double* {
-        if (!inputs[input]) return nullptr;
-        const auto count = static_cast<size_t>(inputs[input].shape()[2]);
-        return inputs[input].as<double>() + token * count + head * (count / heads);
+        return inputs[input] ? inputs[input].as<double>() + sizes.offset(input, token, head)
+                             : nullptr;
       };
-      const State state{states.as<double>() + (token / length * heads + head) * depth * width,
+      const State state{states.as<double>() + (token / sizes.tokens * heads + head) * depth * width,
                         depth, width};
-      if (inputs[kDecay]) {
-        state.decay(features(kDecay), inputs[kDecay].shape() == inputs[kKey].shape() ? 1 : 0);
-      }
+      if (inputs[kDecay]) state.decay(features(kDecay), sizes.decay_step);
       state.learn(features(kKey), features(kValue), features(kBeta));
-      for (size_t member = 0; member < group; ++member) {
+      for (size_t member = 0; member < sizes.queries; ++member) {
         count_work(depth * width);
         const double* query = features(kQuery) + member * depth;
         for (size_t column = 0; column < width; ++column) {
-          *out++ = scale * state.recall(query, column);
+          *out++ = sizes.scale * state.recall(query, column);
         }
       }
     }
@@ -137,9 +140,41 @@ constexpr auto kOperators = std::to_array<Operator>({
      0,
      0,
      2},
+    {{"com.microsoft.LinearAttention",
+      "chunk_size kv_num_heads q_num_heads scale state_window update_rule"},
+     3,
+     6,
+     linear_attention_type,
+     linear_attention_shape,
+     linear_attention,
+     0,
+     0,
+     2},
 });
 
 }  // namespace
+
+LinearAttention::LinearAttention(const Attributes& attributes, const Operands& operands)
+    : samples(static_cast<size_t>(operands.inputs[kQuery].shape[0])),
+      tokens(static_cast<size_t>(operands.inputs[kQuery].shape[1])),
+      heads(static_cast<size_t>(attributes.integer("kv_num_heads"))),
+      scale(attributes.real("scale", 0)) {
+  for (size_t i = 0; i < kInputCount; ++i) {
+    const ShapeView shape = operands.input(i).shape;
+    if (!shape.empty()) features_[i] = static_cast<size_t>(shape.back());
+  }
+  const auto query_heads = static_cast<size_t>(attributes.integer("q_num_heads"));
+  queries = ceil_div(query_heads, heads);
+  depth = features_[kQuery] / query_heads;
+  width = features_[kValue] / heads;
+  decay_step = features_[kDecay] == heads ? 0 : 1;
+  if (scale == 0) scale = 1 / std::sqrt(static_cast<double>(depth));
+}
+
+size_t LinearAttention::offset(size_t input, size_t token, size_t head) const {
+  const size_t share = head * features_[input] / heads;
+  return token * features_[input] + (input <= kKey && depth > 0 ? share - share % depth : share);
+}
 
 std::span<const Operator> linear_attention_operators() { return kOperators; }
 

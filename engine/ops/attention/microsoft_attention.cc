@@ -1,4 +1,4 @@
-// onnxruntime's Attention, QAttention, MultiHeadAttention and GroupQueryAttention.
+// onnxruntime's Attention, QAttention and MultiHeadAttention.
 #include "engine/ops/attention/dot_product_attention.h"
 #include "engine/ops/attention/heads.h"
 #include "engine/ops/catalog.h"
@@ -219,149 +219,6 @@ bool expand(Expansion& graph, const Node& node) {
 
 }  // namespace multi_head
 
-namespace group_query {
-
-enum Input : size_t {
-  kQuery,
-  kKey,
-  kValue,
-  kPastKey,
-  kPastValue,
-  kLastKeys,
-  kTotalLength,
-  kCosines,
-  kSines,
-  kPositions,
-  kScoreBias,
-  kSinks,
-  kKeyScale,
-  kValueScale,
-  kQueryNorm,
-  kKeyNorm,
-  kQueryLengths,
-  kInputCount
-};
-
-void type_rule(const Inference& node) {
-  const Attributes& attributes = node.attributes;
-  decline_if(node.has(kKeyScale) || node.has(kValueScale), "a quantized cache");
-  decline_if(node.has(kQueryNorm) || node.has(kKeyNorm), "normalizing queries and keys");
-  decline_if(node.has(kQueryLengths), "query_seqlens");
-  decline_if(attributes.flag("sliding_window_cache"), "sliding_window_cache");
-  require_floating(node, {kQuery, kKey, kValue, kPastKey, kPastValue, kScoreBias, kSinks});
-  require_together(node, kKey, kValue, "key and value");
-  require_together(node, kPastKey, kPastValue, "past_key and past_value");
-  if (!node.has(kLastKeys) || !node.has(kTotalLength)) {
-    reject({"it needs seqlens_k and total_sequence_length"});
-  }
-  if (attributes.flag("do_rotary") && (!node.has(kCosines) || !node.has(kSines))) {
-    reject({"do_rotary needs cos_cache and sin_cache"});
-  }
-  if (!attributes.flag("causal", true) && attributes.integer("local_window_size", -1) > 0) {
-    reject({"local_window_size needs causal attention"});
-  }
-  require_index_type(node, kLastKeys, "seqlens_k");
-  require_index_type(node, kTotalLength, "total_sequence_length");
-  like_first(node);
-}
-
-/// The queries, keys and values of this run, as [batch, heads, tokens, features].
-std::vector<Value*> current_heads(Expansion& graph, const Node& node) {
-  const int64_t heads = head_count(node.attributes, "num_heads");
-  const int64_t key_heads = head_count(node.attributes, "kv_num_heads");
-  if (!node.input(kKey)) {
-    const std::array inputs{split_heads(graph, node.inputs[kQuery], heads + 2 * key_heads),
-                            graph.integers({heads, key_heads, key_heads})};
-    return graph.emit_outputs(3, "Split", inputs, Attributes().set_integer("axis", 1));
-  }
-  return {split_heads(graph, node.inputs[kQuery], heads),
-          split_heads(graph, node.inputs[kKey], key_heads),
-          split_heads(graph, node.inputs[kValue], key_heads)};
-}
-
-/// `starts` has the position of each sample's first token.
-Value* token_positions(Expansion& graph, const Node& node, Value* starts, Value* total) {
-  Value* indices = graph.indices_along(node.inputs[kQuery], 1);
-  Value* given = graph.cast(node.input(kPositions), ElementType::int64);
-  if (!given) return graph.sum(graph.emit("Unsqueeze", {starts, graph.integers({1})}), indices);
-  // In the first prompt, every sample counts on from the first position that is given.
-  Value* is_first_prompt = graph.emit("Equal", {total, graph.size_of(node.inputs[kQuery], 1)});
-  Value* first = graph.emit("Slice", {given, graph.integers({0, 0}), graph.integers({1, 1})});
-  return graph.emit("Where", {is_first_prompt, graph.sum(first, indices), given});
-}
-
-void rotate(Expansion& graph, const Node& node, Value* positions, std::vector<Value*>& by_head) {
-  const Dims& table = known_shape(node.inputs[kCosines]);
-  decline_if(table.empty() || !table.back().is_constant(), "a cos_cache of unknown width");
-  Attributes attributes;
-  attributes.set_integer("interleaved", node.attributes.integer("rotary_interleaved", 0))
-      .set_integer("rotary_embedding_dim", (table.back() * 2).value());
-  for (const size_t i : {kQuery, kKey}) {
-    by_head[i] =
-        graph.emit("RotaryEmbedding",
-                   {by_head[i], node.inputs[kCosines], node.inputs[kSines], positions}, attributes);
-  }
-}
-
-/// The keys and the values. A cache may have room to spare, and grows only if the total length is
-/// more than it holds.
-std::array<Value*, 2> updated_caches(Expansion& graph, const Node& node,
-                                     const std::vector<Value*>& by_head, Value* starts,
-                                     Value* total) {
-  Value* zero = graph.integers({0});
-  Value* none = graph.emit("Slice", {by_head[kKey], zero, zero, graph.integers({2})});
-  const auto past = [&](size_t input) { return node.input(input) ? node.inputs[input] : none; };
-  Value* more =
-      padding_for(graph, past(kPastKey), 2, total, graph.scalar(0, past(kPastKey)->info.type));
-  const auto updated = [&](size_t input, Value* current) {
-    return graph.emit("TensorScatter", {graph.concat(2, {past(input), more}), current, starts});
-  };
-  return {updated(kPastKey, by_head[kKey]), updated(kPastValue, by_head[kValue])};
-}
-
-bool expand(Expansion& graph, const Node& node) {
-  const Attributes& attributes = node.attributes;
-  decline_if(is_used(node, 3), "the output output_qk");
-  const auto list = [&](size_t input, Value* length) {
-    return graph.reshape(graph.cast(node.inputs[input], ElementType::int64), {length});
-  };
-  Value* one = graph.integers({1});
-  Value* total = list(kTotalLength, one);
-  Value* counts = graph.sum(list(kLastKeys, graph.size_of(node.inputs[kQuery], 0)), one);
-  // In a prompt that is padded on the right, a sample has fewer keys than there are tokens.
-  Value* starts = graph.emit(
-      "Max",
-      {graph.emit("Sub", {counts, graph.size_of(node.inputs[kQuery], 1)}), graph.integers({0})});
-
-  std::vector<Value*> by_head = current_heads(graph, node);
-  if (attributes.flag("do_rotary")) {
-    rotate(graph, node, token_positions(graph, node, starts, total), by_head);
-  }
-  const auto [key, value] = updated_caches(graph, node, by_head, starts, total);
-
-  DotProductAttention attention(graph, by_head[kQuery], key, value);
-  attention.add_short_bias(node.input(kScoreBias));
-  Value* newest = attention.per_sample(graph.emit("Sub", {counts, one}));
-  if (attributes.flag("causal", true)) {
-    Value* positions = graph.sum(attention.query_indices(), attention.per_sample(starts));
-    newest = graph.emit("Min", {newest, positions});
-  }
-  attention.hide_after(newest);
-  if (const int64_t window = attributes.integer("local_window_size", -1); window > 0) {
-    attention.hide_before(graph.emit("Sub", {newest, graph.integers({window - 1})}));
-  }
-
-  DotProductAttention::Options options = options_of(attributes);
-  options.softcap = attributes.real("softcap", 0);
-  options.sinks = node.input(kSinks);
-  if (!options.sinks && attributes.integer("smooth_softmax", 0) == 1) {
-    options.sinks = graph.integers({0});
-  }
-  return graph.replace_outputs(node, {attention.attend(options), key, value});
-}
-
-}  // namespace group_query
-
 constexpr auto kOperators = std::to_array<Operator>({
     expanded({"com.microsoft.Attention",
               "do_rotary mask_filter_value num_heads past_present_share_buffer qkv_hidden_sizes "
@@ -374,11 +231,6 @@ constexpr auto kOperators = std::to_array<Operator>({
     expanded(
         {"com.microsoft.MultiHeadAttention", "mask_filter_value num_heads scale unidirectional"}, 1,
         10, multi_head::type_rule, multi_head::expand, 4),
-    expanded({"com.microsoft.GroupQueryAttention",
-              "causal do_rotary k_norm_epsilon k_quant_type kv_cache_bit_width kv_num_heads "
-              "local_window_size num_heads q_norm_epsilon qk_norm_epsilon qk_output "
-              "rotary_interleaved scale sliding_window_cache smooth_softmax softcap v_quant_type"},
-             1, group_query::kInputCount, group_query::type_rule, group_query::expand, 4),
 });
 
 }  // namespace

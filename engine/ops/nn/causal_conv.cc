@@ -1,7 +1,8 @@
-// CausalConvWithState.
+// CausalConvWithState, as ONNX has it and as onnxruntime does.
 #include "engine/core/time_limit.h"
 #include "engine/math/scalar_math.h"
 #include "engine/ops/catalog.h"
+#include "engine/ops/expansion.h"
 #include "engine/ops/rules.h"
 
 namespace twinfer::engine {
@@ -61,16 +62,59 @@ void causal_conv(const Invocation& call) {
   }
 }
 
+/// A depthwise convolution of the state and the input together.
+bool expand(Expansion& graph, const Node& node) {
+  const Attributes& attributes = node.attributes;
+  if (attributes.integer("ndim", 1) != 1 || attributes.integer("state_window", 0) != 0)
+    decline({"only an ndim of 1, without a state_window, is supported"});
+  const Dims& kernel = known_shape(node.inputs[kWeights]);
+  if (kernel.size() != 3 || known_shape(node.inputs[kInput]).size() != 3)
+    reject({"the input and the kernel must have three axes"});
+  if (!kernel[0].is_constant() || !kernel[2].is_constant() || kernel[0].is(0) ||
+      known_shape(node.inputs[kInput])[2].is(0)) {
+    if (node.op->run) return false;
+    decline({"the kernel must have a fixed shape, and the input must have tokens"});
+  }
+  const int64_t dilation = attributes.integer("dilation", 1);
+  if (dilation < 1 || dilation > INT16_MAX || kernel[2].is(0))
+    reject({"the kernel is empty, or the dilation is out of range"});
+  const int64_t kept = (kernel[2].value() - 1) * dilation;
+
+  const auto turned = [&](Value* value) {
+    return value && attributes.flag("channels_last") ? graph.transpose(value, Shape{0, 2, 1})
+                                                     : value;
+  };
+  const auto widened = [&](size_t input) {
+    return graph.cast(node.input(input), arithmetic_type(node.output()->info.type));
+  };
+  Value* x = turned(widened(kInput));
+  Value* past = turned(widened(kPastState));
+  Value* joined = past ? graph.concat(2, {past, x})
+                       : graph.emit("Pad", {x, graph.integers({0, 0, kept, 0, 0, 0})});
+  Value* result = graph.emit("Conv", {joined, widened(kWeights), widened(kBias)},
+                             Attributes()
+                                 .set_integer("group", kernel[0].value())
+                                 .set_integers("dilations", Shape{dilation}));
+  if (has_swish(attributes)) result = graph.emit("Swish", {result});
+  Value* present = graph.emit("Slice", {joined, graph.integers({kept > 0 ? -kept : INT64_MAX}),
+                                        graph.integers({INT64_MAX}), graph.integers({2})});
+  return graph.replace_outputs(node, {turned(result), turned(present)});
+}
+
 constexpr auto kOperators = std::to_array<Operator>({
-    {{"CausalConvWithState", "activation"},
-     2,
-     4,
-     all_floating,
-     causal_conv_shape,
-     causal_conv,
-     0,
-     0,
-     2},
+    with_expansion({{"CausalConvWithState", "activation"},
+                    2,
+                    4,
+                    all_floating,
+                    causal_conv_shape,
+                    causal_conv,
+                    0,
+                    0,
+                    2},
+                   expand),
+    expanded({"com.microsoft.CausalConvWithState",
+              "activation channels_last dilation ndim state_window"},
+             2, 4, all_floating, expand, 2),
 });
 
 }  // namespace

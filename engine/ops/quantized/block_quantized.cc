@@ -5,6 +5,7 @@
 
 #include "engine/core/time_limit.h"
 #include "engine/ops/catalog.h"
+#include "engine/ops/expansion.h"
 #include "engine/ops/indexing.h"
 #include "engine/ops/optional_inputs.h"
 #include "engine/ops/rules.h"
@@ -19,6 +20,14 @@ size_t bits_of(const Attributes& attributes) {
   return static_cast<size_t>(bits);
 }
 
+size_t size_attribute(const Attributes& attributes, const char* name) {
+  const int64_t size = attributes.integer(name);
+  if (size < 0 || size > INT32_MAX) reject({name, " is out of range: ", size});
+  return static_cast<size_t>(size);
+}
+
+}  // namespace
+
 size_t checked_block_size(int64_t size) {
   if (size < 16 || size > 1 << 24 || !std::has_single_bit(static_cast<uint64_t>(size))) {
     reject({"block_size must be a power of two from 16 to 2^24, not ", size});
@@ -26,20 +35,11 @@ size_t checked_block_size(int64_t size) {
   return static_cast<size_t>(size);
 }
 
-size_t size_attribute(const Attributes& attributes, const char* name) {
-  const int64_t size = attributes.integer(name);
-  if (size < 0 || size > INT32_MAX) reject({name, " is out of range: ", size});
-  return static_cast<size_t>(size);
-}
-
-/// Each line of packed zero points starts a new byte. Without any, zero is the middle of the range.
 int packed_zero_point(const TensorView& zero_points, size_t bits, size_t blocks, size_t line,
                       size_t block) {
   if (!zero_points) return 1 << (bits - 1);
   return packed_field(zero_points.data + line * ceil_div(blocks, 8 / bits), block, bits);
 }
-
-}  // namespace
 
 BlockQuantizedMatrix::BlockQuantizedMatrix(const Attributes& attributes)
     : depth(size_attribute(attributes, "K")),
@@ -69,7 +69,7 @@ bool has_packed_zero_points(const Inference& node) {
 }
 
 void type_rule(const Inference& node) {
-  if (node.has(kGroupIndices)) decline({"g_idx is not supported"});
+  require_index_type(node, kGroupIndices, "g_idx");
   if (node.attributes.flag("weight_prepacked")) decline({"weight_prepacked is not supported"});
   if (node.type(kWeights) != ElementType::uint8) {
     reject({"the weights must be packed in uint8, not ", node.type(kWeights)});
@@ -95,6 +95,11 @@ void shape_rule(const Inference& node) {
                      ceil_div(matrix.blocks, has_packed_zero_points(node) ? 8 / matrix.bits : 1),
                      "the zero points");
   require_per_column(kBias, 1, "the bias");
+  if (node.has(kGroupIndices) && node.inputs[kGroupIndices]->shape) {
+    const Dim count = product(node.shape(kGroupIndices));
+    if (count.is_constant() && count.value() < static_cast<int64_t>(matrix.depth))
+      reject({"g_idx has ", count.value(), " elements, but K is ", matrix.depth});
+  }
 
   // The constants are packed at load, so they are checked even if this is not known.
   if (!node.inputs[kData]->shape) return;
@@ -105,6 +110,53 @@ void shape_rule(const Inference& node) {
   node.set_shape(shape);
 }
 
+/// The block whose scale and zero point serve a place along the depth.
+size_t block_of(const BlockQuantizedMatrix& matrix, const TensorView& groups, size_t k) {
+  if (!groups) return k / matrix.block_size;
+  const int64_t block = index_at(groups, k);
+  if (block < 0 || block >= static_cast<int64_t>(matrix.blocks))
+    reject({"g_idx holds ", block, ", but there are ", matrix.blocks, " blocks"});
+  return static_cast<size_t>(block);
+}
+
+/// GPTQ scatters each block along the depth. Gathered again, they need no g_idx.
+bool gather_blocks(Expansion& graph, const Node& node) {
+  const Value* groups = node.input(kGroupIndices);
+  const Value& stored = *node.inputs[kWeights];
+  if (!groups || !groups->is_constant() || !stored.is_constant()) return false;
+  const BlockQuantizedMatrix matrix(node.attributes);
+  const Tensor indices = groups->read();
+  std::vector<size_t> filled(matrix.blocks);
+  std::vector<int64_t> order(matrix.depth);
+  for (size_t k = 0; k < matrix.depth; ++k) {
+    const size_t block = block_of(matrix, indices.view(), k);
+    const size_t place = block * matrix.block_size + filled[block]++;
+    if (filled[block] > matrix.block_size || place >= matrix.depth) return false;
+    order[place] = static_cast<int64_t>(k);
+  }
+
+  std::vector<Value*> inputs = node.inputs;
+  inputs[kGroupIndices] = nullptr;
+  inputs[kData] = graph.emit("Gather", {inputs[kData], graph.integers(order)},
+                             Attributes().set_integer("axis", -1));
+  Value& weights = *(inputs[kWeights] = graph.graph().add_value(stored.name));
+  weights.info = TensorInfo(ElementType::uint8, settled_shape(stored.info));
+  weights.loader = [&allocator = graph.graph().allocator(), stored, matrix, order] {
+    const Tensor from = stored.read();
+    Tensor to = zeros(allocator, from.type(), from.shape());
+    for (size_t column = 0; column < matrix.columns; ++column) {
+      const std::byte* fields = matrix.fields(from.view(), column);
+      uint8_t* bytes = to.as<uint8_t>() + column * matrix.column_bytes();
+      for (size_t k = 0; k < matrix.depth; ++k) {
+        const int field = packed_field(fields, static_cast<uint64_t>(order[k]), matrix.bits);
+        bytes[k * matrix.bits / 8] |= static_cast<uint8_t>(field << k * matrix.bits % 8);
+      }
+    }
+    return to;
+  };
+  return graph.replace_outputs(node, {graph.emit(node.op->name, inputs, node.attributes)});
+}
+
 void run(const Invocation& call) {
   const BlockQuantizedMatrix matrix(call.attributes);
   const Tensor data = call.widened(kData);
@@ -112,15 +164,19 @@ void run(const Invocation& call) {
                            Shape{static_cast<int64_t>(matrix.depth)});
   auto* weights = dequantized.as<double>();
   const size_t rows = call.output().size() / matrix.columns;
+  const TensorView groups = call.input(kGroupIndices);
   for (size_t column = 0; column < matrix.columns; ++column) {
     count_work(data.size());
     const std::byte* fields = matrix.fields(call.inputs[kWeights], column);
-    for (size_t block = 0, k = 0; block < matrix.blocks; ++block) {
-      const double scale = matrix.scale(call.inputs[kScales], column, block);
-      const double zero_point = matrix.zero_point(call.input(kZeroPoints), column, block);
-      for (const size_t end = std::min(k + matrix.block_size, matrix.depth); k < end; ++k) {
-        weights[k] = (packed_field(fields, k, matrix.bits) - zero_point) * scale;
+    double scale = 0;
+    double zero_point = 0;
+    for (size_t k = 0; k < matrix.depth; ++k) {
+      if (groups || k % matrix.block_size == 0) {
+        const size_t block = block_of(matrix, groups, k);
+        scale = matrix.scale(call.inputs[kScales], column, block);
+        zero_point = matrix.zero_point(call.input(kZeroPoints), column, block);
       }
+      weights[k] = (packed_field(fields, k, matrix.bits) - zero_point) * scale;
     }
     const double bias = call.input(kBias) ? element_at<double>(call.inputs[kBias], column) : 0;
     const double* x = data.as<double>();
@@ -242,13 +298,15 @@ void run(const Invocation& call) {
 }  // namespace table_lookup
 
 constexpr auto kOperators = std::to_array<Operator>({
-    {{"com.microsoft.MatMulNBits", "K N accuracy_level bits block_size weight_prepacked"},
-     3,
-     6,
-     matrix_product::type_rule,
-     matrix_product::shape_rule,
-     matrix_product::run,
-     Operator::kAnyRank},
+    with_expansion(
+        {{"com.microsoft.MatMulNBits", "K N accuracy_level bits block_size weight_prepacked"},
+         3,
+         6,
+         matrix_product::type_rule,
+         matrix_product::shape_rule,
+         matrix_product::run,
+         Operator::kAnyRank},
+        matrix_product::gather_blocks),
     {{"com.microsoft.GatherBlockQuantized", "bits block_size gather_axis quantize_axis"},
      3,
      4,

@@ -11,6 +11,13 @@ inline int packed_field(const std::byte* bytes, uint64_t index, size_t bits) {
   return std::to_integer<int>(bytes[bit / 8]) >> bit % 8 & ((1 << bits) - 1);
 }
 
+/// Each line of packed zero points starts a new byte. Without any, zero is the middle of the range.
+int packed_zero_point(const TensorView& zero_points, size_t bits, size_t blocks, size_t line,
+                      size_t block);
+
+/// Throws unless it is a power of two, from 16.
+size_t checked_block_size(int64_t size);
+
 /// A [depth, columns] matrix, stored column by column. A column is cut into blocks, each with a
 /// scale and a zero point, and the last is padded. A weight is (field - zero point) * scale.
 ///

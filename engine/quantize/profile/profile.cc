@@ -2,7 +2,6 @@
 
 #include <array>
 #include <charconv>
-#include <clocale>
 #include <cmath>
 #include <cstdlib>
 
@@ -17,13 +16,26 @@ std::string to_decimal(float number) {
   return {text.data(), std::to_chars(text.data(), text.data() + text.size(), number).ptr};
 }
 
-/// Absent unless the whole text is a finite number. Emscripten has no from_chars for floats.
+/// Absent unless the whole text is a finite number. Emscripten has no from_chars for floats, and
+/// strtof takes the locale's own point, so it is given the digits without one.
 std::optional<float> parse_decimal(std::string_view digits) {
-  static const locale_t c_locale = newlocale(LC_ALL_MASK, "C", nullptr);
-  const std::string text(digits);
+  if (digits.find_first_not_of("+-.0123456789Ee") != std::string_view::npos) return std::nullopt;
+  const size_t mark = std::min(digits.find_first_of("Ee"), digits.size());
+  std::string text(digits.substr(0, mark));
+  int32_t power = 0;
+  if (mark < digits.size()) {
+    const std::string_view given =
+        digits.substr(mark + (digits.substr(mark + 1).starts_with('+') ? 2 : 1));
+    const auto [rest, error] =
+        std::from_chars(std::to_address(given.begin()), std::to_address(given.end()), power);
+    if (error != std::errc() || rest != std::to_address(given.end())) return std::nullopt;
+  }
+  const size_t point = std::min(text.find('.'), text.size());
+  text.erase(point, 1);
+  text += compose({"e", int64_t{power} - static_cast<int64_t>(text.size() - point)});
   char* end = nullptr;
-  const float number = strtof_l(text.c_str(), &end, c_locale);
-  const bool is_whole = !text.empty() && end == text.c_str() + text.size();
+  const float number = std::strtof(text.c_str(), &end);
+  const bool is_whole = end == text.c_str() + text.size();
   return is_whole && std::isfinite(number) ? std::optional(number) : std::nullopt;
 }
 

@@ -57,7 +57,11 @@ def input_of(name: str, value: ArrayLike, wanted: str | None) -> _native.Tensor:
 
 
 def array_of(name: str, bindings: _native.Bindings) -> Array:
-    type_name, shape, data = bindings.get(encoded(name))
+    return array_from(name, bindings.get(encoded(name)))
+
+
+def array_from(name: str, parts: tuple[str, list[int], NDArray[np.uint8]]) -> Array:
+    type_name, shape, data = parts
     if type_name not in _DTYPES:
         raise error_for("unsupported", f"{name!r} is of {type_name}, which NumPy lacks")
     return np.ndarray(shape, _DTYPES[type_name], data)

@@ -14,15 +14,12 @@ from .options import RunOptions
 _NO_OPTIONS = RunOptions()
 
 
-def run_bound(
-    bindings: _native.Bindings, names: Sequence[str], options: RunOptions | None
-) -> list[Array]:
+def run_bound(bindings: _native.Bindings, names: Sequence[str], options: RunOptions | None) -> None:
     if isinstance(names, str):
         raise TypeError("output_names must be a list of names, not one name")
     check = (options or _NO_OPTIONS).raise_if_terminated
     check()
     bindings.run([encoded(name) for name in names], check)
-    return [array_of(name, bindings) for name in names]
 
 
 class Bindings:
@@ -68,7 +65,8 @@ class Bindings:
         fed_back = self._fed_back.values()
         names = output_names or [name for name in self._outputs if name not in fed_back]
         with self._alone():
-            arrays = run_bound(self._native, names, run_options)
+            run_bound(self._native, names, run_options)
+            arrays = [array_of(name, self._native) for name in names]
         # A caller who changes such an output must not change the state.
         return [
             array.copy() if name in fed_back else array

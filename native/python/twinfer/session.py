@@ -6,7 +6,8 @@ from typing import Any, Literal
 from numpy.typing import ArrayLike
 
 from . import _native
-from ._arguments import Array, Model, encoded, input_of, source_of
+from ._arguments import Array, Model, array_of, encoded, input_of, source_of
+from ._caches import Caches, unchanged_origin
 from .bindings import Bindings, run_bound
 from .descriptions import ModelMetadata, NodeArg, NodeAssignment
 from .errors import error_for
@@ -56,6 +57,7 @@ class InferenceSession:
         self._output_names = [name for name, _, _ in self._native.outputs()]
         fed = self._native.inputs() + self._native.initializers()
         self._input_types = {name: element_type for name, element_type, _ in fed}
+        self._caches = Caches() if self._native.has_caches() else None
 
     def run(
         self,
@@ -70,9 +72,16 @@ class InferenceSession:
         bindings = _native.Bindings(self._native)
         tensors = []  # They keep any copy of a feed alive.
         for name, value in input_feed.items():
+            if self._caches and (origin := unchanged_origin(value)):
+                bindings.set_held(encoded(name), origin.held)
+                continue
             tensors.append(input_of(name, value, self._input_types.get(name)))
             bindings.set(encoded(name), tensors[-1])
-        return run_bound(bindings, output_names or self._output_names, run_options)
+        names = output_names or self._output_names
+        run_bound(bindings, names, run_options)
+        if self._caches:
+            return self._caches.outputs(bindings, names, list(input_feed.values()))
+        return [array_of(name, bindings) for name in names]
 
     def create_bindings(self) -> Bindings:
         return Bindings(self._native, self._input_types, self._output_names)

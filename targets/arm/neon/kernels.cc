@@ -1,5 +1,6 @@
 #include <arm_neon.h>
 
+#include "engine/backends/cpu/kernels/make_decoder_tables.h"
 #include "engine/backends/cpu/kernels/make_quantized_tables.h"
 #include "engine/backends/cpu/kernels/make_table.h"
 #include "targets/arm/neon/byte_products.h"
@@ -139,9 +140,11 @@ struct NeonProducts : ByteProducts<NeonProducts<kTakesLowestWeight>, Neon<false>
 
 constexpr KernelTable kFused = kernels::make_table<Neon<true>>();
 constexpr KernelTable kUnfused = kernels::make_table<Neon<false>>();
+constexpr DecoderKernels kDecoder = kernels::make_decoder_kernels<Neon<true>>();
+constexpr NibbleProducts kNibbles = kernels::make_nibble_products<NeonProducts<false>>();
 constexpr QuantizedKernels kQuantized = kernels::make_quantized_kernels<Neon<false>>();
 constexpr IntegerProducts kProductsOfAnyWeights =
-    kernels::make_integer_products<NeonProducts<true>, NeonProducts<false>>();
+    kernels::make_integer_products<NeonProducts<true>>();
 constexpr IntegerProducts kProducts = [] {
   IntegerProducts products = kernels::make_integer_products<NeonProducts<false>>();
   products.for_lowest_weight = &kProductsOfAnyWeights;
@@ -150,6 +153,7 @@ constexpr IntegerProducts kProducts = [] {
 
 }  // namespace
 
-constinit const InstructionSet kNeon{"neon", &kFused, &kUnfused, &kQuantized, &kProducts};
+constinit const InstructionSet kNeon{"neon",     &kFused,   &kUnfused, &kQuantized,
+                                     &kProducts, &kDecoder, &kNibbles};
 
 }  // namespace twinfer::engine

@@ -1,3 +1,4 @@
+#include "engine/backends/cpu/kernels/make_decoder_tables.h"
 #include "engine/backends/cpu/kernels/make_quantized_tables.h"
 #include "targets/arm/neon_dot/products.h"
 #include "targets/instruction_sets.h"
@@ -10,5 +11,6 @@ struct Neon : kernels::Vector<Neon, 4> {};
 }  // namespace
 
 constinit const IntegerProducts kNeonDot = kernels::make_integer_products<DotProducts<Neon>>();
+constinit const NibbleProducts kNeonDotNibbles = kernels::make_nibble_products<DotProducts<Neon>>();
 
 }  // namespace twinfer::engine

@@ -70,7 +70,7 @@ void pack_row_pairs(const ByteRows& rows, uint8_t* out, size_t out_stride) {
 }  // namespace
 
 constinit const IntegerProducts kNeonI8mm = []() noexcept {
-  IntegerProducts products = kernels::make_integer_products<MatrixProducts, DotProducts<Neon>>();
+  IntegerProducts products = kernels::make_integer_products<MatrixProducts>();
   products.pack_rows = pack_row_pairs;
   return products;
 }();

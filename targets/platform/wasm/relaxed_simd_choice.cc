@@ -47,14 +47,21 @@ IntegerProducts with_saturating_products() {
 
 std::vector<const InstructionSet*> choose_instruction_sets() {
   // A module that is downloaded holds the float kernels of only one arithmetic.
-  static const InstructionSet kWasm{"relaxed-simd", TWINFER_HAS_FUSED ? &kRelaxedFloats : nullptr,
+  static const InstructionSet kWasm{"relaxed-simd",
+                                    TWINFER_HAS_FUSED ? &kRelaxedFloats : nullptr,
                                     TWINFER_HAS_UNFUSED ? &kSimd128Floats : nullptr,
-                                    &kSimd128Quantized, &kRelaxedProducts};
+                                    &kSimd128Quantized,
+                                    &kRelaxedProducts,
+                                    TWINFER_IS_LITE ? nullptr : &kRelaxedDecoder,
+                                    TWINFER_IS_LITE ? nullptr : &kRelaxedNibbles};
   static const IntegerProducts kSigned = signed_products();
-  static const InstructionSet kAsUnsigned = with_products("relaxed-dot", kWasm, kRelaxedDot);
-  static const InstructionSet kAsSigned = with_products("relaxed-dot", kWasm, kSigned);
+  static const InstructionSet kAsUnsigned =
+      with_products("relaxed-dot", kWasm, kRelaxedDot, kWasm.nibbles);
+  static const InstructionSet kAsSigned =
+      with_products("relaxed-dot", kWasm, kSigned, kWasm.nibbles);
   static const IntegerProducts kSaturating = with_saturating_products();
-  static const InstructionSet kInPairs = with_products("relaxed-pairs", kWasm, kSaturating);
+  static const InstructionSet kInPairs =
+      with_products("relaxed-pairs", kWasm, kSaturating, kWasm.nibbles);
   if (proves_exact(kRelaxedDot, {255, 128}, {-128, 127, -1, 1})) return {&kAsUnsigned, &kWasm};
   if (proves_exact(kRelaxedDot, {-128, 127}, {-127, 127, -1, 1})) return {&kAsSigned, &kWasm};
   if (proves_exact(kRelaxedPairs, {255, 128}, {-64, 64, -1, 1})) return {&kInPairs, &kWasm};

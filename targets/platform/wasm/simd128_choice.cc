@@ -4,8 +4,13 @@
 namespace twinfer::engine {
 
 std::vector<const InstructionSet*> choose_instruction_sets() {
-  static const InstructionSet kSimd128{"simd128", nullptr, &kSimd128Floats, &kSimd128Quantized,
-                                       &kSimd128Products};
+  static const InstructionSet kSimd128{"simd128",
+                                       nullptr,
+                                       &kSimd128Floats,
+                                       &kSimd128Quantized,
+                                       &kSimd128Products,
+                                       TWINFER_IS_LITE ? nullptr : &kSimd128Decoder,
+                                       TWINFER_IS_LITE ? nullptr : &kSimd128Nibbles};
   return {&kSimd128};
 }
 

@@ -1,6 +1,5 @@
 #include "engine/backends/cpu/kernels/make_quantized_tables.h"
 #include "targets/instruction_sets.h"
-#include "targets/wasm/relaxed_simd/nibbles.h"
 #include "targets/wasm/simd128/vector.h"
 
 namespace twinfer::engine {
@@ -40,9 +39,7 @@ struct RelaxedPairs : kernels::Products<RelaxedPairs, Wasm> {
 
 }  // namespace
 
-constinit const IntegerProducts kRelaxedPairs =
-    kernels::make_integer_products<RelaxedPairs, RelaxedNibbles<Wasm>>();
-constinit const IntegerProducts kRelaxedDot =
-    kernels::make_integer_products<RelaxedDot, RelaxedNibbles<Wasm>>();
+constinit const IntegerProducts kRelaxedPairs = kernels::make_integer_products<RelaxedPairs>();
+constinit const IntegerProducts kRelaxedDot = kernels::make_integer_products<RelaxedDot>();
 
 }  // namespace twinfer::engine

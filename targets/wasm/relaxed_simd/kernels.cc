@@ -1,7 +1,7 @@
+#include "engine/backends/cpu/kernels/make_decoder_tables.h"
 #include "engine/backends/cpu/kernels/make_quantized_tables.h"
 #include "engine/backends/cpu/kernels/make_table.h"
 #include "targets/instruction_sets.h"
-#include "targets/wasm/relaxed_simd/nibbles.h"
 #include "targets/wasm/simd128/vector.h"
 
 namespace twinfer::engine {
@@ -18,10 +18,23 @@ struct RelaxedSimd : WasmVector<RelaxedSimd> {
   }
 };
 
+/// The relaxed dot product is specified for a 7-bit operand, so 4-bit weights need no proof.
+struct RelaxedNibbles : kernels::Products<RelaxedNibbles, RelaxedSimd> {
+  static constexpr size_t kNibbleParts = 2;
+  static constexpr size_t kNibbleRows = 3;
+
+  static Sums dot_nibbles(Sums sums, Sums x, Sums w) {
+    return wasm_i16x8_add(sums, wasm_i16x8_relaxed_dot_i8x16_i7x16(x, w));
+  }
+  static Sums widen_nibble_sums(Sums sums) { return wasm_i32x4_extadd_pairwise_i16x8(sums); }
+};
+
 }  // namespace
 
+constinit const DecoderKernels kRelaxedDecoder = kernels::make_decoder_kernels<RelaxedSimd>();
+constinit const NibbleProducts kRelaxedNibbles = kernels::make_nibble_products<RelaxedNibbles>();
 constinit const KernelTable kRelaxedFloats = kernels::make_table<RelaxedSimd>();
 constinit const IntegerProducts kRelaxedProducts =
-    kernels::make_integer_products<WidenedProducts<RelaxedSimd>, RelaxedNibbles<RelaxedSimd>>();
+    kernels::make_integer_products<WidenedProducts<RelaxedSimd>>();
 
 }  // namespace twinfer::engine

@@ -1,3 +1,4 @@
+#include "engine/backends/cpu/kernels/make_decoder_tables.h"
 #include "engine/backends/cpu/kernels/make_quantized_tables.h"
 #include "engine/backends/cpu/kernels/make_table.h"
 #include "targets/instruction_sets.h"
@@ -14,6 +15,9 @@ struct Simd128 : WasmVector<Simd128> {
 
 }  // namespace
 
+constinit const DecoderKernels kSimd128Decoder = kernels::make_decoder_kernels<Simd128>();
+constinit const NibbleProducts kSimd128Nibbles =
+    kernels::make_nibble_products<WidenedProducts<Simd128>>();
 constinit const KernelTable kSimd128Floats = kernels::make_table<Simd128>();
 // NOLINTNEXTLINE(bugprone-throwing-static-initialization): it is constinit.
 constinit const QuantizedKernels kSimd128Quantized = kernels::make_quantized_kernels<Simd128>();

@@ -1,5 +1,6 @@
 #include <immintrin.h>
 
+#include "engine/backends/cpu/kernels/make_decoder_tables.h"
 #include "engine/backends/cpu/kernels/make_quantized_tables.h"
 #include "engine/backends/cpu/kernels/make_table.h"
 #include "targets/instruction_sets.h"
@@ -129,12 +130,15 @@ struct Avx2ByteProducts : kernels::Products<Avx2ByteProducts, Avx2<false>> {
 
 constexpr KernelTable kFused = kernels::make_table<Avx2<true>>();
 constexpr KernelTable kUnfused = kernels::make_table<Avx2<false>>();
+constexpr DecoderKernels kDecoder = kernels::make_decoder_kernels<Avx2<true>>();
+constexpr NibbleProducts kNibbles = kernels::make_nibble_products<Avx2Products>();
 constexpr QuantizedKernels kQuantized = kernels::make_quantized_kernels<Avx2<false>>();
-constexpr IntegerProducts kBytes = kernels::make_integer_products<Avx2ByteProducts, Avx2Products>();
+constexpr IntegerProducts kBytes = kernels::make_integer_products<Avx2ByteProducts>();
 constexpr IntegerProducts kProducts = kernels::make_integer_products<Avx2Products>(&kBytes);
 
 }  // namespace
 
-constinit const InstructionSet kAvx2{"avx2", &kFused, &kUnfused, &kQuantized, &kProducts};
+constinit const InstructionSet kAvx2{"avx2",     &kFused,   &kUnfused, &kQuantized,
+                                     &kProducts, &kDecoder, &kNibbles};
 
 }  // namespace twinfer::engine

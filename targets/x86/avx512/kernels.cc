@@ -1,5 +1,6 @@
 #include <immintrin.h>
 
+#include "engine/backends/cpu/kernels/make_decoder_tables.h"
 #include "engine/backends/cpu/kernels/make_quantized_tables.h"
 #include "engine/backends/cpu/kernels/make_table.h"
 #include "targets/instruction_sets.h"
@@ -120,13 +121,15 @@ struct Avx512ByteProducts : kernels::Products<Avx512ByteProducts, Avx512<false>>
 
 constexpr KernelTable kFused = kernels::make_table<Avx512<true>>();
 constexpr KernelTable kUnfused = kernels::make_table<Avx512<false>>();
+constexpr DecoderKernels kDecoder = kernels::make_decoder_kernels<Avx512<true>>();
+constexpr NibbleProducts kNibbles = kernels::make_nibble_products<Avx512Products>();
 constexpr QuantizedKernels kQuantized = kernels::make_quantized_kernels<Avx512<false>>();
-constexpr IntegerProducts kBytes =
-    kernels::make_integer_products<Avx512ByteProducts, Avx512Products>();
+constexpr IntegerProducts kBytes = kernels::make_integer_products<Avx512ByteProducts>();
 constexpr IntegerProducts kProducts = kernels::make_integer_products<Avx512Products>(&kBytes);
 
 }  // namespace
 
-constinit const InstructionSet kAvx512{"avx512", &kFused, &kUnfused, &kQuantized, &kProducts};
+constinit const InstructionSet kAvx512{"avx512",   &kFused,   &kUnfused, &kQuantized,
+                                       &kProducts, &kDecoder, &kNibbles};
 
 }  // namespace twinfer::engine

@@ -1,5 +1,6 @@
 #include <immintrin.h>
 
+#include "engine/backends/cpu/kernels/make_decoder_tables.h"
 #include "engine/backends/cpu/kernels/make_quantized_tables.h"
 #include "targets/instruction_sets.h"
 
@@ -29,5 +30,6 @@ struct Vnni : kernels::Products<Vnni, Avx512> {
 }  // namespace
 
 constinit const IntegerProducts kAvx512Vnni = kernels::make_integer_products<Vnni>();
+constinit const NibbleProducts kAvx512VnniNibbles = kernels::make_nibble_products<Vnni>();
 
 }  // namespace twinfer::engine

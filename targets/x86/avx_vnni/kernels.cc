@@ -1,5 +1,6 @@
 #include <immintrin.h>
 
+#include "engine/backends/cpu/kernels/make_decoder_tables.h"
 #include "engine/backends/cpu/kernels/make_quantized_tables.h"
 #include "targets/instruction_sets.h"
 
@@ -31,5 +32,6 @@ struct Vnni : kernels::Products<Vnni, Avx2> {
 }  // namespace
 
 constinit const IntegerProducts kAvxVnni = kernels::make_integer_products<Vnni>();
+constinit const NibbleProducts kAvxVnniNibbles = kernels::make_nibble_products<Vnni>();
 
 }  // namespace twinfer::engine

@@ -30,7 +30,8 @@ enum class Form { concat, concat_in_branches, group_query, scatter };
 class Decoder {
  public:
   explicit Decoder(Form form, const Numbers& tokens = {}) : present(model.output(extended(form))) {
-    model.output(model.op("Gather", {present, index}, {{"axis", 2}}));
+    model.output(
+        model.op("Gather", {form == Form::group_query ? next : present, index}, {{"axis", 2}}));
     session.emplace(load(model));
     bindings.emplace(bind_feeds(*session, model.feeds()));
     bindings->feed_back(present, past);
@@ -80,11 +81,9 @@ class Decoder {
     if (form == Form::concat_in_branches) return in_branches(model, 2);
     if (form == Form::scatter) return model.op("TensorScatter", {past, next, last});
     const Name token = model.op("Reshape", {next, model.integers({1, 1, -1})});
-    // Only the keys are asked for, so the values' cache need not be kept.
-    return model.op(
-        "com.microsoft.GroupQueryAttention",
-        {token, token, token, past, model.input({1, 2, 0, kHeadSize}, Declared::rank), last, total},
-        {{"num_heads", 2}, {"kv_num_heads", 2}}, 2)[1];
+    return model.op("com.microsoft.GroupQueryAttention",
+                    {token, token, token, past, past, last, total},
+                    {{"num_heads", 2}, {"kv_num_heads", 2}}, 2)[1];
   }
 };
 
@@ -136,21 +135,51 @@ TEST_P(GrowingCache, NeverChangesUnderSomeoneWhoHoldsIt) {
 }
 
 INSTANTIATE_TEST_SUITE_P(Forms, GrowingCache,
-                         testing::Values(Form::concat, Form::concat_in_branches,
-                                         Form::group_query));
+                         testing::Values(Form::concat, Form::concat_in_branches));
 
 TEST(CacheOfFixedLength, IsUpdatedInPlaceAndRestoredAfterAFailure) {
-  for (const Form form : {Form::scatter, Form::group_query}) {
-    Decoder decoder(form, {7, 8, 9});
-    const Tensor callers = decoder.bindings->get(decoder.past);
-    decoder.write(0, 1);
-    EXPECT_EQ(numbers(callers), heads_of({7, 8, 9}));
-    const std::byte* before = decoder.address();
-    EXPECT_ERROR(decoder.write(1, 5, 100), "index 100 is out of range");
-    decoder.write(2, 3);
-    EXPECT_EQ(decoder.address(), before);
-    EXPECT_EQ(decoder.cache(), heads_of({1, 8, 3}));
+  Decoder decoder(Form::scatter, {7, 8, 9});
+  const Tensor callers = decoder.bindings->get(decoder.past);
+  decoder.write(0, 1);
+  EXPECT_EQ(numbers(callers), heads_of({7, 8, 9}));
+  const std::byte* before = decoder.address();
+  EXPECT_ERROR(decoder.write(1, 5, 100), "index 100 is out of range");
+  decoder.write(2, 3);
+  EXPECT_EQ(decoder.address(), before);
+  EXPECT_EQ(decoder.cache(), heads_of({1, 8, 3}));
+}
+
+TEST(PackedCache, GrowsByHalfWhenItIsFull) {
+  Decoder decoder(Form::group_query);
+  Numbers tokens;
+  int growths = 0;
+  for (int position = 0; position < 1000; ++position) {
+    const size_t before = shared_runtime().allocated_bytes();
+    decoder.write(position, tokens.emplace_back(position + 1));
+    const size_t cache_bytes = tokens.size() * 2 * kHeadSize * sizeof(float);
+    growths +=
+        position > 100 && shared_runtime().allocated_bytes() > before + cache_bytes / 4 ? 1 : 0;
   }
+  EXPECT_FALSE(decoder.bindings->is_on_host(decoder.past));
+  EXPECT_LE(growths, 12);
+  EXPECT_EQ(decoder.cache(), heads_of(tokens));
+}
+
+TEST(PackedCache, SurvivesAFailureABranchAndAChange) {
+  Decoder decoder(Form::group_query);
+  for (const int position : {0, 1, 2}) decoder.write(position, position + 1);
+  EXPECT_ERROR(decoder.write(3, 9, 100), "index 100 is out of range");
+  decoder.write(3, 4);
+  Bindings branch = *decoder.bindings;
+  decoder.write(4, 5);
+  std::swap(branch, *decoder.bindings);
+  decoder.write(4, 6);
+  EXPECT_EQ(numbers(branch.get(decoder.past)), heads_of({1, 2, 3, 4, 5}));
+
+  std::ranges::copy(cache_of({5, 4, 3, 2, 1}).bytes(),
+                    decoder.bindings->get(decoder.past).bytes().data());
+  decoder.write(5, 7);
+  EXPECT_EQ(decoder.cache(), heads_of({5, 4, 3, 2, 1, 7}));
 }
 
 TEST(Cache, ThatIsReadAfterItsBranchKeepsItsOldElements) {

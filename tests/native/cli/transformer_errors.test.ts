@@ -69,15 +69,18 @@ describe('refused by name', () => {
     ['do_rotary is not', 'ms.Attention', [tokens, floats(8, 24)], { num_heads: 2, do_rotary: 1 }],
     ['a mask of rank 4', 'ms.Attention', [tokens, floats(8, 24), null, int32(1, 1, 3, 3)], { num_heads: 2 }],
     ['packing the keys', 'ms.MultiHeadAttention', [floats(1, 3, 2, 3, 4)], { num_heads: 2 }],
-    ['sliding_window_cache', 'ms.GroupQueryAttention', [tokens], { sliding_window_cache: 1 }],
+    ['state_window is not', 'ms.LinearAttention', [tokens, tokens, tokens], { state_window: 2 }],
+    ['use_sparse_mixer is not', 'ms.MoE', [tokens, floats(3, 2), floats(2, 4, 8)], { use_sparse_mixer: 1 }],
     ['bits must be 2, 4 or 8, not 3', 'ms.MatMulNBits', nbits, { ...matrix, bits: 3 }],
-    ['g_idx is not', 'ms.MatMulNBits', [...nbits, null, int32(40)], matrix],
   ]);
 });
 
 // prettier-ignore
 describe('wrong at load', () => {
   expectError('info', 'invalid_model', [
+    ['g_idx has 39 elements', 'ms.MatMulNBits', [...nbits, null, int32(39)], matrix],
+    ['k is 3, but there are only 2', 'ms.MoE', [tokens, floats(3, 2), floats(2, 4, 8), null, floats(2, 8, 4)], { k: 3 }],
+    ['but must have [2,8,4]', 'ms.MoE', [tokens, floats(3, 2), floats(2, 4, 8), null, floats(2, 7, 4)]],
     ['the scale has shape [2], but must have [3]', 'QuantizeLinear', [floats(2, 3), floats(2)]],
     ['but must have [2,3]', 'QuantizeLinear', [floats(2, 5), floats(2, 2)], { block_size: 2 }],
     ['block_size -1 is negative', 'QuantizeLinear', [floats(2), floats()], { block_size: -1 }],

@@ -10,6 +10,7 @@ import { INSTRUCTION_SET, RUN_TRACED, type TracedRun } from '../core/trace.ts';
 import type { SessionAnswers, SessionQuestion, TensorDescription } from '../engine/engine.ts';
 import { createBindings, type Bindings } from './bindings.ts';
 import { readCreateArguments } from './create_arguments.ts';
+import { HeldTensors } from './held_tensors.ts';
 import { runOn } from './queued_run.ts';
 import type * as run from './run_arguments.ts';
 import { readRunArguments, withoutExtraFeeds } from './run_arguments.ts';
@@ -113,7 +114,10 @@ export class InferenceSession {
   /** Undefined unless feeds of other names are dropped, as onnxruntime-node drops them. */
   private readonly feedNames: ReadonlySet<string> | undefined;
 
-  private constructor({ handle, description, threads, isNative }: OpenSession) {
+  /** Undefined under a memory limit, which one run's leavings must not use up for the next. */
+  private readonly held: HeldTensors | undefined;
+
+  private constructor({ handle, description, threads, isNative }: OpenSession, mayHold: boolean) {
     const { inputs, outputs, metadata, arithmetic, instructionSet } = description;
     this.inputNames = inputs.map(({ name }) => name);
     this.outputNames = outputs.map(({ name }) => name);
@@ -128,6 +132,7 @@ export class InferenceSession {
     this[INSTRUCTION_SET] = instructionSet;
     this.lifetime = new Lifetime(this, handle, 'the session is released');
     this.ownOutputNames = [...this.outputNames];
+    this.held = mayHold ? new HeldTensors(description.hasCaches ? outputs.length : 0) : undefined;
   }
 
   /** Loads an ONNX file from a URL, from a path in Node, or from its bytes. */
@@ -142,7 +147,8 @@ export class InferenceSession {
     options?: InferenceSession.SessionOptions,
   ): Promise<InferenceSession>;
   static async create(model: unknown, ...rest: unknown[]): Promise<InferenceSession> {
-    return new InferenceSession(await loadSession(readCreateArguments(model, rest)));
+    const request = readCreateArguments(model, rest);
+    return new InferenceSession(await loadSession(request), request.settings.memoryLimit === 0);
   }
 
   /** Lists all that keeps a model from running. It needs no external data. */
@@ -159,7 +165,7 @@ export class InferenceSession {
     ...rest: run.AfterFeeds
   ): Promise<InferenceSession.ReturnType> {
     const kept = this.feedNames ? withoutExtraFeeds(feeds, this.feedNames) : feeds;
-    return runOn(this.lifetime, readRunArguments([kept, ...rest], this.ownOutputNames));
+    return runOn(this.lifetime, readRunArguments([kept, ...rest], this.ownOutputNames), this.held);
   }
 
   /** Tensors that stay inside the engine from one run to the next. */

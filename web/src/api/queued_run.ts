@@ -3,6 +3,7 @@ import type { Lifetime } from '../client/lifetime.ts';
 import { cancellation, withCode } from '../core/errors.ts';
 import type { Tensor } from '../core/tensor.ts';
 import { env } from '../env/env.ts';
+import type { HeldTensors } from './held_tensors.ts';
 import type { RunRequest } from './run_arguments.ts';
 import { bytesOfInputs, tensorsOfOutputs } from './tensor_bytes.ts';
 
@@ -10,23 +11,30 @@ import { bytesOfInputs, tensorsOfOutputs } from './tensor_bytes.ts';
 export async function runOn(
   lifetime: Lifetime<Handle>,
   { inputs, fetches, controls }: RunRequest,
+  held?: HeldTensors,
 ): Promise<Record<string, Tensor>> {
   const { id, link } = lifetime.enter();
+  let run;
+  let outputs;
   try {
+    run = held?.begin(inputs, link.isRemote);
     const request = {
       id,
-      inputs: bytesOfInputs(inputs, link.isRemote),
+      inputs: run?.inputs ?? bytesOfInputs(inputs, link.isRemote),
+      holding: run?.holding,
       fetches: fetches && [...fetches.keys()],
       priority: controls.priority,
       // A message that is written as JSON cannot hold Infinity.
       maxQueued: Math.min(env.queue.maxQueued, Number.MAX_SAFE_INTEGER),
       stopping: link.isRemote ? undefined : controls.stopping,
     };
-    return tensorsOfOutputs(await link.call('run', request, controls), fetches);
+    outputs = await link.call('run', request, controls);
+    return tensorsOfOutputs(outputs, fetches, run?.tensorOf);
   } catch (error) {
     const coded = withCode(error);
     throw coded.code === 'cancelled' ? cancellation('the run', controls.signal) : coded;
   } finally {
+    run?.end(outputs !== undefined);
     lifetime.leave();
   }
 }

@@ -20,10 +20,12 @@ export function tensorOf({ onnxType, dims, bytes }: NamedBytes): Tensor {
 export function tensorsOfOutputs(
   outputs: NamedBytes[],
   fetches: RunRequest['fetches'],
+  toTensor = tensorOf,
 ): Record<string, Tensor> {
-  const entries = outputs.map((output) => {
-    const [tensor, target] = [tensorOf(output), fetches?.get(output.name)];
-    return [output.name, target ? fillFetch(output.name, target, tensor) : tensor] as const;
+  const tensors = outputs.map((output) => [output.name, toTensor(output)] as const);
+  const entries = tensors.map(([name, tensor]) => {
+    const target = fetches?.get(name);
+    return [name, target ? fillFetch(name, target, tensor) : tensor] as const;
   });
   return Object.fromEntries(entries);
 }

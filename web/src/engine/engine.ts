@@ -27,6 +27,8 @@ export interface SessionDescription {
   outputs: TensorDescription[];
   /** Of all inputs, outputs and initializers that a run can override. */
   names: string[];
+  /** Whether an output may be a decoder's cache. */
+  hasCaches: boolean;
   metadata: Omit<ModelMetadata, 'properties'> & { properties: [string, string][] };
   arithmetic: Arithmetic;
   instructionSet: string;
@@ -61,12 +63,20 @@ export interface Declined {
   needs: 'caller' | 'whole module';
 }
 
+/** Which tensors a session keeps between runs. See ../api/held_tensors.ts. */
+export interface Holding {
+  dropped: number[];
+  /** Each output that is a cache is held under this number plus its place. Undefined holds none. */
+  firstId: number | undefined;
+}
+
 export interface EngineRun extends Admission {
   /** Of a session, or of bindings. */
   id: number;
   inputs: NamedBytes[];
   /** Undefined asks for all that are not fed back. */
   fetches: string[] | undefined;
+  holding: Holding | undefined;
   /** Undefined in a worker, where no run can settle before the caller's next event anyway. */
   stopping: Stopping | undefined;
 }

@@ -19,11 +19,24 @@ export interface ModuleSession<Bindings> {
   startTrace(): Outcome;
   endTrace(): Outcome<{ json: string }>;
   createBindings(): Outcome<Bindings>;
+  /** Lets go of a held tensor, if there is one. */
+  drop(id: number): void;
   /** Only after its bindings. */
   delete(): unknown;
 }
 
+/** See web/bridge/model.h. */
+export interface HeldCache {
+  numbers: Iterable<number>;
+  bytes: Uint8Array;
+}
+
 export interface ModuleBindings {
+  /** The session keeps an input's tensor under that number. */
+  hold(input: string, id: number): Outcome;
+  bindHeld(input: string, id: number, run: number): Outcome;
+  /** The same as `hold` for an output, if it is a cache. */
+  holdCache(output: string, id: number, run: number): Outcome<HeldCache | undefined>;
   feedBack(output: string, input: string): Outcome;
   runTraced(outputs: readonly string[]): Outcome<TracedStep[]>;
   /** Begins a run. Until it has ended or is stopped, the tensors are to be left alone. */

@@ -105,15 +105,17 @@ export class ModuleEngine<
     return this.sessions.get(id) ?? this.bindingsOf(id).session;
   }
 
-  protected jobFor({ id, inputs, fetches, stopping }: EngineRun, { isCancelled }: Call) {
+  protected jobFor({ id, inputs, fetches, stopping, holding }: EngineRun, { isCancelled }: Call) {
     const kept = this.bindings.get(id);
     const { module, kind, outputNames } = this.sessionOf(id);
+    for (const held of holding?.dropped ?? []) module.drop(held);
     const fedBack = [...(kept?.fedBackByInput.values() ?? [])];
     return new RunJob(this.transfer, {
       session: module,
       kept: kept?.module,
       fetches,
       outputNames: fetches ?? outputNames.filter((name) => !fedBack.includes(name)),
+      firstHeldId: holding?.firstId,
       firstSlice: firstSliceOf(kind, stopping, inputs),
       isCancelled,
     });

@@ -2,7 +2,13 @@
 import type { Stopping } from './engine.ts';
 import type { NamedBytes } from './named_bytes.ts';
 import type { ModelKind } from './model_kind.ts';
-import { checked, type ModuleBindings, type ModuleSession, type Transfer } from './module.ts';
+import {
+  checked,
+  type HeldCache,
+  type ModuleBindings,
+  type ModuleSession,
+  type Transfer,
+} from './module.ts';
 import { LONG_SLICE_MILLISECONDS, SLICE_MILLISECONDS, type Job } from './run_queue.ts';
 
 const MOST_SHORT_INPUT_BYTES = 256 * 1024;
@@ -27,8 +33,16 @@ interface RunPlan<Bindings> {
   fetches: string[] | undefined;
   /** What it gives. */
   outputNames: string[];
+  firstHeldId: number | undefined;
   firstSlice: number;
   isCancelled: (() => boolean) | undefined;
+}
+
+function cacheOf(name: string, holdAs: number, { numbers, bytes }: HeldCache): NamedBytes {
+  const [onnxType = 0, ...dims] = numbers;
+  const [earlierId = -1, first = 0, count = 0, tokens = 0] = dims.splice(4);
+  const growth = earlierId < 0 ? undefined : { earlierId, first, count, tokens };
+  return { name, onnxType, dims, bytes, holdAs, growth };
 }
 
 export class RunJob<Bindings extends ModuleBindings> implements Job<NamedBytes[]> {
@@ -57,8 +71,13 @@ export class RunJob<Bindings extends ModuleBindings> implements Job<NamedBytes[]
   }
 
   bind(inputs = this.unbound.splice(0)): Bindings {
-    this.transfer.copyIn((this.bindings ??= checked(this.plan.session.createBindings())), inputs);
-    return this.bindings;
+    const bindings = (this.bindings ??= checked(this.plan.session.createBindings()));
+    for (const input of inputs) {
+      if (input.held === undefined) this.transfer.copyIn(bindings, [input]);
+      else checked(bindings.bindHeld(input.name, input.held, this.plan.firstHeldId ?? 0));
+      if (input.holdAs !== undefined) checked(bindings.hold(input.name, input.holdAs));
+    }
+    return bindings;
   }
 
   /** The inputs are the job's own. */
@@ -78,7 +97,14 @@ export class RunJob<Bindings extends ModuleBindings> implements Job<NamedBytes[]
   /** Once the run has succeeded. */
   outputs(): NamedBytes[] {
     const bindings = this.bind();
-    return this.plan.outputNames.map((name) => this.transfer.copyOut(bindings, name));
+    const { outputNames, firstHeldId } = this.plan;
+    return outputNames.map((name, place) => {
+      if (firstHeldId === undefined) return this.transfer.copyOut(bindings, name);
+      const cache = checked(bindings.holdCache(name, firstHeldId + place, firstHeldId));
+      return cache
+        ? cacheOf(name, firstHeldId + place, cache)
+        : this.transfer.copyOut(bindings, name);
+    });
   }
 
   end(): void {

@@ -63,15 +63,19 @@ void run_block(const KernelTable& kernels, GemmTiles tiles, WeightPanels& weight
   run_on(widened.data());
 }
 
-/// Cuts the depth into blocks. Each adds its sums to those that the last one stored.
-void run_depth_blocks(const KernelTable& kernels, GemmTiles tiles, WeightPanels weights,
-                      size_t rows, size_t vectors) {
+}  // namespace
+
+size_t run_length(size_t depth) { return even_share(depth, kDepthBlock); }
+
+// Each block of the depth adds its sums to those that the last one stored.
+void multiply_panel(const KernelTable& kernels, GemmTiles tiles, WeightPanels weights, size_t rows,
+                    size_t vectors) {
   const size_t taps = tiles.taps;
   const size_t depth = tiles.depth;
   if (taps * depth <= kDepthBlock) return run_block(kernels, tiles, weights, rows, vectors);
 
   const Finish finish = std::exchange(tiles.finish, {});
-  const size_t depth_step = even_share(depth, kDepthBlock);
+  const size_t depth_step = run_length(depth);
   const size_t tap_step = even_share(taps, std::max<size_t>(kDepthBlock / depth, 1));
   for (size_t tap = 0; tap < taps; tap += tap_step) {
     tiles.taps = std::min(tap_step, taps - tap);
@@ -85,6 +89,8 @@ void run_depth_blocks(const KernelTable& kernels, GemmTiles tiles, WeightPanels 
     tiles.rows += tiles.taps;
   }
 }
+
+namespace {
 
 void run_panel(const KernelTable& kernels, const Gemm& gemm, const Panels& panels, size_t panel,
                size_t first_row, size_t rows, const GemmScratch& scratch) {
@@ -105,8 +111,7 @@ void run_panel(const KernelTable& kernels, const Gemm& gemm, const Panels& panel
   if (weights.scales) weights.scales += column;
   const size_t width = panels.width(panel);
   const size_t columns = std::min(width, gemm.columns - column);
-  if (columns == width)
-    return run_depth_blocks(kernels, tiles, weights, rows, panels.vectors(panel));
+  if (columns == width) return multiply_panel(kernels, tiles, weights, rows, panels.vectors(panel));
 
   // Kernels store whole vectors. If the last column falls inside a vector, they write to a staging
   // buffer, from which the real columns are copied.
@@ -118,7 +123,7 @@ void run_panel(const KernelTable& kernels, const Gemm& gemm, const Panels& panel
     kernels.copy_matrix(tiles.finish.residual, gemm.out_stride, 1, rows, columns, residual, width);
     tiles.finish.residual = residual;
   }
-  run_depth_blocks(kernels, tiles, weights, rows, panels.vectors(panel));
+  multiply_panel(kernels, tiles, weights, rows, panels.vectors(panel));
   kernels.copy_matrix(tiles.out, width, 1, rows, columns, gemm.out + offset, gemm.out_stride);
 }
 
@@ -127,8 +132,8 @@ void run_panel(const KernelTable& kernels, const Gemm& gemm, const Panels& panel
 size_t run_row(const KernelTable& kernels, const Gemm& gemm, const Panels& panels, size_t first,
                size_t end, const float* const* taps) {
   if (gemm.rows > 1 || gemm.tap_depth == 0 || gemm.weights.type != ElementType::float32) return 0;
-  // Taps that follow one another are one row, if its runs are those of run_depth_blocks.
-  size_t run = even_share(gemm.tap_depth, kDepthBlock);
+  // Taps that follow one another are one row, if its runs are those of multiply_panel.
+  size_t run = run_length(gemm.tap_depth);
   for (size_t tap = 1; tap < gemm.taps; ++tap) {
     if (taps[tap] != taps[tap - 1] + gemm.tap_depth || gemm.tap_depth % run != 0) return 0;
   }

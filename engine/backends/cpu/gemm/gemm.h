@@ -55,6 +55,12 @@ class GemmScratch {
   float* staging_;
 };
 
+/// So many rows against one panel of so many vectors, on this thread. Long sums are cut into runs.
+void multiply_panel(const KernelTable& kernels, GemmTiles tiles, WeightPanels weights, size_t rows,
+                    size_t vectors);
+/// The length of those runs, for a row of this depth.
+size_t run_length(size_t depth);
+
 /// Writes a pointer for each tap of each row from `first` on.
 using LocateRows = FunctionRef<void(size_t first, size_t count, const float** pointers)>;
 

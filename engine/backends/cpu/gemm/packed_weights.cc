@@ -7,6 +7,13 @@
 
 namespace twinfer::engine {
 
+bool fits_float16(float x) {
+  const float size = std::abs(x);
+  // Next to 0.5, a float32 has the spacing of float16's subnormals.
+  return std::bit_cast<uint32_t>(x) << 19 == 0 && size <= 65504 &&
+         (size >= 0x1p-14F || size + 0.5F - 0.5F == size);
+}
+
 ElementType stored_type_of(const Tensor& weights) {
   // Fewer stay in cache, where widening them would only cost time.
   constexpr size_t kFewestHalves = 4096;
@@ -15,13 +22,7 @@ ElementType stored_type_of(const Tensor& weights) {
   if (std::ranges::all_of(all,
                           [](float x) { return std::bit_cast<uint32_t>(x) << 16 == 0 && x == x; }))
     return ElementType::bfloat16;
-  const auto is_float16 = [](float x) {
-    const float size = std::abs(x);
-    // Next to 0.5, a float32 has the spacing of float16's subnormals.
-    return std::bit_cast<uint32_t>(x) << 19 == 0 && size <= 65504 &&
-           (size >= 0x1p-14F || size + 0.5F - 0.5F == size);
-  };
-  return std::ranges::all_of(all, is_float16) ? ElementType::float16 : ElementType::float32;
+  return std::ranges::all_of(all, fits_float16) ? ElementType::float16 : ElementType::float32;
 }
 
 PackedWeights::PackedWeights(GraphContext& context, const Tensor& floats, ElementType type,

@@ -15,6 +15,8 @@ struct WeightPanels {
   const float* scales = nullptr;
 };
 
+/// Whether float16 holds it exactly.
+bool fits_float16(float x);
 /// The narrowest type that holds these floats exactly: float16, bfloat16 or float32.
 ElementType stored_type_of(const Tensor& weights);
 

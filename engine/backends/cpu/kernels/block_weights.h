@@ -2,8 +2,20 @@
 #pragma once
 
 #include "engine/backends/cpu/kernels/bytes.h"
+#include "engine/backends/cpu/kernels/decoder_kernel_table.h"
 
 namespace twinfer::engine::kernels {
+
+template <class V>
+[[gnu::always_inline]] inline Float<V> load_parameters(const BlockParameters& parameters,
+                                                       size_t block, size_t column) {
+  const size_t at = block * parameters.stride + column;
+  if (parameters.type == BlockParameters::Type::float32)
+    return V::load(static_cast<const float*>(parameters.data) + at);
+  if (parameters.type == BlockParameters::Type::float16)
+    return V::load_float16(static_cast<const uint16_t*>(parameters.data) + at);
+  return to_floats<V>(V::load_bytes(static_cast<const uint8_t*>(parameters.data) + at));
+}
 
 template <class V, size_t kBits>
 void widen_weights_as(const BlockPanel& arguments, size_t depth, float* out, size_t out_stride) {
@@ -12,8 +24,8 @@ void widen_weights_as(const BlockPanel& arguments, size_t depth, float* out, siz
   const BlockPanel panel = arguments;
   const uint32_t* words = panel.words;
   for (size_t block = 0; depth > 0; ++block) {
-    const Float<V> scale = V::load(panel.scales + block * kWidth);
-    const Float<V> zero_point = V::load(panel.zero_points + block * panel.zero_point_stride);
+    const Float<V> scale = load_parameters<V>(panel.scales, block, 0);
+    const Float<V> zero_point = load_parameters<V>(panel.zero_points, block, 0);
     for (size_t i = 0; i < panel.block_words && depth > 0; ++i, words += kWidth) {
       Bits<V> word = load_words<V>(words);
       const auto widen_next = [&] {
@@ -36,6 +48,118 @@ template <class V>
 void widen_weights(const BlockPanel& panel, size_t bits, size_t depth, float* out,
                    size_t out_stride) {
   (bits == 4 ? widen_weights_as<V, 4> : widen_weights_as<V, 8>)(panel, depth, out, out_stride);
+}
+
+template <class V, bool kFuses, size_t kBits>
+[[gnu::flatten]] void block_row_as(const BlockRow& arguments) {
+  constexpr size_t kWidth = kBlockPanelVectors * V::kLanes;
+  constexpr size_t kVectors = 2 * kBlockPanelVectors;
+  constexpr size_t kPerWord = 32 / kBits;
+  const BlockRow g = arguments;
+  const BlockPanel& panel = g.panel;
+  const size_t panel_words = panel.blocks * panel.block_words * kWidth;
+  const auto parameters_of = [&](const BlockParameters& parameters, size_t block, size_t v) {
+    return load_parameters<V>(parameters, block + v / kBlockPanelVectors * panel.blocks,
+                              v % kBlockPanelVectors * V::kLanes);
+  };
+  Float<V> scales[kVectors] = {};
+  Float<V> zero_points[kVectors] = {};
+  const uint32_t* words = panel.words;
+  const float* addend = g.bias;
+  for (size_t k = 0, block = 0, words_left = 0; k < g.depth; addend = g.out) {
+    Float<V> sums[kVectors];
+    for (Float<V>& sum : sums) sum = V::splat(-0.F);
+    for (const size_t end = k + g.run < g.depth ? k + g.run : g.depth; k < end;
+         k += kPerWord, words += kWidth, --words_left) {
+      if (words_left == 0) {
+        for (size_t v = 0; v < kVectors; ++v) {
+          scales[v] = parameters_of(panel.scales, block, v);
+          zero_points[v] = parameters_of(panel.zero_points, block, v);
+        }
+        words_left = panel.block_words;
+        ++block;
+      }
+      Bits<V> fields[kVectors];
+      for (size_t v = 0; v < kVectors; ++v) {
+        const uint32_t* at =
+            words + v / kBlockPanelVectors * panel_words + v % kBlockPanelVectors * V::kLanes;
+        fields[v] = load_words<V>(at);
+        if (v % kBlockPanelVectors == 0) V::prefetch(reinterpret_cast<uintptr_t>(at) + 1024);
+      }
+#pragma GCC unroll 1
+      for (size_t i = 0; i < kPerWord; ++i) {
+        const Float<V> x = V::splat(g.row[k + i]);
+        for (size_t v = 0; v < kVectors; ++v) {
+          const Float<V> w =
+              (to_floats<V>(fields[v] & ((1U << kBits) - 1)) - zero_points[v]) * scales[v];
+          sums[v] = kFuses ? V::mul_add(x, w, sums[v]) : x * w + sums[v];
+          fields[v] >>= kBits;
+        }
+      }
+    }
+    for (size_t v = 0; v < kVectors; ++v)
+      V::store(g.out + v * V::kLanes, sums[v] + V::load(addend + v * V::kLanes));
+  }
+}
+
+template <class V, bool kFuses>
+void block_row(const BlockRow& row) {
+  (row.bits == 4 ? block_row_as<V, kFuses, 4> : block_row_as<V, kFuses, 8>)(row);
+}
+
+/// NaN if any element is: without their signs, floats have the order of their bits.
+template <class V>
+[[gnu::always_inline]] inline float block_magnitude(const float* in, size_t count) {
+  using Int = typename V::Int;
+  const auto larger = [](Float<V> a, Float<V> b) {
+    return __builtin_bit_cast(Int, a) > __builtin_bit_cast(Int, b) ? a : b;
+  };
+  Float<V> most{};
+  for (size_t at = 0; at < count; at += V::kLanes)
+    most = larger(as_floats<V>(as_bits<V>(V::load(in + at)) & 0x7fffffff), most);
+  return fold_lanes<V>(most, larger);
+}
+
+template <class P>
+[[gnu::flatten]] void quantize_blocks(const float* row, size_t depth, size_t block_size,
+                                      uint8_t* out, float* scales_and_sums) {
+  using V = typename P::Vector;
+  using Bytes = typename Lanes<int8_t, 16>::Type;
+  float padded[kMostNibbleBlock];
+  for (size_t first = 0; first < depth; first += block_size) {
+    const float* in = row + first;
+    if (first + block_size > depth) {
+      for (size_t i = 0; i < block_size; ++i) padded[i] = first + i < depth ? in[i] : 0;
+      in = padded;
+    }
+    const float scale = block_magnitude<V>(in, block_size) / 127;
+    const float divisor = scale == 0 ? 1 : scale;
+    Float<V> sums{};
+    for (const float* end = in + block_size; in < end; in += sizeof(Bytes)) {
+      Bits<V> levels[4] = {};
+      for (size_t v = 0; v < sizeof(Bytes) / V::kLanes; ++v) {
+        const Float<V> x = V::at_least(V::splat(-127), V::load(in + v * V::kLanes) / divisor);
+        // Adding 1.5 * 2^23 rounds to an integer, and leaves that in the low bits.
+        const Float<V> shifted = V::at_most(x, V::splat(127)) + 0x1.8p23F;
+        sums += shifted - 0x1.8p23F;
+        levels[v] = as_bits<V>(shifted) & 255;
+      }
+      const Bits<V> narrowed = V::narrow(levels[0], levels[1], levels[2], levels[3]);
+      Bytes x;
+      __builtin_memcpy(&x, &narrowed, sizeof x);
+      if constexpr (P::kNibbleParts == 2) {
+        x = __builtin_shufflevector(x, x, 0, 2, 4, 6, 1, 3, 5, 7, 8, 10, 12, 14, 9, 11, 13, 15);
+        __builtin_memcpy(out, &x, sizeof x);
+      } else {
+        x = __builtin_shufflevector(x, x, 0, 4, 1, 5, 2, 6, 3, 7, 8, 12, 9, 13, 10, 14, 11, 15);
+        const auto wide = __builtin_convertvector(x, typename Lanes<int16_t, 16>::Type);
+        __builtin_memcpy(out, &wide, sizeof wide);
+      }
+      out += sizeof x * P::kNibbleParts / 2;
+    }
+    *scales_and_sums++ = scale;
+    *scales_and_sums++ = fold_lanes<V>(sums, [](Float<V> a, Float<V> b) { return a + b; });
+  }
 }
 
 /// Each block's sum is exact. The blocks are then scaled, and added in order.
@@ -83,8 +207,8 @@ void nibble_tiles(const NibbleTiles& arguments) {
 
       for (size_t v = 0; v < kVectors; ++v) {
         const size_t at = v * V::kLanes;
-        const Float<V> scale = V::load(panel.scales + block * kWidth + at);
-        const Float<V> zero = V::load(panel.zero_points + block * panel.zero_point_stride + at);
+        const Float<V> scale = load_parameters<V>(panel.scales, block, at);
+        const Float<V> zero = load_parameters<V>(panel.zero_points, block, at);
         for (size_t r = 0; r < kRows; ++r) {
           const float* of_input = g.scales_and_sums + ((top + r) * panel.blocks + block) * 2;
           float* total = totals + r * kWidth + at;

@@ -33,6 +33,8 @@ struct Products {  // NOLINT(bugprone-crtp-constructor-accessibility): it has no
     return Bits<V>{} + word;
   }
 
+  /// A word of 4-bit weights is taken in 2 or 4 parts. Part p has weights p, p + parts, and so on,
+  /// and their signed inputs share 32 bits.
   static Bits<V> nibbles_of(Bits<V> words, size_t part) {
     return words >> (4 * part) & (P::kNibbleParts == 2 ? 0x0f0f0f0fU : 0x000f000fU);
   }

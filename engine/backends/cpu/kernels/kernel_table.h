@@ -279,6 +279,8 @@ struct KernelTable {
 
 struct QuantizedKernels;
 struct IntegerProducts;
+struct DecoderKernels;
+struct NibbleProducts;
 
 /// What one folder of targets/ exports. A float table is null if it lacks that arithmetic.
 struct InstructionSet {
@@ -287,6 +289,9 @@ struct InstructionSet {
   const KernelTable* unfused;
   const QuantizedKernels* quantized;
   const IntegerProducts* products;
+  // Null in a lite wasm module, which has no layer that calls them.
+  const DecoderKernels* decoder;
+  const NibbleProducts* nibbles;
 };
 
 }  // namespace twinfer::engine

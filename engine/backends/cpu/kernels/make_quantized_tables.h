@@ -1,7 +1,6 @@
 // Instantiates every kernel for quantized tensors, for one target.
 #pragma once
 
-#include "engine/backends/cpu/kernels/block_weights.h"
 #include "engine/backends/cpu/kernels/byte_pool.h"
 #include "engine/backends/cpu/kernels/copy.h"
 #include "engine/backends/cpu/kernels/integer_winograd.h"
@@ -26,7 +25,6 @@ consteval QuantizedKernels make_quantized_kernels() {
       .copy_matrix = copy_byte_matrix<V>,
       .max_pool = max_pool_bytes<V>,
       .average_pool = average_pool_bytes<V>,
-      .widen_weights = widen_weights<V>,
   };
 }
 
@@ -40,8 +38,7 @@ constexpr void add_integer_gemm_kernels(IntegerProducts& table) {
   }
 }
 
-/// `Nibbles` multiplies 4-bit weights.
-template <class P, class Nibbles = P>
+template <class P>
 consteval IntegerProducts make_integer_products(
     const IntegerProducts* saturating = nullptr) noexcept {
   IntegerProducts table{
@@ -57,10 +54,6 @@ consteval IntegerProducts make_integer_products(
       .winograd = {},
       .pack_rows = pack_rows<P>,
       .gemm = {},
-      .nibble_parts = Nibbles::kNibbleParts,
-      .nibble_rows = Nibbles::kNibbleRows,
-      .nibble_tiles = nibble_tiles<Nibbles, Nibbles::kNibbleRows>,
-      .nibble_row = nibble_tiles<Nibbles, 1>,
   };
   add_integer_gemm_kernels<P>(table);
   if constexpr (kInputWidth<P> == 2) table.winograd = make_integer_winograd<P>();

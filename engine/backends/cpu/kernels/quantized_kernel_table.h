@@ -52,20 +52,6 @@ struct Extremes {
   float most;
 };
 
-/// Weights of 4 or 8 bits for one panel of columns. A word has neighbours along the depth, the
-/// first in its lowest bits. Each stands for `(weight - zero_point) * scale`.
-struct BlockPanel {
-  const uint32_t* words;  // [blocks * block_words, the panel's columns]
-  size_t blocks;
-  size_t block_words;
-  const float* scales;       // [blocks, the panel's columns]
-  const float* zero_points;  // The same, or one row for all blocks.
-  size_t zero_point_stride;
-};
-
-/// The vectors in a row of a BlockPanel.
-inline constexpr size_t kBlockPanelVectors = 2;
-
 /// Everything but the products.
 struct QuantizedKernels {
   using Binary = void (*)(const ByteOperand& a, const ByteOperand& b, const ByteRounding&,
@@ -99,10 +85,6 @@ struct QuantizedKernels {
                       size_t columns, uint8_t* to, size_t to_row_stride);
   void (*max_pool)(const PoolWindowOf<uint8_t>&, uint8_t flip);
   void (*average_pool)(const PoolWindowOf<uint8_t>&, const ByteCoding&, const ByteRounding&);
-
-  /// Widens one vector of a panel's columns to floats, a row for each of the first `depth`.
-  void (*widen_weights)(const BlockPanel&, size_t bits, size_t depth, float* out,
-                        size_t out_stride);
 };
 
 /// Rows to be copied side by side. Each is `taps` runs of `tap_depth` bytes.
@@ -151,20 +133,6 @@ struct IntegerWinogradKernels {
                            size_t columns, int32_t* out);
 };
 
-/// Rows that are quantized block by block, against a panel of 4-bit weights.
-struct NibbleTiles {
-  size_t tiles;
-  /// Each row has 8 inputs for each word, in the order that IntegerProducts::nibble_parts gives.
-  const uint8_t* input;
-  size_t input_stride;           // In bytes.
-  const float* scales_and_sums;  // [rows, blocks, 2]
-  BlockPanel panel;
-  const float* bias;
-  size_t columns;
-  float* out;
-  size_t out_stride;
-};
-
 /// Sums of products of 8-bit integers, exact in 32 bits. Weights are signed.
 struct IntegerProducts {
   /// What packed rows hold. Words are 16 bits, from 0 to 255.
@@ -191,13 +159,6 @@ struct IntegerProducts {
   void (*pack_rows)(const ByteRows&, uint8_t* out, size_t out_stride);
   // NOLINTNEXTLINE(*-avoid-c-arrays): std::array would bring its functions.
   void (*gemm[kMostTileRows][kMostTileVectors])(const IntegerTiles&);  // [groups - 1][vectors - 1]
-
-  /// A word of 4-bit weights is taken in 2 or 4 parts. Part p has weights p, p + parts, and so on,
-  /// and their signed inputs share 32 bits.
-  size_t nibble_parts;
-  size_t nibble_rows;
-  void (*nibble_tiles)(const NibbleTiles&);
-  void (*nibble_row)(const NibbleTiles&);
 };
 
 }  // namespace twinfer::engine

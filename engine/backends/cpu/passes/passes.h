@@ -6,6 +6,12 @@
 
 namespace twinfer::engine {
 
+/// True of a Concat that adds tokens to an input of its graph, as a decoder does to its cache.
+bool extends_input(const Node* node);
+/// Makes such caches values of their own, which attention reads in place. It is only for a graph
+/// that has one, so that a page's first download can do without it.
+void fuse_caches(Graph& graph);
+
 /// Turns products of 8-bit tensors, however they are written, into the integer operators of
 /// ops/fused.h. It folds the quantized weights that `simplify` left and no kernel takes.
 void lower_quantized(Graph& graph);

@@ -1,5 +1,5 @@
 // MatMulNBits. The weights stay at their 4 or 8 bits, and are widened or multiplied panel by panel.
-#include <cstring>
+#include <cmath>
 
 #include "engine/backends/cpu/gemm/gemm.h"
 #include "engine/backends/cpu/gemm/panels.h"
@@ -14,28 +14,37 @@ namespace {
 
 using BlockInput = BlockQuantizedMatrix::Input;
 
-/// A larger block could overflow what a float holds exactly, and the working space on the stack.
-constexpr size_t kMostBlockSize = 1024;
+/// Fields of 2 bits take 4 in memory, so that they need no kernels of their own.
+Tensor spread_to_nibbles(const Tensor& fields, Allocator& allocator) {
+  Tensor nibbles(allocator, ElementType::uint8, Shape{static_cast<int64_t>(2 * fields.size())});
+  for (size_t i = 0; i < nibbles.size(); ++i) {
+    nibbles.as<uint8_t>()[i] =
+        static_cast<uint8_t>(packed_field(fields.as<std::byte>(), 2 * i, 2) |
+                             packed_field(fields.as<std::byte>(), 2 * i + 1, 2) << 4);
+  }
+  return nibbles;
+}
 
 class BlockMatMulLayer : public Layer {
  public:
   BlockMatMulLayer(const Node& node, const Cpu& cpu)
       : cpu_(cpu),
         matrix_(node.attributes),
+        bits_(std::max<size_t>(matrix_.bits, 4)),
         width_(kBlockPanelVectors * cpu.kernels().lanes),
-        block_words_(matrix_.block_size * matrix_.bits / 32),
+        block_words_(matrix_.block_size * bits_ / 32),
         has_zero_points_(node.input(BlockInput::kZeroPoints) != nullptr) {
     GraphContext& context = cpu.context();
-    const size_t words = matrix_.blocks * block_words_;
+    Tensor stored = node.inputs[BlockInput::kWeights]->read();
+    if (matrix_.bits == 2) stored = spread_to_nibbles(stored, context.allocator);
     // The kernel that moves floats leaves every bit as it is.
-    const Tensor stored = node.inputs[BlockInput::kWeights]->read();
-    words_ = in_panels(stored.as<float>(), words);
+    words_ = context.keep_weight(in_panels(stored.as<float>(), matrix_.blocks * block_words_));
 
     const Tensor list(
         context.allocator, ElementType::float32,
         Shape{static_cast<int64_t>(matrix_.columns), static_cast<int64_t>(matrix_.blocks)});
     convert(node.inputs[BlockInput::kScales]->read().view(), list.view());
-    scales_ = in_panels(list.as<float>(), matrix_.blocks);
+    scales_ = keep_narrowest(in_panels(list.as<float>(), matrix_.blocks));
     if (has_zero_points_) {
       const Tensor given = node.inputs[BlockInput::kZeroPoints]->read();
       auto* to = list.as<float>();
@@ -44,7 +53,7 @@ class BlockMatMulLayer : public Layer {
           *to++ = static_cast<float>(matrix_.zero_point(given.view(), column, block));
         }
       }
-      zero_points_ = in_panels(list.as<float>(), matrix_.blocks);
+      zero_points_ = keep_narrowest(in_panels(list.as<float>(), matrix_.blocks));
     } else {
       zero_points_ = context.keep_weight(per_channel(
           nullptr, matrix_.zero_point({}, 0, 0), ElementType::float32, width_, context.allocator));
@@ -62,6 +71,7 @@ class BlockMatMulLayer : public Layer {
  protected:
   [[nodiscard]] const Cpu& cpu() const { return cpu_; }
   [[nodiscard]] const BlockQuantizedMatrix& matrix() const { return matrix_; }
+  [[nodiscard]] size_t bits() const { return bits_; }
   [[nodiscard]] size_t panel_width() const { return width_; }
   [[nodiscard]] const float* bias() const { return bias_.as<float>(); }
   [[nodiscard]] size_t rows_of(const Operands& operands) const {
@@ -77,29 +87,52 @@ class BlockMatMulLayer : public Layer {
     const size_t within = column % width_;
     const size_t list_place = (column - within) * matrix_.blocks + within;
     return {words_.as<uint32_t>() + (column - within) * matrix_.blocks * block_words_ + within,
-            matrix_.blocks,
-            block_words_,
-            scales_.as<float>() + list_place,
-            zero_points_.as<float>() + (has_zero_points_ ? list_place : 0),
-            has_zero_points_ ? width_ : 0};
+            matrix_.blocks, block_words_, parameters_at(scales_, list_place, width_),
+            has_zero_points_ ? parameters_at(zero_points_, list_place, width_)
+                             : parameters_at(zero_points_, 0, 0)};
   }
 
  private:
+  static BlockParameters parameters_at(const Tensor& all, size_t element, size_t stride) {
+    using enum BlockParameters::Type;
+    const size_t bytes = width_of(all.type());
+    return {all.as<std::byte>() + element * bytes,
+            bytes == 4   ? float32
+            : bytes == 2 ? float16
+                         : uint8,
+            stride};
+  }
+
+  /// In the first type that holds every number exactly.
+  [[nodiscard]] Tensor keep_narrowest(const Tensor& floats) const {
+    const std::span all(floats.as<float>(), floats.size());
+    const auto is_byte = [](float x) {
+      return !std::signbit(x) && x <= 255 && static_cast<float>(static_cast<int>(x)) == x;
+    };
+    GraphContext& context = cpu_.context();
+    if (std::ranges::all_of(all, is_byte))
+      return context.keep_weight(converted(context.allocator, floats.view(), ElementType::uint8));
+    if (std::ranges::all_of(all, fits_float16))
+      return context.keep_weight(converted(context.allocator, floats.view(), ElementType::float16));
+    return context.keep_weight(floats);
+  }
+
   /// From [columns, length] to [panels, length, the columns of a panel].
   [[nodiscard]] Tensor in_panels(const float* from, size_t length) const {
-    const Tensor panels = zeros(cpu_.context().allocator, ElementType::float32,
-                                Shape{static_cast<int64_t>(round_up(matrix_.columns, width_)),
-                                      static_cast<int64_t>(length)});
+    Tensor panels = zeros(cpu_.context().allocator, ElementType::float32,
+                          Shape{static_cast<int64_t>(round_up(matrix_.columns, width_)),
+                                static_cast<int64_t>(length)});
     for (size_t column = 0; column < matrix_.columns; column += width_) {
       cpu_.kernels().copy_matrix(from + column * length, 1, length, length,
                                  std::min(width_, matrix_.columns - column),
                                  panels.as<float>() + column * length, width_);
     }
-    return cpu_.context().keep_weight(panels);
+    return panels;
   }
 
   Cpu cpu_;
   BlockQuantizedMatrix matrix_;
+  size_t bits_;
   size_t width_;
   size_t block_words_;
   bool has_zero_points_;
@@ -136,16 +169,17 @@ class WideningLayer final : public JobLayer<WideningLayer, BlockMatMulLayer> {
   void run_job(const Job& job, const Operands& operands) const {
     const size_t depth = matrix().depth;
     const size_t lanes = cpu().kernels().lanes;
+    const size_t done = job.rows == 1 ? run_row(operands) : 0;
     const auto run_slice = [&](size_t slice, size_t thread) {
-      const size_t first = slice * job.slice_width;
+      const size_t first = done + slice * job.slice_width;
       const size_t columns = std::min(job.slice_width, matrix().columns - first);
       float* widened = job.widened + thread * job.slice_width * depth;
       const Panels panels(lanes, cpu().kernels().tile_vectors, columns);
       for (size_t panel = 0; panel < panels.count(); ++panel) {
         const size_t column = panels.first_column(panel);
         for (size_t at = 0; at < panels.width(panel); at += lanes) {
-          cpu().quantized().widen_weights(panel_at(first + column + at), matrix().bits, depth,
-                                          widened + column * depth + at, panels.width(panel));
+          cpu().decoder().widen_weights(panel_at(first + column + at), bits(), depth,
+                                        widened + column * depth + at, panels.width(panel));
         }
       }
       multiply(cpu().alone(),
@@ -159,7 +193,23 @@ class WideningLayer final : public JobLayer<WideningLayer, BlockMatMulLayer> {
                 {bias() + first}},
                operands.inputs[0].as<float>(), depth, job.gemm.of_thread(thread));
     };
-    team_for(job.rows).for_each(ceil_div(matrix().columns, job.slice_width), run_slice);
+    team_for(job.rows).for_each(ceil_div(matrix().columns - done, job.slice_width), run_slice);
+  }
+
+  /// Widens in registers, and counts the columns that it could take.
+  [[nodiscard]] size_t run_row(const Operands& operands) const {
+    const size_t depth = matrix().depth;
+    const size_t run = run_length(depth);
+    if (depth * bits() % 32 != 0 || run * bits() % 32 != 0) return 0;
+    const size_t width = 2 * panel_width();
+    const auto kernel = cpu().decoder().block_row[cpu().fuses() ? 1 : 0];
+    team_for(1).for_ranges(matrix().columns / width, [&](size_t begin, size_t end) {
+      for (size_t column = begin * width; column < end * width; column += width) {
+        kernel({operands.inputs[0].as<float>(), depth, run, bits(), panel_at(column),
+                bias() + column, operands.output().as<float>() + column});
+      }
+    });
+    return matrix().columns / width * width;
   }
 };
 
@@ -175,7 +225,7 @@ class NibbleLayer final : public JobLayer<NibbleLayer, BlockMatMulLayer> {
     Job(const NibbleLayer& layer, const Operands& operands, Scratch& scratch)
         : rows(layer.rows_of(operands)),
           row_bytes(layer.matrix().blocks * layer.matrix().block_size *
-                    layer.cpu().products().nibble_parts / 2),
+                    layer.cpu().nibbles().input_bytes),
           rounded(scratch.take<uint8_t>(uint64_t{rows} * row_bytes)),
           scales_and_sums(scratch.take<float>(uint64_t{rows} * layer.matrix().blocks * 2)) {}
 
@@ -188,8 +238,9 @@ class NibbleLayer final : public JobLayer<NibbleLayer, BlockMatMulLayer> {
   void run_job(const Job& job, const Operands& operands) const {
     const TensorView& input = operands.inputs[0];
     cpu().for_rows(input, input.shape.size() - 1, [&](size_t row, size_t length) {
-      quantize_row(input.as<float>() + row * length, job.rounded + row * job.row_bytes,
-                   job.scales_and_sums + row * matrix().blocks * 2);
+      cpu().nibbles().quantize_row(input.as<float>() + row * length, length, matrix().block_size,
+                                   job.rounded + row * job.row_bytes,
+                                   job.scales_and_sums + row * matrix().blocks * 2);
     });
     const size_t panels = ceil_div(matrix().columns, panel_width());
     team_for(job.rows).for_ranges(panels, [&](size_t begin, size_t end) {
@@ -205,35 +256,8 @@ class NibbleLayer final : public JobLayer<NibbleLayer, BlockMatMulLayer> {
     });
   }
 
-  void quantize_row(const float* row, uint8_t* to, float* scales_and_sums) const {
-    const QuantizedKernels& kernels = cpu().quantized();
-    const size_t size = matrix().block_size;
-    const bool widens = cpu().products().nibble_parts == 4;
-    std::array<int8_t, kMostBlockSize> block;  // NOLINT(*-member-init): each use fills it first.
-    for (size_t first = 0; first < matrix().depth; first += size) {
-      const size_t count = std::min(size, matrix().depth - first);
-      const float scale = kernels.largest_magnitude(row + first, count) / 127;
-      kernels.quantize(row + first, scale == 0 ? 1 : scale, {-127, 127, 128, 128},
-                       reinterpret_cast<uint8_t*>(block.data()), count);
-      std::fill(block.begin() + count, block.begin() + size, 0);
-      int32_t sum = 0;
-      for (const int8_t* x = block.data(); x < block.data() + size; x += 8) {
-        for (size_t i = 0; i < 8; ++i) sum += x[i];
-        if (widens) {
-          const std::array<int16_t, 8> parts{x[0], x[4], x[1], x[5], x[2], x[6], x[3], x[7]};
-          to = std::copy_n(reinterpret_cast<const uint8_t*>(parts.data()), sizeof parts, to);
-        } else {
-          const std::array<int8_t, 8> parts{x[0], x[2], x[4], x[6], x[1], x[3], x[5], x[7]};
-          to = std::copy_n(reinterpret_cast<const uint8_t*>(parts.data()), sizeof parts, to);
-        }
-      }
-      *scales_and_sums++ = scale;
-      *scales_and_sums++ = static_cast<float>(sum);
-    }
-  }
-
   void multiply_panel(const Job& job, size_t row, size_t rows, size_t column, float* out) const {
-    const IntegerProducts& products = cpu().products();
+    const NibbleProducts& products = cpu().nibbles();
     const auto tiles_from = [&](size_t first, size_t count) {
       return NibbleTiles{.tiles = count,
                          .input = job.rounded + first * job.row_bytes,
@@ -245,9 +269,9 @@ class NibbleLayer final : public JobLayer<NibbleLayer, BlockMatMulLayer> {
                          .out = out + first * matrix().columns + column,
                          .out_stride = matrix().columns};
     };
-    const size_t rest = rows % products.nibble_rows;
-    if (rows > rest) products.nibble_tiles(tiles_from(row, rows / products.nibble_rows));
-    if (rest > 0) products.nibble_row(tiles_from(row + rows - rest, rest));
+    const size_t rest = rows % products.tile_rows;
+    if (rows > rest) products.tiles(tiles_from(row, rows / products.tile_rows));
+    if (rest > 0) products.row(tiles_from(row + rows - rest, rest));
   }
 };
 
@@ -260,8 +284,8 @@ std::unique_ptr<Layer> make_block_matmul(const Node& node, const Cpu& cpu) {
     return nullptr;
   }
   const BlockQuantizedMatrix matrix(node.attributes);
-  if (matrix.bits < 4 || matrix.depth == 0 || matrix.columns == 0) return nullptr;
-  if (matrix.allows_int8 && matrix.bits == 4 && matrix.block_size <= kMostBlockSize) {
+  if (matrix.depth == 0 || matrix.columns == 0) return nullptr;
+  if (matrix.allows_int8 && matrix.bits == 4 && matrix.block_size <= kMostNibbleBlock) {
     return std::make_unique<NibbleLayer>(node, cpu);
   }
   return std::make_unique<WideningLayer>(node, cpu);

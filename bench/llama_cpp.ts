@@ -1,0 +1,44 @@
+// llama.cpp as a peer, through its own benchmark, and the machine's memory bandwidth.
+import { execFileSync } from 'node:child_process';
+import path from 'node:path';
+
+export class LlamaCpp {
+  readonly #folder: string;
+
+  constructor(
+    checkpoint: string,
+    private readonly threads: number,
+  ) {
+    const script = ['bench/peers/llama_cpp/set_up.sh', checkpoint];
+    const stdio = ['ignore', 'pipe', 'inherit'] as const;
+    this.#folder = execFileSync('bash', script, { encoding: 'utf8', stdio: [...stdio] }).trim();
+  }
+
+  /** These give the least milliseconds of so many rounds. */
+  prompt(tokens: number, rounds: number): number {
+    return this.#best({ 'n-prompt': tokens, 'n-gen': 0, repetitions: rounds });
+  }
+
+  step(after: number, steps: number, rounds: number): number {
+    return (
+      this.#best({ 'n-prompt': 0, 'n-gen': steps, 'n-depth': after, repetitions: rounds }) / steps
+    );
+  }
+
+  /** The least milliseconds in which these threads can read so many bytes. */
+  read(bytes: number): number {
+    const env = { ...process.env, OMP_NUM_THREADS: String(this.threads) };
+    const program = path.join(this.#folder, 'bandwidth');
+    return (1000 * bytes) / Number(execFileSync(program, [String(bytes)], { env }));
+  }
+
+  #best(options: Record<string, number>): number {
+    const model = path.join(this.#folder, 'model.gguf');
+    const all = { ...options, model, threads: this.threads, output: 'json' };
+    const words = Object.entries(all).flatMap(([name, value]) => [`--${name}`, String(value)]);
+    const program = path.join(this.#folder, 'build/bin/llama-bench');
+    const json = execFileSync(program, words, { encoding: 'utf8' });
+    const [{ samples_ns }] = JSON.parse(json) as [{ samples_ns: number[] }];
+    return Math.min(...samples_ns) / 1e6;
+  }
+}
