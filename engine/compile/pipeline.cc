@@ -27,6 +27,7 @@ bool normalize(Graph& graph, bool is_prepared) {
 void fuse(Graph& graph) {
   graph.visit_graphs([](Graph& each) {
     fuse_long_hand(each);
+    unfold_heads(each);
     fuse_attention(each);
   });
 }

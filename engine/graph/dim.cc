@@ -56,6 +56,10 @@ Dim Dim::sum_of(const Terms& terms) {
   return sum;
 }
 
+bool Dim::is_symbol() const {
+  return terms_ && always_equal(*this, symbol(terms_->front().symbols[0]));
+}
+
 bool Dim::is_never_negative() const {
   return !unknown_ && std::ranges::all_of(all_terms(), [](auto& t) { return t.coefficient > 0; });
 }

@@ -29,6 +29,7 @@ class Dim {
   [[nodiscard]] bool is_unknown() const { return unknown_; }
   [[nodiscard]] bool is_constant() const { return !unknown_ && !terms_; }
   [[nodiscard]] bool is(int64_t size) const { return is_constant() && constant_ == size; }
+  [[nodiscard]] bool is_symbol() const;
   /// Of a constant.
   [[nodiscard]] int64_t value() const { return constant_; }
   /// True if it is a sum of products of sizes, which no run can make negative.

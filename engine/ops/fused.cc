@@ -189,8 +189,10 @@ void attention_rule(const Inference& node) {
   Dims scores = matmul_shape(matrices(attention::kQuery), matrices(attention::kKey));
   if (node.has(attention::kMask)) scores = broadcast(scores, node.shape(attention::kMask));
   if (node.has(attention::kFirstKey)) require_one_for_each_row(node, attention::kFirstKey, scores);
-  node.set_shape(permuted(matmul_shape(scores, matrices(attention::kValue)),
-                          node.attributes.integers(attention::kOutputOrder)));
+  Dims result = matmul_shape(scores, matrices(attention::kValue));
+  node.set_shape(permuted(result, node.attributes.integers(attention::kOutputOrder)));
+  result.back() = scores.back();
+  node.set_shape(result, 1);
 }
 
 bool expand_attention(Expansion& graph, const Node& node) {
@@ -210,10 +212,11 @@ bool expand_attention(Expansion& graph, const Node& node) {
   if (Value* mask = node.input(attention::kMask)) scores = graph.emit("Add", {scores, mask});
   if (Value* first = node.input(attention::kFirstKey))
     scores = graph.emit(kMaskKeys, {scores, first, node.inputs[attention::kEndKey]});
-  Value* result =
-      graph.emit("MatMul", {graph.emit("Softmax", {scores}), matrices(attention::kValue)});
-  graph.replace(node.output(), ordered(result, attention::kOutputOrder));
-  return true;
+  Value* weights = graph.emit("Softmax", {scores});
+  if (node.attributes.flag("zeroes_nans"))
+    weights = graph.emit("Where", {graph.emit("IsNaN", {weights}), graph.scalar(0), weights});
+  Value* result = graph.emit("MatMul", {weights, matrices(attention::kValue)});
+  return graph.replace_outputs(node, {ordered(result, attention::kOutputOrder), weights});
 }
 
 constexpr auto kOperators = std::to_array<Operator>({
@@ -247,7 +250,7 @@ constexpr auto kOperators = std::to_array<Operator>({
      nullptr,
      0,
      0,
-     1,
+     2,
      {},
      nullptr,
      expand_attention},

@@ -118,7 +118,8 @@ inline constexpr std::string_view kQuantizeRows = "QuantizeRows";
 inline constexpr std::string_view kMaskKeys = "MaskKeys";
 
 /// `softmax(query x key * scale + mask) x value`, over the last two axes. With a first and an end
-/// key, MaskKeys comes before the softmax. A "softcap" bounds the scaled scores by a tanh.
+/// key, MaskKeys comes before the softmax. A "softcap" bounds the scaled scores by a tanh, and
+/// "zeroes_nans" makes a softmax of NaNs zeros. A second output, if there is one, is that softmax.
 ///
 /// The attribute for each of query, key and value gives the order that turns that input into the
 /// matrices of this formula, and the one for the output turns the result into the output.

@@ -27,6 +27,9 @@ void mend_fourier_phases(Graph& graph);
 /// Recognises the long-hand forms of layer normalization, GELU, hard-swish and Swish.
 void fuse_long_hand(Graph& graph);
 
+/// Gives products of [batch * heads, rows, columns] an axis for the heads.
+void unfold_heads(Graph& graph);
+
 /// Recognises attention.
 void fuse_attention(Graph& graph);
 

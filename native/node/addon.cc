@@ -52,6 +52,7 @@ struct ModelBindings : std::enable_shared_from_this<ModelBindings> {
   Bindings bindings;
   std::unique_ptr<experimental::PausableRun> in_place;
   std::optional<Event> submitted;
+  std::vector<bridge::Held> fed;
 };
 
 using SessionHandle = Handle<ManagedModel>;
@@ -116,7 +117,7 @@ void set_most_active(const ManagedModel& self, const Js& /*js*/, const Arguments
 }
 
 void drop(ManagedModel& self, const Js& /*js*/, const Arguments& call) {
-  self.model.drop(Js::number_of(call[0]));
+  self.model.held.drop(Js::list_of(call[0], Js::number_of));
 }
 
 Napi::Value create_bindings(ManagedModel& /*self*/, const Js& js, const Arguments& call) {
@@ -165,22 +166,26 @@ Napi::Value get(const ModelBindings& self, const Js& js, const Arguments& call) 
 }
 
 void hold(ModelBindings& self, const Js& /*js*/, const Arguments& call) {
-  self.model().hold(self.bindings, Js::text_of(call[0]), Js::number_of(call[1]));
+  const Placeholder input = self.model().input(Js::text_of(call[0]));
+  self.model().held.add(Js::number_of(call[1]), {self.bindings, input});
 }
 
 void bind_held(ModelBindings& self, const Js& /*js*/, const Arguments& call) {
-  self.model().bind_held(self.bindings, Js::text_of(call[0]), Js::number_of(call[1]),
-                         Js::number_of(call[2]));
+  self.fed = self.model().held.bind(self.bindings, self.model().placeholders,
+                                    Js::list_of(call[0], Js::number_of));
 }
 
-Napi::Value hold_cache(ModelBindings& self, const Js& js, const Arguments& call) {
-  std::optional<bridge::HeldCache> cache = self.model().hold_cache(
-      self.bindings, Js::text_of(call[0]), Js::number_of(call[1]), Js::number_of(call[2]));
-  if (!cache) return js.undefined();
-  Napi::ArrayBuffer bytes = array_of(self, js, cache->added.bytes());
-  return js.object(
-      {{"numbers", js.array(cache->numbers, [&](double each) { return js.number(each); })},
-       {"bytes", Napi::Uint8Array::New(js.env, bytes.ByteLength(), bytes, 0)}});
+Napi::Value hold_caches(ModelBindings& self, const Js& js, const Arguments& call) {
+  Model& model = self.model();
+  bridge::NewCaches caches = model.held.add_caches(model.runtime, self.bindings, model.placeholders,
+                                                   self.fed, Js::number_of(call[0]));
+  const Napi::ArrayBuffer numbers =
+      array_of(self, js, std::as_writable_bytes(std::span(caches.numbers)));
+  Napi::ArrayBuffer bytes = new_array(js, caches.bytes);
+  auto* next = static_cast<std::byte*>(bytes.Data());
+  for (const Tensor& added : caches.added) next = std::ranges::copy(added.bytes(), next).out;
+  return js.object({{"numbers", Napi::Float64Array::New(js.env, caches.numbers.size(), numbers, 0)},
+                    {"bytes", Napi::Uint8Array::New(js.env, caches.bytes, bytes, 0)}});
 }
 
 void feed_back(ModelBindings& self, const Js& /*js*/, const Arguments& call) {
@@ -263,7 +268,7 @@ Napi::Object initialize(Napi::Env env, Napi::Object exports) {
       env, "Bindings",
       {BindingsHandle::method<set>("set"), BindingsHandle::method<get>("get"),
        BindingsHandle::method<hold>("hold"), BindingsHandle::method<bind_held>("bindHeld"),
-       BindingsHandle::method<hold_cache>("holdCache"),
+       BindingsHandle::method<hold_caches>("holdCaches"),
        BindingsHandle::method<feed_back>("feedBack"), BindingsHandle::method<start>("start"),
        BindingsHandle::method<work>("work"), BindingsHandle::method<is_running>("isRunning"),
        BindingsHandle::method<stop>("stop"), BindingsHandle::method<submit>("submit"),

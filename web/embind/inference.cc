@@ -40,6 +40,7 @@ struct ModelBindings {
   Model& model;
   Bindings bindings;
   std::unique_ptr<experimental::PausableRun> run;
+  std::vector<bridge::Held> fed;
 };
 
 // Loading
@@ -117,21 +118,34 @@ val view(ModelBindings& bound, const std::string& name, const val& gather) {
 }
 
 val hold(ModelBindings& bound, const std::string& name, double id) {
-  return guarded([&] { bound.model.hold(bound.bindings, name, id); });
+  return guarded([&] { bound.model.held.add(id, {bound.bindings, bound.model.input(name)}); });
 }
 
-val bind_held(ModelBindings& bound, const std::string& name, double id, double run) {
-  return guarded([&] { bound.model.bind_held(bound.bindings, name, id, run); });
-}
-
-val hold_cache(ModelBindings& bound, const std::string& name, double id, double run) {
+val bind_held(ModelBindings& bound, const val& pairs) {
   return guarded([&] {
-    std::optional<bridge::HeldCache> cache = bound.model.hold_cache(bound.bindings, name, id, run);
-    if (!cache) return val::undefined();
-    const val numbers(emscripten::typed_memory_view(cache->numbers.size(), cache->numbers.data()));
-    return object_of({{"numbers", numbers.call<val>("slice")},
-                      {"bytes", view_of(cache->added.bytes()).call<val>("slice")}});
+    bound.fed = bound.model.held.bind(bound.bindings, bound.model.placeholders,
+                                      emscripten::vecFromJSArray<double>(pairs));
   });
+}
+
+val hold_caches(ModelBindings& bound, double first_id) {
+  return guarded([&] {
+    Model& model = bound.model;
+    bridge::NewCaches caches = model.held.add_caches(model.runtime, bound.bindings,
+                                                     model.placeholders, bound.fed, first_id);
+    const val numbers(emscripten::typed_memory_view(caches.numbers.size(), caches.numbers.data()));
+    const val bytes = val::global("Uint8Array").new_(caches.bytes);
+    size_t at = 0;
+    for (Tensor& added : caches.added) {
+      bytes.call<void>("set", view_of(added.bytes()), at);
+      at += added.bytes().size();
+    }
+    return object_of({{"numbers", numbers.call<val>("slice")}, {"bytes", bytes}});
+  });
+}
+
+void drop(Model& model, const val& ids) {
+  model.held.drop(emscripten::vecFromJSArray<double>(ids));
 }
 
 val feed_back(ModelBindings& bound, const std::string& output, const std::string& input) {
@@ -174,14 +188,14 @@ EMSCRIPTEN_BINDINGS(twinfer) {
       .function("assignments", &report_assignments)
       .function("startTrace", &start_trace)
       .function("endTrace", &end_trace)
-      .function("drop", &Model::drop)
+      .function("drop", &drop)
       .function("createBindings", &create_bindings);
   emscripten::class_<ModelBindings>("Bindings")
       .function("allocateInput", &allocate_input)
       .function("view", &view)
       .function("hold", &hold)
       .function("bindHeld", &bind_held)
-      .function("holdCache", &hold_cache)
+      .function("holdCaches", &hold_caches)
       .function("feedBack", &feed_back)
       .function("start", &start)
       .function("work", &work)

@@ -34,7 +34,8 @@ void cached_attention_rule(const Inference& node) {
 
 constexpr auto kOperators = std::to_array<Operator>({
     {attention::kExtendCache, 2, 2, like_first, extension_rule, nullptr},
-    {attention::kCached, 3, attention::kInputCount, like_first, cached_attention_rule, nullptr},
+    {attention::kCached, 3, attention::kInputCount, like_first, cached_attention_rule, nullptr, 0,
+     0, 2},
 });
 
 }  // namespace

@@ -26,6 +26,7 @@ struct WasmVector : kernels::Vector<V, 4> {
   static __f32x4 at_least(__f32x4 x, __f32x4 low) { return __builtin_wasm_pmax_f32x4(x, low); }
   static __f32x4 at_most(__f32x4 x, __f32x4 high) { return __builtin_wasm_pmin_f32x4(x, high); }
   static void prefetch(uintptr_t /*address*/) {}
+  static void prefetch_once(uintptr_t /*address*/) {}
 
   using Bits = typename kernels::Vector<V, 4>::Bits;
   static Bits load_bytes(const uint8_t* from) {

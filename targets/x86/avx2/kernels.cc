@@ -105,7 +105,9 @@ struct Avx2Products : kernels::Products<Avx2Products, Avx2<false>> {
   }
 
   static Sums dot_nibbles(Sums sums, Sums x, Sums w) {
-    return Sums(_mm256_add_epi16(__m256i(sums), _mm256_maddubs_epi16(__m256i(w), __m256i(x))));
+    sums = Sums(_mm256_add_epi16(__m256i(sums), _mm256_maddubs_epi16(__m256i(w), __m256i(x))));
+    asm("" : "+x"(sums));
+    return sums;
   }
   static Sums widen_nibble_sums(Sums sums) {
     return Sums(_mm256_madd_epi16(__m256i(sums), _mm256_set1_epi16(1)));

@@ -30,7 +30,7 @@ function decoder(nodes: NodeDescription[]) {
       { name: 'index', type: 'int64', shape: [1] },
     ],
     outputs: ['mean', 'picked', ...NAMES].map((name) => ({ name })),
-    initializers: { flat: integers([1, 1, -1], [3]), zero: floats([0]) },
+    initializers: { flat: integers([1, 1, -1], [3]) },
     nodes: [
       ...nodes,
       { op: 'Gather', inputs: ['mean', 'index'], outputs: ['picked'], attributes: { axis: 0 } },
@@ -42,7 +42,7 @@ function decoder(nodes: NodeDescription[]) {
 function grouped(attributes = {}) {
   return decoder([
     { op: 'Reshape', inputs: ['token', 'flat'], outputs: ['new'] },
-    { op: 'Mul', inputs: ['new', 'zero'], outputs: ['query'] },
+    { op: 'Sub', inputs: ['new', 'new'], outputs: ['query'] },
     {
       op: 'GroupQueryAttention',
       domain: 'com.microsoft',
@@ -60,7 +60,7 @@ const LONG_HAND = decoder([
     outputs: [name],
     attributes: { axis: 2 },
   })),
-  { op: 'Mul', inputs: ['token', 'zero'], outputs: ['query'] },
+  { op: 'Sub', inputs: ['token', 'token'], outputs: ['query'] },
   { op: 'Transpose', inputs: ['key'], outputs: ['turned'], attributes: { perm: [0, 1, 3, 2] } },
   { op: 'MatMul', inputs: ['query', 'turned'], outputs: ['scores'] },
   { op: 'Softmax', inputs: ['scores'], outputs: ['weights'] },

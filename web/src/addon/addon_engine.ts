@@ -2,10 +2,9 @@
 import { usableCores } from '#host';
 
 import type { Progress } from '../core/reports.ts';
-import type { Engine, EngineLoad, EngineRun, EngineStatus } from '../engine/engine.ts';
+import type { Engine, EngineLoad, EngineRun, EngineStatus, RunResult } from '../engine/engine.ts';
 import { checked } from '../engine/module.ts';
 import { ModuleEngine } from '../engine/module_engine.ts';
-import type { NamedBytes } from '../engine/named_bytes.ts';
 import { checkPaths } from '../host/node_files.ts';
 import type { Call } from '../worker/link.ts';
 import {
@@ -89,7 +88,7 @@ export class AddonEngine extends ModuleEngine<AddonBindings, AddonSession> imple
     return { ...description, isOffLoop };
   }
 
-  override async run(request: EngineRun, call: Call): Promise<NamedBytes[]> {
+  override async run(request: EngineRun, call: Call): Promise<RunResult> {
     const { module, queue } = this.sessionOf(request.id);
     const placement = this.placements.get(module) as Placement;
     const { threads } = placement;
@@ -102,18 +101,18 @@ export class AddonEngine extends ModuleEngine<AddonBindings, AddonSession> imple
       else placement.shortBytes = Math.max(placement.shortBytes, bytes);
     };
     if (placement.mayStay && placement.submitted === 0 && bytes <= placement.shortBytes) {
-      const outputs = await queue.run(this.admit(job, queue, request), request);
+      const result = await queue.run(this.admit(job, queue, request), request);
       learn(job.millisecondsWorked);
-      return outputs;
+      return result;
     }
 
     threads.setMostActive(module, placement.mostActive);
     this.admit(job, threads, request);
     placement.submitted++;
     try {
-      const { outputs, milliseconds } = await threads.run(job, request);
+      const { result, milliseconds } = await threads.run(job, request);
       learn(milliseconds);
-      return outputs;
+      return result;
     } finally {
       placement.submitted--;
     }

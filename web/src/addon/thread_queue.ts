@@ -3,9 +3,8 @@
 import { clearInterval, setInterval } from 'node:timers';
 
 import { withCode } from '../core/errors.ts';
-import type { Admission } from '../engine/engine.ts';
+import type { Admission, RunResult } from '../engine/engine.ts';
 import { checked } from '../engine/module.ts';
-import type { NamedBytes } from '../engine/named_bytes.ts';
 import type { RunJob } from '../engine/run_job.ts';
 import { cancelled, CountingQueue } from '../engine/run_queue.ts';
 import type { AddonBindings, AddonSession } from './addon_module.ts';
@@ -14,7 +13,7 @@ import type { AddonBindings, AddonSession } from './addon_module.ts';
 const WATCH_MILLISECONDS = 4;
 
 export interface EndedRun {
-  outputs: NamedBytes[];
+  result: RunResult;
   milliseconds: number;
 }
 
@@ -81,7 +80,7 @@ export class ThreadQueue extends CountingQueue {
     try {
       const ending = checked(job.bind().submit(job.plan.fetches ?? [], priority, !job.plan.kept));
       const { milliseconds } = checked(await ending);
-      entry.resolve({ outputs: job.outputs(), milliseconds });
+      entry.resolve({ result: job.result(), milliseconds });
       job.end();
       this.ended.succeeded++;
     } catch (error) {

@@ -132,7 +132,7 @@ export class InferenceSession {
     this[INSTRUCTION_SET] = instructionSet;
     this.lifetime = new Lifetime(this, handle, 'the session is released');
     this.ownOutputNames = [...this.outputNames];
-    this.held = mayHold ? new HeldTensors(description.hasCaches ? outputs.length : 0) : undefined;
+    this.held = mayHold ? new HeldTensors(description) : undefined;
   }
 
   /** Loads an ONNX file from a URL, from a path in Node, or from its bytes. */

@@ -5,7 +5,7 @@ import type { Tensor } from '../core/tensor.ts';
 import { env } from '../env/env.ts';
 import type { HeldTensors } from './held_tensors.ts';
 import type { RunRequest } from './run_arguments.ts';
-import { bytesOfInputs, tensorsOfOutputs } from './tensor_bytes.ts';
+import { asFetched, bytesOfInputs, tensorsOfOutputs } from './tensor_bytes.ts';
 
 /** Queues a run of a session or of bindings, which cannot be freed until it ends. */
 export async function runOn(
@@ -14,10 +14,8 @@ export async function runOn(
   held?: HeldTensors,
 ): Promise<Record<string, Tensor>> {
   const { id, link } = lifetime.enter();
-  let run;
-  let outputs;
   try {
-    run = held?.begin(inputs, link.isRemote);
+    const run = held?.begin(inputs, link.isRemote);
     const request = {
       id,
       inputs: run?.inputs ?? bytesOfInputs(inputs, link.isRemote),
@@ -28,13 +26,19 @@ export async function runOn(
       maxQueued: Math.min(env.queue.maxQueued, Number.MAX_SAFE_INTEGER),
       stopping: link.isRemote ? undefined : controls.stopping,
     };
-    outputs = await link.call('run', request, controls);
-    return tensorsOfOutputs(outputs, fetches, run?.tensorOf);
+    let result;
+    try {
+      result = await link.call('run', request, controls);
+    } catch (error) {
+      if (run) held?.end(run);
+      throw error;
+    }
+    if (!held || !run) return tensorsOfOutputs(result.outputs, fetches);
+    return asFetched(held.end(run, result), fetches, held.outputNames);
   } catch (error) {
     const coded = withCode(error);
     throw coded.code === 'cancelled' ? cancellation('the run', controls.signal) : coded;
   } finally {
-    run?.end(outputs !== undefined);
     lifetime.leave();
   }
 }

@@ -2,6 +2,7 @@
 import { bytesOf } from '../core/element_types.ts';
 import { codedError, errorAt, invalidArgument, kindOf, shown } from '../core/errors.ts';
 import { toTensor, type Tensor, type TensorLike } from '../core/tensor.ts';
+import { unreadElementsOf } from '../core/unread_tensor.ts';
 import type { Stopping } from '../engine/engine.ts';
 import { warnOnce } from '../env/warnings.ts';
 import { readSignal, RUN_OPTIONS, warnOfUnknown } from './options.ts';
@@ -65,7 +66,10 @@ export function readFeeds(feeds: unknown): RunRequest['inputs'] {
     throw invalidArgument(`feeds must be an object with a tensor for each input, not ${given}`);
   }
   const entries = Object.entries(feeds as object);
-  return entries.map(([name, value]) => [name, tensorAt(`input "${name}"`, value)]);
+  return entries.map(([name, value]) => [
+    name,
+    unreadElementsOf(value) ? (value as Tensor) : tensorAt(`input "${name}"`, value),
+  ]);
 }
 
 export function withoutExtraFeeds(feeds: unknown, names: ReadonlySet<string>): unknown {

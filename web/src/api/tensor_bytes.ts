@@ -20,11 +20,19 @@ export function tensorOf({ onnxType, dims, bytes }: NamedBytes): Tensor {
 export function tensorsOfOutputs(
   outputs: NamedBytes[],
   fetches: RunRequest['fetches'],
-  toTensor = tensorOf,
 ): Record<string, Tensor> {
-  const tensors = outputs.map((output) => [output.name, toTensor(output)] as const);
-  const entries = tensors.map(([name, tensor]) => {
-    const target = fetches?.get(name);
+  const tensors = new Map(outputs.map((output) => [output.name, tensorOf(output)]));
+  return asFetched(tensors, fetches, tensors.keys());
+}
+
+/** In the order of the fetches, or else of `names`, and in any tensors that the caller gave. */
+export function asFetched(
+  tensors: Map<string, Tensor>,
+  fetches: RunRequest['fetches'],
+  names: Iterable<string>,
+): Record<string, Tensor> {
+  const entries = Array.from(fetches?.keys() ?? names, (name) => {
+    const [tensor, target] = [tensors.get(name) as Tensor, fetches?.get(name)];
     return [name, target ? fillFetch(name, target, tensor) : tensor] as const;
   });
   return Object.fromEntries(entries);

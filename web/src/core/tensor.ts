@@ -1,5 +1,4 @@
 import {
-  elementsIn,
   elementTypeNamed,
   inferElementType,
   isPacked,
@@ -17,7 +16,6 @@ import {
   type ImageSource,
   type ToImageOptions,
 } from './images.ts';
-import type { UnreadElements } from './unread_elements.ts';
 
 /** A dense, row-major array. Its data is ordinary JavaScript memory. */
 export interface TypedTensor<Type extends ElementType> {
@@ -111,14 +109,6 @@ function checkedDims(given: unknown, type: ElementType, length: number): number[
 // Aliases install several copies of the package, and libraries mix their tensors.
 const IS_TENSOR = Symbol.for('twinfer.Tensor');
 
-const unreadElements = new WeakMap<object, UnreadElements>();
-
-function forgetUnread(tensor: Tensor): void {
-  const unread = unreadElements.get(tensor);
-  if (unread) unread.isGone = true;
-  unreadElements.delete(tensor);
-}
-
 class DenseTensor implements Tensor {
   readonly type: ElementType;
   readonly data: Elements;
@@ -169,7 +159,6 @@ class DenseTensor implements Tensor {
 
   dispose(): void {
     this.location = 'none';
-    forgetUnread(this);
     const gone = {
       enumerable: false,
       get() {
@@ -184,53 +173,8 @@ export const Tensor = Object.defineProperty(DenseTensor, 'name', {
   value: 'Tensor',
 }) as TensorConstructor;
 
-/** An output that notices when its data is first asked for. */
-export function unreadTensor(type: ElementType, unread: UnreadElements): Tensor {
-  const tensor = Object.create(DenseTensor.prototype) as Tensor;
-  let given: Elements | undefined;
-  const set = (data: Elements) => {
-    forgetUnread(tensor);
-    // This fails for a frozen tensor, which goes on answering through its getters.
-    for (const key of ['data', 'cpuData']) {
-      Reflect.defineProperty(tensor, key, { value: data, writable: true });
-    }
-    return (given = data);
-  };
-  const get = () => given ?? set(elementsIn(type, unread.take().buffer));
-  // transformers.js asks each feed's `cpuData` for its class, which must not count as reading it.
-  const standIn = () =>
-    new Proxy(
-      {},
-      {
-        get(_, key) {
-          const value: unknown = Reflect.get(get(), key);
-          return typeof value === 'function' ? (value.bind(get()) as unknown) : value;
-        },
-        set: (_, key, value) => Reflect.set(get(), key, value),
-      },
-    );
-  const accessor = { enumerable: true, configurable: true, set };
-  Object.assign(tensor, {
-    type,
-    dims: [...unread.dims],
-    size: sizeOf(unread.dims),
-    location: 'cpu',
-  });
-  Object.defineProperty(tensor, 'data', { ...accessor, get });
-  Object.defineProperty(tensor, 'cpuData', { ...accessor, get: standIn });
-  unreadElements.set(tensor, unread);
-  return tensor;
-}
-
-/** Undefined unless it is such an output, just as its run gave it. */
-export function unreadElementsOf(tensor: unknown): UnreadElements | undefined {
-  const unread = unreadElements.get(tensor as object);
-  return unread && unread.dims.join() === String((tensor as Tensor).dims) ? unread : undefined;
-}
-
 /** Checks a caller's tensor afresh, since its dims may have changed. The data is shared. */
 export function toTensor(value: unknown): Tensor {
-  if (unreadElementsOf(value)) return value as Tensor;
   const { type, data, dims } = (value ?? {}) as Partial<TensorLike>;
   if (typeof type !== 'string' || dims === undefined) {
     throw invalidArgument(`expected a Tensor, with type, data and dims, not ${kindOf(value)}`);

@@ -12,6 +12,7 @@ import type {
 import type { TracedStep } from '../core/trace.ts';
 import type { Call } from '../worker/link.ts';
 import type { ModelFiles } from './model_files.ts';
+import type { NewCaches } from './module.ts';
 import type { NamedBytes } from './named_bytes.ts';
 import type { SessionSettings } from './settings.ts';
 
@@ -66,6 +67,8 @@ export interface Declined {
 /** Which tensors a session keeps between runs. See ../api/held_tensors.ts. */
 export interface Holding {
   dropped: number[];
+  /** Pairs of an input's place among the `names`, and the number of the tensor for it. */
+  fed: number[];
   /** Each output that is a cache is held under this number plus its place. Undefined holds none. */
   firstId: number | undefined;
 }
@@ -79,6 +82,12 @@ export interface EngineRun extends Admission {
   holding: Holding | undefined;
   /** Undefined in a worker, where no run can settle before the caller's next event anyway. */
   stopping: Stopping | undefined;
+}
+
+export interface RunResult {
+  /** All but the caches. */
+  outputs: NamedBytes[];
+  caches: NewCaches | undefined;
 }
 
 export interface EngineStatus {
@@ -111,7 +120,7 @@ export interface Engine {
   /** A session or bindings, if they were ever made. */
   delete(id: number): Promise<void>;
 
-  run(request: EngineRun, call: Call): Promise<NamedBytes[]>;
+  run(request: EngineRun, call: Call): Promise<RunResult>;
   runTraced(request: Pick<EngineRun, 'id' | 'inputs' | 'fetches'>): {
     outputs: NamedBytes[];
     steps: TracedStep[];

@@ -2,7 +2,7 @@
 import { codedError, type ErrorCode } from '../core/errors.ts';
 import type { MemoryUse, NodeAssignment } from '../core/reports.ts';
 import type { TracedStep } from '../core/trace.ts';
-import type { SessionDescription } from './engine.ts';
+import type { Holding, SessionDescription } from './engine.ts';
 import type { NamedBytes } from './named_bytes.ts';
 
 interface Failure {
@@ -19,24 +19,25 @@ export interface ModuleSession<Bindings> {
   startTrace(): Outcome;
   endTrace(): Outcome<{ json: string }>;
   createBindings(): Outcome<Bindings>;
-  /** Lets go of a held tensor, if there is one. */
-  drop(id: number): void;
+  /** Lets go of the tensors that it holds under these numbers. */
+  drop(ids: number[]): void;
   /** Only after its bindings. */
   delete(): unknown;
 }
 
-/** See web/bridge/model.h. */
-export interface HeldCache {
-  numbers: Iterable<number>;
+/** See web/bridge/held_tensors.h. */
+export interface NewCaches {
+  numbers: Float64Array;
   bytes: Uint8Array;
 }
+
+export const NUMBERS_OF_A_CACHE = 11;
 
 export interface ModuleBindings {
   /** The session keeps an input's tensor under that number. */
   hold(input: string, id: number): Outcome;
-  bindHeld(input: string, id: number, run: number): Outcome;
-  /** The same as `hold` for an output, if it is a cache. */
-  holdCache(output: string, id: number, run: number): Outcome<HeldCache | undefined>;
+  bindHeld(fed: Holding['fed']): Outcome;
+  holdCaches(firstId: number): Outcome<NewCaches>;
   feedBack(output: string, input: string): Outcome;
   runTraced(outputs: readonly string[]): Outcome<TracedStep[]>;
   /** Begins a run. Until it has ended or is stopped, the tensors are to be left alone. */

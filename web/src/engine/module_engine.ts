@@ -1,6 +1,12 @@
 // An engine's sessions and bindings, and their runs on the thread that holds it.
 import type { Call } from '../worker/link.ts';
-import type { EngineRun, SessionAnswers, SessionDescription, SessionQuestion } from './engine.ts';
+import type {
+  EngineRun,
+  RunResult,
+  SessionAnswers,
+  SessionDescription,
+  SessionQuestion,
+} from './engine.ts';
 import { kindOfModel, type ModelKind } from './model_kind.ts';
 import { checked, type ModuleBindings, type ModuleSession, type Transfer } from './module.ts';
 import { withOwnBytes, type NamedBytes } from './named_bytes.ts';
@@ -12,6 +18,7 @@ export interface LoadedSession<Session> {
   queue: RunQueue;
   kind: ModelKind;
   outputNames: string[];
+  names: string[];
 }
 
 interface LoadedBindings<Session, Bindings> {
@@ -40,7 +47,7 @@ export class ModuleEngine<
     await loaded?.module.delete();
   }
 
-  run(request: EngineRun, call: Call): Promise<NamedBytes[]> {
+  run(request: EngineRun, call: Call): Promise<RunResult> {
     const { queue } = this.sessionOf(request.id);
     const job = this.jobFor(request, call);
     return queue.run(this.admit(job, queue, request), request);
@@ -85,11 +92,18 @@ export class ModuleEngine<
   protected add(id: number, module: Session, backend: string): SessionDescription {
     const queue = this.queues.get(backend) ?? new RunQueue();
     this.queues.set(backend, queue);
-    const session: LoadedSession<Session> = { module, queue, kind: 'large', outputNames: [] };
+    const session: LoadedSession<Session> = {
+      module,
+      queue,
+      kind: 'large',
+      outputNames: [],
+      names: [],
+    };
     this.sessions.set(id, session);
     const description = checked(module.describe());
     session.kind = kindOfModel(description, module.memory().weightBytes);
     session.outputNames = [...new Set(description.outputs.map(({ name }) => name))];
+    session.names = description.names;
     return description;
   }
 
@@ -107,15 +121,16 @@ export class ModuleEngine<
 
   protected jobFor({ id, inputs, fetches, stopping, holding }: EngineRun, { isCancelled }: Call) {
     const kept = this.bindings.get(id);
-    const { module, kind, outputNames } = this.sessionOf(id);
-    for (const held of holding?.dropped ?? []) module.drop(held);
+    const { module, kind, outputNames, names } = this.sessionOf(id);
+    if (holding?.dropped.length) module.drop(holding.dropped);
     const fedBack = [...(kept?.fedBackByInput.values() ?? [])];
     return new RunJob(this.transfer, {
       session: module,
       kept: kept?.module,
       fetches,
       outputNames: fetches ?? outputNames.filter((name) => !fedBack.includes(name)),
-      firstHeldId: holding?.firstId,
+      holding,
+      names,
       firstSlice: firstSliceOf(kind, stopping, inputs),
       isCancelled,
     });

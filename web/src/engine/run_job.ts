@@ -1,10 +1,10 @@
 // One run of a session or of bindings, as the queue sees it.
-import type { Stopping } from './engine.ts';
+import type { Holding, RunResult, Stopping } from './engine.ts';
 import type { NamedBytes } from './named_bytes.ts';
 import type { ModelKind } from './model_kind.ts';
 import {
   checked,
-  type HeldCache,
+  NUMBERS_OF_A_CACHE,
   type ModuleBindings,
   type ModuleSession,
   type Transfer,
@@ -33,19 +33,14 @@ interface RunPlan<Bindings> {
   fetches: string[] | undefined;
   /** What it gives. */
   outputNames: string[];
-  firstHeldId: number | undefined;
+  holding: Holding | undefined;
+  /** Of the session's placeholders. */
+  names: string[];
   firstSlice: number;
   isCancelled: (() => boolean) | undefined;
 }
 
-function cacheOf(name: string, holdAs: number, { numbers, bytes }: HeldCache): NamedBytes {
-  const [onnxType = 0, ...dims] = numbers;
-  const [earlierId = -1, first = 0, count = 0, tokens = 0] = dims.splice(4);
-  const growth = earlierId < 0 ? undefined : { earlierId, first, count, tokens };
-  return { name, onnxType, dims, bytes, holdAs, growth };
-}
-
-export class RunJob<Bindings extends ModuleBindings> implements Job<NamedBytes[]> {
+export class RunJob<Bindings extends ModuleBindings> implements Job<RunResult> {
   readonly owner: object;
   readonly firstSlice: number;
   readonly isCancelled: (() => boolean) | undefined;
@@ -71,13 +66,15 @@ export class RunJob<Bindings extends ModuleBindings> implements Job<NamedBytes[]
   }
 
   bind(inputs = this.unbound.splice(0)): Bindings {
-    const bindings = (this.bindings ??= checked(this.plan.session.createBindings()));
-    for (const input of inputs) {
-      if (input.held === undefined) this.transfer.copyIn(bindings, [input]);
-      else checked(bindings.bindHeld(input.name, input.held, this.plan.firstHeldId ?? 0));
-      if (input.holdAs !== undefined) checked(bindings.hold(input.name, input.holdAs));
+    if (!this.bindings) {
+      this.bindings = checked(this.plan.session.createBindings());
+      if (this.plan.holding?.fed.length) checked(this.bindings.bindHeld(this.plan.holding.fed));
     }
-    return bindings;
+    this.transfer.copyIn(this.bindings, inputs);
+    for (const { name, holdAs } of inputs) {
+      if (holdAs !== undefined) checked(this.bindings.hold(name, holdAs));
+    }
+    return this.bindings;
   }
 
   /** The inputs are the job's own. */
@@ -85,26 +82,25 @@ export class RunJob<Bindings extends ModuleBindings> implements Job<NamedBytes[]
     this.unbound = inputs;
   }
 
-  work(milliseconds: number): NamedBytes[] | undefined {
+  work(milliseconds: number): RunResult | undefined {
     const bindings = this.bind();
     // To the engine no names means all, and each name would have to be encoded.
     if (!this.hasStarted) checked(bindings.start(this.plan.fetches ?? []));
     this.hasStarted = true;
     checked(bindings.work(milliseconds));
-    return bindings.isRunning() ? undefined : this.outputs();
+    return bindings.isRunning() ? undefined : this.result();
   }
 
   /** Once the run has succeeded. */
-  outputs(): NamedBytes[] {
+  result(): RunResult {
     const bindings = this.bind();
-    const { outputNames, firstHeldId } = this.plan;
-    return outputNames.map((name, place) => {
-      if (firstHeldId === undefined) return this.transfer.copyOut(bindings, name);
-      const cache = checked(bindings.holdCache(name, firstHeldId + place, firstHeldId));
-      return cache
-        ? cacheOf(name, firstHeldId + place, cache)
-        : this.transfer.copyOut(bindings, name);
-    });
+    const { holding, names, outputNames } = this.plan;
+    const caches =
+      holding?.firstId === undefined ? undefined : checked(bindings.holdCaches(holding.firstId));
+    const plain = new Set(outputNames);
+    for (let at = 0; caches && at < caches.numbers.length; at += NUMBERS_OF_A_CACHE)
+      plain.delete(names[caches.numbers[at] as number] as string);
+    return { outputs: [...plain].map((name) => this.transfer.copyOut(bindings, name)), caches };
   }
 
   end(): void {

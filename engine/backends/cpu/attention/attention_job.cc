@@ -13,6 +13,8 @@ namespace {
 constexpr size_t kRowsPerBlock = 48;
 /// The weighted values are summed in runs of so many keys. It decides bits.
 constexpr size_t kKeysPerRun = 128;
+/// Up to so many rows wait for the keys to come from memory.
+constexpr size_t kFewRows = 8;
 constexpr size_t kWidestPanel = kMostTileVectors * kMostLanes;
 constexpr float kNoBias = -0.F;
 
@@ -24,6 +26,8 @@ class AttentionJob::Block {
   Block(const AttentionJob& job, const Sources& sources, const HeadMemory& memory, size_t group,
         size_t index, size_t slot)
       : kernels_(job.team_.kernels()),
+        few_rows_(job.shape_.is_cached ? job.team_.decoder().few_rows[job.team_.fuses() ? 1 : 0]
+                                       : nullptr),
         shape_(job.shape_),
         sources_(sources),
         memory_(memory),
@@ -54,7 +58,10 @@ class AttentionJob::Block {
     const PackedHead& packed = memory_.packed_keys;
     const MatrixView& keys = memory_.keys;
     for (size_t row = 0; row < count_; ++row) pointers_[row] = rows_[row].query;
-    for (size_t panel = panels * part / parts; panel < panels * (part + 1) / parts; ++panel) {
+    const size_t first = panels * part / parts;
+    const size_t last = panels * (part + 1) / parts;
+    if (takes_few_rows(packed)) return score_few_rows(first, last);
+    for (size_t panel = first; panel < last; ++panel) {
       const size_t key = packed.first + begin_ - lead_ + panel * full;
       const size_t columns = std::min(full, (packed.data ? packed.capacity : keys.columns) - key);
       multiply_by(packed, key * shape_.depth,
@@ -65,9 +72,11 @@ class AttentionJob::Block {
 
   void weigh(size_t part = 0, size_t parts = 1) const {
     for (size_t row = part; row < count_; row += parts) {
-      const auto& [query, out, begin, end, bias, sink] = rows_[row];
+      const auto& [query, out, begin, end, bias, sink, weights] = rows_[row];
       float* const line = scores_ + row * stride_;
       totals_[row] = NAN;
+      if (weights)
+        std::fill_n(weights, sources_.keys, begin < end || sources_.zeroes_nans ? 0 : NAN);
       if (begin >= end) continue;
       float* const seen = line + column_of(begin);
       float scale = sources_.scale;
@@ -80,6 +89,11 @@ class AttentionJob::Block {
       const auto [highest, sum] = kernels_.exponentiate(
           seen, scale, bias.data ? bias : Broadcast{&kNoBias, 0}, seen, end - begin);
       totals_[row] = sink ? sum + static_cast<float>(math::exp(*sink - highest)) : sum;
+      const float inverse = 1 / totals_[row];
+      if (weights && !std::isnan(inverse))
+        kernels_.multiply({seen, 1}, {&inverse, 0}, weights + begin, end - begin);
+      else if (weights && !sources_.zeroes_nans)
+        std::fill_n(weights, sources_.keys, NAN);
       std::fill(line, seen, 0.F);
       std::fill(line + column_of(end), line + column_of(end_), 0.F);
     }
@@ -95,10 +109,19 @@ class AttentionJob::Block {
     for (size_t row = 0; row < count_; ++row) pointers_[row] = scores_ + row * stride_;
     for (size_t key = begin_, count = 0; key < end_; key += count) {
       count = std::min(end_ - key, kKeysPerRun - (memory_.position + key) % kKeysPerRun);
+      FewRows few = few_rows_of(packed, column_of(key), count, key > begin_, stride);
       for (size_t panel = first; panel < last; ++panel) {
         const size_t column = panels.first_column(panel);
         const size_t width = panels.width(panel);
-        multiply_by(packed, column * packed.capacity + (packed.first + key) * width,
+        const size_t element = column * packed.capacity + (packed.first + key) * width;
+        if (takes_few_rows(packed)) {
+          few.panels[few.panel_count++] = {packed.at(element), width, sums_ + column};
+          if (few.panel_count < kMemoryStreams && panel + 1 < last) continue;
+          few_rows_(few);
+          few.panel_count = 0;
+          continue;
+        }
+        multiply_by(packed, element,
                     {values.data, count, std::min(width, shape_.width - column), values.row_stride,
                      values.column_stride},
                     key * values.row_stride + column * values.column_stride,
@@ -116,11 +139,49 @@ class AttentionJob::Block {
       const float inverse = 1 / totals_[row];
       kernels_.multiply({sums_ + row * stride + column, 1}, {&inverse, 0}, rows_[row].out + column,
                         columns);
+      if (sources_.zeroes_nans && std::isnan(inverse))
+        std::fill_n(rows_[row].out + column, columns, 0.F);
     }
   }
 
  private:
   [[nodiscard]] size_t column_of(size_t key) const { return key - begin_ + lead_; }
+
+  [[nodiscard]] bool takes_few_rows(const PackedHead& packed) const {
+    return few_rows_ && count_ <= kFewRows && shape_.depth > 0 &&
+           packed.type != ElementType::bfloat16;
+  }
+
+  /// It has no panels yet.
+  [[nodiscard]] FewRows few_rows_of(const PackedHead& packed, size_t offset, size_t depth,
+                                    bool adds, size_t out_stride) const {
+    return {.rows = pointers_.data(),
+            .row_count = count_,
+            .offset = offset,
+            .depth = depth,
+            .are_float16 = packed.type == ElementType::float16,
+            .adds = adds,
+            .out_stride = out_stride};
+  }
+
+  void score_few_rows(size_t first, size_t last) const {
+    const PackedHead& packed = memory_.packed_keys;
+    const size_t width = key_panel_width(kernels_);
+    const size_t length = ceil_div(last - first, kMemoryStreams);
+    const size_t run = run_length(shape_.depth);
+    for (size_t start = first; start < first + length; ++start) {
+      for (size_t done = 0; done < shape_.depth; done += run) {
+        FewRows few =
+            few_rows_of(packed, done, std::min(run, shape_.depth - done), done > 0, stride_);
+        for (size_t panel = start; panel < last; panel += length) {
+          const size_t key = packed.first + begin_ - lead_ + panel * width;
+          few.panels[few.panel_count++] = {packed.at(key * shape_.depth + done * width), width,
+                                           scores_ + panel * width};
+        }
+        few_rows_(few);
+      }
+    }
+  }
 
   /// Multiplies the rows by a panel: that at an element of `packed`, or else `matrix` from an
   /// element on, which is packed into the L1 cache.
@@ -129,7 +190,7 @@ class AttentionJob::Block {
     WeightPanels weights(spare());
     if (packed.data) {
       weights.type = packed.type;
-      weights.data = packed.data + element * (packed.type == ElementType::float32 ? 4 : 2);
+      weights.data = packed.at(element);
     } else {
       matrix.data += offset;
       pack(kernels_, matrix, spare());
@@ -142,6 +203,7 @@ class AttentionJob::Block {
   }
 
   const KernelTable& kernels_;
+  void (*few_rows_)(const FewRows&);
   const AttentionShape& shape_;
   const Sources& sources_;
   const HeadMemory& memory_;
@@ -166,14 +228,14 @@ AttentionJob::AttentionJob(const Cpu& cpu, const AttentionShape& shape, Scratch&
   groups_ = shape.heads / shape_.group;
   block_queries_ = std::min(kRowsPerBlock / shape_.group, shape.queries);
   blocks_ = ceil_div(shape.queries, block_queries_);
-  is_spread_ = shape.is_packed && blocks_ == 1 && groups_ % team_.threads() != 0 &&
+  is_spread_ = shape.is_cached && blocks_ == 1 && groups_ % team_.threads() != 0 &&
                groups_ < kTasksPerThread * team_.threads();
 
   const size_t rows = block_queries_ * shape_.group;
   const uint64_t keys = round_up(shape.keys, kMostLanes);
   const size_t width = round_up(shape.width, kMostLanes);
   const uint64_t scores = rows * (keys + 3 * kWidestPanel);
-  const uint64_t packed = shape.is_packed ? 0
+  const uint64_t packed = shape.is_cached ? 0
                           : blocks_ > 1   ? keys * (shape.depth + width)
                                           : kWidestPanel * std::max(shape.depth, kKeysPerRun);
   score_floats_ = static_cast<size_t>(scores);

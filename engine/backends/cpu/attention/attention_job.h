@@ -13,6 +13,10 @@ inline size_t key_panel_width(const KernelTable& kernels) {
 
 /// Keys are panels of [depth, key_panel_width], and values what `pack` makes of [capacity, width].
 struct PackedHead {
+  [[nodiscard]] const std::byte* at(size_t element) const {
+    return data + element * (type == ElementType::float32 ? 4 : 2);
+  }
+
   const std::byte* data = nullptr;
   ElementType type = ElementType::float32;
   size_t capacity = 0;
@@ -42,6 +46,8 @@ struct QueryRow {
   Broadcast bias;
   /// A score that takes a share of the softmax, and has no value. May be null.
   const float* sink;
+  /// If it is not null, it gets the weight of each of the `keys`.
+  float* weights;
 };
 
 struct AttentionShape {
@@ -51,7 +57,7 @@ struct AttentionShape {
   size_t keys;  // The most that one block of queries may see.
   size_t depth;
   size_t width;
-  bool is_packed;
+  bool is_cached;
 };
 
 class AttentionJob {
@@ -62,6 +68,9 @@ class AttentionJob {
     FunctionRef<void(size_t head, size_t first_query, std::span<QueryRow>)> locate;
     float scale;
     float softcap;  // Zero for none.
+    /// Whether a softmax of NaNs becomes zeros.
+    bool zeroes_nans = false;
+    size_t keys = 0;  // For a row's `weights`.
   };
 
   AttentionJob(const Cpu& cpu, const AttentionShape& shape, Scratch& scratch);

@@ -26,7 +26,7 @@ class AttentionLayer final : public JobLayer<AttentionLayer> {
                        [&](size_t head, size_t first, std::span<QueryRow> rows) {
                          job.operands.locate(head, first, rows);
                        },
-                       form_.scale, form_.softcap});
+                       form_.scale, form_.softcap, form_.zeroes_nans, job.operands.shape().keys});
   }
 
   Cpu cpu_;

@@ -17,6 +17,7 @@ size_t end_of_unmasked(const float* mask, size_t step, size_t count) {
 AttentionForm::AttentionForm(const Attributes& attributes)
     : scale(attributes.real("scale", 1)),
       softcap(attributes.real("softcap", 0)),
+      zeroes_nans(attributes.flag("zeroes_nans")),
       output_order(inverse(attributes.integers(attention::kOutputOrder))) {
   orders.fill(identity_permutation(output_order.size()));
   for (size_t input = 0; input < attention::kOrders.size(); ++input)
@@ -53,6 +54,7 @@ AttentionOperands::AttentionOperands(const AttentionForm& form, const Operands& 
       first_key_(operands.input(attention::kFirstKey), form.orders[attention::kMask]),
       end_key_(operands.input(attention::kEndKey), form.orders[attention::kMask]),
       output_(operands.output(), form.output_order),
+      weights_(operands.outputs.size() > 1 ? operands.outputs[1].as<float>() : nullptr),
       floats_(output_.batch, {query_.batch_strides, key_.batch_strides, value_.batch_strides,
                               mask_.batch_strides}),
       others_(output_.batch,
@@ -98,6 +100,7 @@ void AttentionOperands::locate(size_t head, size_t first_query, std::span<QueryR
           step};
       row.end = row.begin + end_of_unmasked(row.bias.data, step, row.end - row.begin);
     }
+    if (weights_) row.weights = weights_ + (head * output_.matrix.rows + query) * keys;
     ++query;
   }
 }

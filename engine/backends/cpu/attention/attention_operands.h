@@ -12,6 +12,7 @@ struct AttentionForm {
 
   float scale;
   float softcap;
+  bool zeroes_nans;
   Permutation output_order;  // From the output back to the formula's result.
   std::array<Permutation, attention::kInputCount> orders;
 };
@@ -46,6 +47,7 @@ class AttentionOperands {
   Matrices first_key_;
   Matrices end_key_;
   Matrices output_;
+  float* weights_;
   StridedWalk floats_;
   StridedWalk others_;
 };

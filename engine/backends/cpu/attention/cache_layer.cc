@@ -16,7 +16,7 @@ void CacheLayer::attend(Allocator& allocator, AttentionShape shape,
   // So that the next steps find the memory that this one frees.
   constexpr size_t kKeysAtOnce = 256;
   shape.keys = round_up(shape.keys, kKeysAtOnce);
-  shape.is_packed = true;
+  shape.is_cached = true;
   Scratch sizing;
   [[maybe_unused]] const AttentionJob sized(cpu_, shape, sizing);
   const Buffer memory = allocator.allocate(sizing.bytes());

@@ -45,8 +45,10 @@ class CachedAttentionLayer final : public CacheLayer {
     using attention::kKey;
     using attention::kValue;
     Checked checked(call, kKey, kValue);
-    const TensorView output = call.create_output(0, settled_shape(checked.outputs[0]));
-    if (output.size() == 0) return;
+    std::vector<TensorView> outputs;
+    for (const TensorInfo& info : checked.outputs)
+      outputs.push_back(call.create_output(outputs.size(), settled_shape(info)));
+    if (outputs.front().size() == 0 && outputs.back().size() == 0) return;
     const auto keys =
         KeyValueCache::of(cpu(), call.allocator, KeyValueCache::Role::keys, checked.inputs[kKey]);
     const auto values = KeyValueCache::of(cpu(), call.allocator, KeyValueCache::Role::values,
@@ -57,7 +59,7 @@ class CachedAttentionLayer final : public CacheLayer {
                             as_read(values->shape, values->shape[2], values->shape[3])};
     checked.views[kKey] = {ElementType::float32, shapes[0]};
     checked.views[kValue] = {ElementType::float32, shapes[1]};
-    const AttentionOperands operands(form_, {checked.views, {&output, 1}});
+    const AttentionOperands operands(form_, {checked.views, outputs});
     AttentionShape shape = operands.shape();
     shape.depth = static_cast<size_t>(keys->shape[3]);
     const auto repeats = static_cast<size_t>(repeats_);
@@ -70,7 +72,7 @@ class CachedAttentionLayer final : public CacheLayer {
             [&](size_t head, size_t first, std::span<QueryRow> rows) {
               operands.locate(head, first, rows);
             },
-            form_.scale, form_.softcap});
+            form_.scale, form_.softcap, form_.zeroes_nans, shape.keys});
   }
 
  private:

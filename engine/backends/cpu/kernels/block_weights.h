@@ -66,29 +66,34 @@ template <class V, bool kFuses, size_t kBits>
   Float<V> zero_points[kVectors] = {};
   const uint32_t* words = panel.words;
   const float* addend = g.bias;
+  Bits<V> fields[kVectors] = {};
   for (size_t k = 0, block = 0, words_left = 0; k < g.depth; addend = g.out) {
     Float<V> sums[kVectors];
     for (Float<V>& sum : sums) sum = V::splat(-0.F);
-    for (const size_t end = k + g.run < g.depth ? k + g.run : g.depth; k < end;
-         k += kPerWord, words += kWidth, --words_left) {
-      if (words_left == 0) {
-        for (size_t v = 0; v < kVectors; ++v) {
-          scales[v] = parameters_of(panel.scales, block, v);
-          zero_points[v] = parameters_of(panel.zero_points, block, v);
+    for (const size_t end = k + g.run < g.depth ? k + g.run : g.depth; k < end;) {
+      // A run may end within a word.
+      if (k % kPerWord == 0) {
+        if (words_left == 0) {
+          for (size_t v = 0; v < kVectors; ++v) {
+            scales[v] = parameters_of(panel.scales, block, v);
+            zero_points[v] = parameters_of(panel.zero_points, block, v);
+          }
+          words_left = panel.block_words;
+          ++block;
         }
-        words_left = panel.block_words;
-        ++block;
+        for (size_t v = 0; v < kVectors; ++v) {
+          const uint32_t* at =
+              words + v / kBlockPanelVectors * panel_words + v % kBlockPanelVectors * V::kLanes;
+          fields[v] = load_words<V>(at);
+          if (v % kBlockPanelVectors == 0) V::prefetch_once(reinterpret_cast<uintptr_t>(at) + 1024);
+        }
+        words += kWidth;
+        --words_left;
       }
-      Bits<V> fields[kVectors];
-      for (size_t v = 0; v < kVectors; ++v) {
-        const uint32_t* at =
-            words + v / kBlockPanelVectors * panel_words + v % kBlockPanelVectors * V::kLanes;
-        fields[v] = load_words<V>(at);
-        if (v % kBlockPanelVectors == 0) V::prefetch(reinterpret_cast<uintptr_t>(at) + 1024);
-      }
+      const size_t word_end = k - k % kPerWord + kPerWord;
 #pragma GCC unroll 1
-      for (size_t i = 0; i < kPerWord; ++i) {
-        const Float<V> x = V::splat(g.row[k + i]);
+      for (const size_t stop = word_end < end ? word_end : end; k < stop; ++k) {
+        const Float<V> x = V::splat(g.row[k]);
         for (size_t v = 0; v < kVectors; ++v) {
           const Float<V> w =
               (to_floats<V>(fields[v] & ((1U << kBits) - 1)) - zero_points[v]) * scales[v];
@@ -162,62 +167,86 @@ template <class P>
   }
 }
 
-/// Each block's sum is exact. The blocks are then scaled, and added in order.
-template <class P, size_t kRows>
-void nibble_tiles(const NibbleTiles& arguments) {
+/// The exact sums of so many words, at most 4, for each row and vector.
+template <class P, size_t kRows, size_t kWords, class Visit>
+[[gnu::always_inline]] inline void multiply_words(const uint32_t* words, const uint8_t* input,
+                                                  size_t input_stride, const Visit& visit) {
+  using V = typename P::Vector;
+  constexpr size_t kVectors = kBlockPanelVectors;
+  constexpr size_t kParts = P::kNibbleParts;
+  typename P::NibbleSums run[kRows][kVectors] = {};
+#pragma GCC unroll 4
+  for (size_t i = 0; i < kWords; ++i, words += kVectors * V::kLanes, input += 4 * kParts) {
+    for (size_t part = 0; part < kParts; ++part) {
+      Bits<V> w[kVectors];
+      for (size_t v = 0; v < kVectors; ++v)
+        w[v] = P::nibbles_of(load_words<V>(words + v * V::kLanes), part);
+      for (size_t r = 0; r < kRows; ++r) {
+        const auto x = P::splat_word(input + r * input_stride + 4 * part);
+        for (size_t v = 0; v < kVectors; ++v) run[r][v] = P::dot_nibbles(run[r][v], x, w[v]);
+      }
+    }
+  }
+  for (size_t v = 0; v < kVectors; ++v) {
+    for (size_t r = 0; r < kRows; ++r) visit(r, v, P::widen_nibble_sums(run[r][v]));
+  }
+}
+
+/// Adds one block to `totals`, of [rows, the panel's columns]. Its sum is exact, and then scaled.
+/// A block of the usual size, of 4 words, has code of its own.
+template <class P, size_t kRows, bool kIsUsual>
+[[gnu::always_inline]] inline void add_block(const NibbleTiles& g, size_t row, size_t block,
+                                             size_t panel_block, float* totals) {
   using V = typename P::Vector;
   constexpr size_t kVectors = kBlockPanelVectors;
   constexpr size_t kWidth = kVectors * V::kLanes;
-  constexpr size_t kParts = P::kNibbleParts;
-  const NibbleTiles g = arguments;
   const BlockPanel& panel = g.panel;
-  const size_t run_words = panel.block_words < 4 ? panel.block_words : 4;
+  const size_t block_words = kIsUsual ? 4 : panel.block_words;
+  const uint32_t* words = panel.words + panel_block * block_words * kWidth;
+  const uint8_t* input = g.input + row * g.input_stride + block * block_words * 4 * P::kNibbleParts;
+  Float<V> scales[kVectors];
+  Float<V> zeros[kVectors];
+  const auto add = [&](size_t r, size_t v, Bits<V> sum) __attribute__((always_inline)) {
+    if (r == 0) {
+      scales[v] = load_parameters<V>(panel.scales, panel_block, v * V::kLanes);
+      zeros[v] = load_parameters<V>(panel.zero_points, panel_block, v * V::kLanes);
+    }
+    const float* of_input = g.scales_and_sums + ((row + r) * panel.blocks + block) * 2;
+    float* total = totals + r * kWidth + v * V::kLanes;
+    V::store(total, V::load(total) +
+                        (to_floats<V>(sum) - zeros[v] * of_input[1]) * (scales[v] * of_input[0]));
+  };
+  if constexpr (kIsUsual) {
+    multiply_words<P, kRows, 4>(words, input, g.input_stride, add);
+  } else {
+    Bits<V> sums[kRows][kVectors] = {};
+    for (size_t done = 0; done < block_words; done += 2) {
+      multiply_words<P, kRows, 2>(words + done * kWidth, input + done * 4 * P::kNibbleParts,
+                                  g.input_stride,
+                                  [&](size_t r, size_t v, Bits<V> sum) { sums[r][v] += sum; });
+    }
+    for (size_t v = 0; v < kVectors; ++v) {
+      for (size_t r = 0; r < kRows; ++r) add(r, v, sums[r][v]);
+    }
+  }
+}
 
+template <class P, size_t kRows, bool kIsUsual>
+[[gnu::flatten]] void nibble_tiles_as(const NibbleTiles& arguments) {
+  using V = typename P::Vector;
+  constexpr size_t kWidth = kBlockPanelVectors * V::kLanes;
+  const NibbleTiles g = arguments;
+  auto ahead =
+      reinterpret_cast<uintptr_t>(g.panel.words + g.panel.blocks * g.panel.block_words * kWidth);
   for (size_t top = 0; top < g.tiles * kRows; top += kRows) {
     // In memory, which leaves the registers to the sums.
     float totals[kRows * kWidth];
-    for (size_t i = 0; i < kRows * kVectors; ++i) {
-      V::store(totals + i * V::kLanes, V::load(g.bias + i % kVectors * V::kLanes));
+    for (size_t at = 0; at < kRows * kWidth; at += V::kLanes)
+      V::store(totals + at, V::load(g.bias + at % kWidth));
+    for (size_t block = 0; block < g.panel.blocks; ++block, ahead += kWidth) {
+      V::prefetch(ahead);
+      add_block<P, kRows, kIsUsual>(g, top, block, block, totals);
     }
-    const uint8_t* input = g.input + top * g.input_stride;
-    const uint32_t* words = panel.words;
-
-    for (size_t block = 0; block < panel.blocks; ++block) {
-      Bits<V> sums[kRows][kVectors] = {};
-      for (size_t done = 0; done < panel.block_words; done += run_words) {
-        typename P::NibbleSums run[kRows][kVectors] = {};
-#pragma GCC unroll 1
-        for (size_t i = 0; i < run_words; ++i, words += kWidth, input += 4 * kParts) {
-          V::prefetch(reinterpret_cast<uintptr_t>(words) + 2048);
-          for (size_t part = 0; part < kParts; ++part) {
-            Bits<V> w[kVectors];
-            for (size_t v = 0; v < kVectors; ++v) {
-              w[v] = P::nibbles_of(load_words<V>(words + v * V::kLanes), part);
-            }
-            for (size_t r = 0; r < kRows; ++r) {
-              const auto x = P::splat_word(input + r * g.input_stride + 4 * part);
-              for (size_t v = 0; v < kVectors; ++v) run[r][v] = P::dot_nibbles(run[r][v], x, w[v]);
-            }
-          }
-        }
-        for (size_t r = 0; r < kRows; ++r) {
-          for (size_t v = 0; v < kVectors; ++v) sums[r][v] += P::widen_nibble_sums(run[r][v]);
-        }
-      }
-
-      for (size_t v = 0; v < kVectors; ++v) {
-        const size_t at = v * V::kLanes;
-        const Float<V> scale = load_parameters<V>(panel.scales, block, at);
-        const Float<V> zero = load_parameters<V>(panel.zero_points, block, at);
-        for (size_t r = 0; r < kRows; ++r) {
-          const float* of_input = g.scales_and_sums + ((top + r) * panel.blocks + block) * 2;
-          float* total = totals + r * kWidth + at;
-          V::store(total, V::load(total) + (to_floats<V>(sums[r][v]) - zero * of_input[1]) *
-                                               (scale * of_input[0]));
-        }
-      }
-    }
-
 #pragma GCC unroll 1
     for (size_t r = 0; r < kRows; ++r) {
       for_each_vector<V>(g.columns, [&](const auto& part) {
@@ -225,6 +254,43 @@ void nibble_tiles(const NibbleTiles& arguments) {
       });
     }
   }
+}
+
+template <class P, size_t kRows>
+void nibble_tiles(const NibbleTiles& g) {
+  (g.panel.block_words == 4 ? nibble_tiles_as<P, kRows, true>
+                            : nibble_tiles_as<P, kRows, false>)(g);
+}
+
+template <class P, bool kIsUsual>
+[[gnu::flatten]] void nibble_streams_as(const NibbleTiles& arguments) {
+  using V = typename P::Vector;
+  constexpr size_t kWidth = kBlockPanelVectors * V::kLanes;
+  const NibbleTiles g = arguments;
+  const size_t panels = g.columns / kWidth;
+  const size_t length = (panels + kMemoryStreams - 1) / kMemoryStreams;
+  const size_t block_bytes = (kIsUsual ? 4 : g.panel.block_words) * kWidth * sizeof(uint32_t);
+  const size_t scale_bytes = kWidth << (2 - static_cast<size_t>(g.panel.scales.type));
+  for (size_t at = 0; at < g.columns; at += V::kLanes) V::store(g.out + at, V::load(g.bias + at));
+  for (size_t first = 0; first < length; ++first) {
+    for (size_t block = 0; block < g.panel.blocks; ++block) {
+#pragma GCC unroll 1
+      for (size_t panel = first; panel < panels; panel += length) {
+        const size_t place = panel * g.panel.blocks + block;
+        const uintptr_t ahead =
+            reinterpret_cast<uintptr_t>(g.panel.words) + place * block_bytes + 1024;
+        for (size_t at = 0; at < block_bytes; at += 64) V::prefetch_once(ahead + at);
+        V::prefetch_once(reinterpret_cast<uintptr_t>(g.panel.scales.data) +
+                         (place + 6) * scale_bytes);
+        add_block<P, 1, kIsUsual>(g, 0, block, place, g.out + panel * kWidth);
+      }
+    }
+  }
+}
+
+template <class P>
+void nibble_streams(const NibbleTiles& g) {
+  (g.panel.block_words == 4 ? nibble_streams_as<P, true> : nibble_streams_as<P, false>)(g);
 }
 
 }  // namespace twinfer::engine::kernels

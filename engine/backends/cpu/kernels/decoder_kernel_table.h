@@ -11,6 +11,9 @@ namespace twinfer::engine {
 /// The vectors in a row of a BlockPanel.
 inline constexpr size_t kBlockPanelVectors = 2;
 
+/// A core reads memory about 1.4 times as fast from so many places in turn as from one.
+inline constexpr size_t kMemoryStreams = 4;
+
 /// A number for each column of a panel, in each block.
 struct BlockParameters {
   enum class Type { float32, float16, uint8 };
@@ -33,12 +36,31 @@ struct BlockPanel {
 /// One row of floats against two neighbouring panels. Its sums are those of GemmRow.
 struct BlockRow {
   const float* row;
-  size_t depth;  // A whole number of words, as is `run`.
+  size_t depth;
   size_t run;
   size_t bits;
   BlockPanel panel;
   const float* bias;
   float* out;
+};
+
+/// A few rows against a few panels, which may lie anywhere. Its sums are those of GemmTiles.
+struct FewRows {
+  struct Panel {
+    const void* weights;  // [depth, width]
+    size_t width;
+    float* out;
+  };
+
+  const float* const* rows;
+  size_t row_count;
+  size_t offset;
+  size_t depth;
+  Panel panels[kMemoryStreams];  // NOLINT(*-avoid-c-arrays): std::array would bring its functions.
+  size_t panel_count;
+  bool are_float16;
+  bool adds;  // To what is there.
+  size_t out_stride;
 };
 
 /// One token of linear attention, for one head.
@@ -69,8 +91,11 @@ struct DecoderKernels {
   /// Widens one vector of a panel's columns to floats, a row for each of the first `depth`.
   void (*widen_weights)(const BlockPanel&, size_t bits, size_t depth, float* out,
                         size_t out_stride);
-  // NOLINTNEXTLINE(*-avoid-c-arrays): std::array would bring its functions.
-  void (*block_row[2])(const BlockRow&);  // Unfused, and fused where the target can.
+  // Unfused, and fused where the target can.
+  // NOLINTBEGIN(*-avoid-c-arrays)
+  void (*block_row[2])(const BlockRow&);
+  void (*few_rows[2])(const FewRows&);
+  // NOLINTEND(*-avoid-c-arrays)
   void (*update_state)(const StateUpdate&);
   /// Turns the first pairs of a head's features, and copies the rest.
   void (*rotate)(const Rotation&, const float* in, size_t features, float* out);
@@ -101,6 +126,8 @@ struct NibbleProducts {
                        float* scales_and_sums);
   void (*tiles)(const NibbleTiles&);
   void (*row)(const NibbleTiles&);
+  /// One row, against as many whole panels as its `columns` make.
+  void (*streams)(const NibbleTiles&);
 };
 
 }  // namespace twinfer::engine

@@ -127,6 +127,10 @@ struct Vector {  // NOLINT(bugprone-crtp-constructor-accessibility): it has no o
     // NOLINTNEXTLINE(performance-no-int-to-ptr): it may lie past the end of the weights.
     __builtin_prefetch(reinterpret_cast<const void*>(address), 0, 2);
   }
+  /// For what is read once: into the first cache alone, so that the others keep what they have.
+  static void prefetch_once(uintptr_t address) {
+    __builtin_prefetch(reinterpret_cast<const void*>(address), 0, 0);  // NOLINT(*-no-int-to-ptr)
+  }
 };
 
 template <class V>

@@ -200,7 +200,6 @@ class WideningLayer final : public JobLayer<WideningLayer, BlockMatMulLayer> {
   [[nodiscard]] size_t run_row(const Operands& operands) const {
     const size_t depth = matrix().depth;
     const size_t run = run_length(depth);
-    if (depth * bits() % 32 != 0 || run * bits() % 32 != 0) return 0;
     const size_t width = 2 * panel_width();
     const auto kernel = cpu().decoder().block_row[cpu().fuses() ? 1 : 0];
     team_for(1).for_ranges(matrix().columns / width, [&](size_t begin, size_t end) {
@@ -242,6 +241,7 @@ class NibbleLayer final : public JobLayer<NibbleLayer, BlockMatMulLayer> {
                                    job.rounded + row * job.row_bytes,
                                    job.scales_and_sums + row * matrix().blocks * 2);
     });
+    if (job.rows == 1) return multiply_row(job, operands.output().as<float>());
     const size_t panels = ceil_div(matrix().columns, panel_width());
     team_for(job.rows).for_ranges(panels, [&](size_t begin, size_t end) {
       // This many rows stay in the L2 cache while the panels pass.
@@ -254,6 +254,28 @@ class NibbleLayer final : public JobLayer<NibbleLayer, BlockMatMulLayer> {
         }
       }
     });
+  }
+
+  /// Each thread has one long range, since each start of a stream waits for memory.
+  void multiply_row(const Job& job, float* out) const {
+    constexpr uint64_t kMostWeightsInATask = 1 << 21;
+    const Cpu team = team_for(1);
+    const size_t panels = matrix().columns / panel_width();
+    const auto rounds = static_cast<size_t>(uint64_t{matrix().columns} * matrix().depth /
+                                            team.threads() / kMostWeightsInATask);
+    const size_t tasks = team.threads() * (rounds + 1);
+    team.for_each(tasks, [&](size_t task, size_t /*thread*/) {
+      const size_t first = static_cast<size_t>(uint64_t{panels} * task / tasks) * panel_width();
+      const size_t end = static_cast<size_t>(uint64_t{panels} * (task + 1) / tasks) * panel_width();
+      cpu().nibbles().streams({.input = job.rounded,
+                               .scales_and_sums = job.scales_and_sums,
+                               .panel = panel_at(first),
+                               .bias = bias() + first,
+                               .columns = end - first,
+                               .out = out + first});
+    });
+    if (matrix().columns % panel_width() != 0)
+      multiply_panel(job, 0, 1, panels * panel_width(), out);
   }
 
   void multiply_panel(const Job& job, size_t row, size_t rows, size_t column, float* out) const {

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 import numpy as np
 
 from case import Case
-from graph_builder import BATCH, Dynamic, Graph, Value
+from graph_builder import BATCH, Dynamic, Graph, Operand, Value
 from layers import dense, longhand_gelu, longhand_layer_norm, reshape, size_of
 from onnx import TensorProto
 
@@ -116,6 +116,53 @@ def _forms() -> Iterator[Case]:
     yield graph.case((x @ x.op("Transpose", perm=[0, 2, 1]) * 0.1).op("Softmax") @ x)
 
 
+def _guarded(weights: Value) -> Value:
+    return weights.op("IsNaN").op("Where", 0.0, weights)
+
+
+def _as_exporters_write_it() -> Iterator[Case]:
+    graph = Graph("guarded_against_rows_that_see_nothing")
+    x = graph.input(BATCH, 5, WIDTH)
+    mask = np.where(np.tri(5, k=-1), 0, -np.inf).astype(np.float32)
+    yield graph.case(_mix(_guarded((_scores(x, x) + mask).op("Softmax")), x))
+
+    graph = Graph("scores_hidden_by_where")
+    x, visible = graph.input(BATCH, 5, WIDTH), np.tri(5, dtype=bool)
+    yield graph.case(
+        _attend(graph.op("Where", visible, _scores(x, x), LOWEST) + graph.normal(5), x),
+        _attend(graph.op("Where", ~visible, -math.inf, _scores(x, x)), x),
+    )
+
+    graph = Graph("heads_folded_into_the_batch")
+    x = graph.input(BATCH, LENGTH, WIDTH)
+    pasts = [graph.input(BATCH, HEADS, Dynamic("past", 3, 40), HEAD_SIZE) for _ in range(2)]
+    key, value = (past.op("Concat", _project(x, HEADS_FIRST), axis=2) for past in pasts)
+    batch, length = (x.op("Shape", start=axis, end=axis + 1) for axis in (0, 1))
+
+    def reshaped(tensor: Value, *sizes: Operand) -> Value:
+        return tensor.op("Reshape", graph.op("Concat", *sizes, axis=0))
+
+    queries, keys, values = (
+        reshaped(each, batch * HEADS, [-1, HEAD_SIZE])
+        for each in (_project(x, HEADS_FIRST), key, value)
+    )
+    total = keys.op("Shape", start=1, end=2)
+    scores = reshaped(queries @ keys.op("Transpose", perm=[0, 2, 1]), batch, [HEADS], length, total)
+    scores = reshaped(scores + graph.normal(HEADS, 1, 1), batch * HEADS, length, total)
+    weights = reshaped(scores.op("Softmax"), batch, [HEADS], length, total)
+    mixed = reshaped(weights, batch * HEADS, length, total) @ values
+    yield graph.case(reshaped(mixed, batch, [HEADS], length, [HEAD_SIZE]), weights, key, value)
+
+    graph = Graph("windows_folded_into_the_batch")
+    query, key = (graph.input(2, HEADS, Dynamic("length", 6, 12), HEAD_SIZE) for _ in range(2))
+    yield graph.case(
+        *(
+            query.op("Reshape", sizes) @ key.op("Reshape", sizes).op("Transpose", perm=[0, 2, 1])
+            for sizes in ([-1, 3, HEAD_SIZE], [4 * HEADS, -1, HEAD_SIZE], [2 * HEADS, -1, 2])
+        )
+    )
+
+
 def _near_misses() -> Iterator[Case]:
     graph = Graph("softmax_on_another_axis")
     x = graph.input(BATCH, SQUARE_LENGTH, WIDTH)
@@ -159,4 +206,5 @@ def _near_misses() -> Iterator[Case]:
 
 def cases() -> Iterator[Case]:
     yield from _forms()
+    yield from _as_exporters_write_it()
     yield from _near_misses()
