@@ -58,7 +58,8 @@ class CacheArray(np.ndarray[Any, Any]):
         if self._origin:
             self._origin = None
             # Only this gives an array other memory.
-            np.ndarray.__setstate__(self, (1, self.shape, self.dtype, False, self.tobytes()))
+            state: Any = (1, self.shape, self.dtype, False, self.tobytes())
+            np.ndarray.__setstate__(self, state)
 
     def __getattribute__(self, name: str) -> Any:
         if name not in _HARMLESS and not name.startswith("_"):

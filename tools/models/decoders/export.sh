@@ -8,7 +8,7 @@ digest=$(cat ./*.py requirements.txt | cksum)
 corpus=$TWINFER_CACHE/decoders-${digest%% *}
 if [[ ! -e $corpus/.complete ]]; then
   announce "Building small language models"
-  bash python.sh export.py "$corpus" >&2
+  bash python.sh write_corpus.py "$corpus" >&2
   touch "$corpus/.complete"
 fi
 echo "$corpus"

@@ -12,7 +12,6 @@ import type {
 import type { TracedStep } from '../core/trace.ts';
 import type { Call } from '../worker/link.ts';
 import type { ModelFiles } from './model_files.ts';
-import type { NewCaches } from './module.ts';
 import type { NamedBytes } from './named_bytes.ts';
 import type { SessionSettings } from './settings.ts';
 
@@ -62,6 +61,12 @@ export interface Declined {
   files: ModelFiles;
   /** 'caller' is the caller's thread. */
   needs: 'caller' | 'whole module';
+}
+
+/** See web/bridge/held_tensors.h. */
+export interface NewCaches {
+  numbers: Float64Array;
+  bytes: Uint8Array;
 }
 
 /** Which tensors a session keeps between runs. See ../api/held_tensors.ts. */

@@ -2,7 +2,7 @@
 import { codedError, type ErrorCode } from '../core/errors.ts';
 import type { MemoryUse, NodeAssignment } from '../core/reports.ts';
 import type { TracedStep } from '../core/trace.ts';
-import type { Holding, SessionDescription } from './engine.ts';
+import type { Holding, NewCaches, SessionDescription } from './engine.ts';
 import type { NamedBytes } from './named_bytes.ts';
 
 interface Failure {
@@ -23,12 +23,6 @@ export interface ModuleSession<Bindings> {
   drop(ids: number[]): void;
   /** Only after its bindings. */
   delete(): unknown;
-}
-
-/** See web/bridge/held_tensors.h. */
-export interface NewCaches {
-  numbers: Float64Array;
-  bytes: Uint8Array;
 }
 
 export const NUMBERS_OF_A_CACHE = 11;

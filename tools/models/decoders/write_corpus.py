@@ -1,7 +1,7 @@
-"""Usage: export.py FOLDER
+"""Usage: write_corpus.py FOLDER
 
-Has onnxruntime's builder write each family in each form. A model's folder gets two samples, a prompt
-and the step after it, with onnxruntime's outputs. The builder lets each 4-bit product round its
+Has onnxruntime's builder write each family in each form. A model's folder gets two samples, a
+prompt and the next step, with onnxruntime's outputs. The builder lets each 4-bit product round its
 inputs to 8 bits, so such a model also gets a twin that may not.
 """
 
@@ -16,7 +16,7 @@ import torch
 # isort: split
 import onnxruntime
 from builder import build
-from families import FAMILIES, SIZES, VOCABULARY, WINDOWED
+from configurations import FAMILIES, SIZES, VOCABULARY, WINDOWED
 from numpy.typing import NDArray
 from tokenizers import Tokenizer
 from tokenizers.models import WordLevel
