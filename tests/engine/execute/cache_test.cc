@@ -161,7 +161,8 @@ TEST(PackedCache, GrowsByHalfWhenItIsFull) {
         position > 100 && shared_runtime().allocated_bytes() > before + cache_bytes / 4 ? 1 : 0;
   }
   EXPECT_FALSE(decoder.bindings->is_on_host(decoder.past));
-  EXPECT_LE(growths, 12);
+  // Keys and values each, as 1.5^6 > 10, and attention's scratch at every 256 tokens.
+  EXPECT_LE(growths, 2 * 6 + 3);
   EXPECT_EQ(decoder.cache(), heads_of(tokens));
 }
 

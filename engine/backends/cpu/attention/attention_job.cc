@@ -139,7 +139,7 @@ class AttentionJob::Block {
       const float inverse = 1 / totals_[row];
       kernels_.multiply({sums_ + row * stride + column, 1}, {&inverse, 0}, rows_[row].out + column,
                         columns);
-      if (sources_.zeroes_nans && std::isnan(inverse))
+      if (shape_.keys == 0 || (sources_.zeroes_nans && std::isnan(inverse)))
         std::fill_n(rows_[row].out + column, columns, 0.F);
     }
   }

@@ -58,7 +58,10 @@ AttentionOperands::AttentionOperands(const AttentionForm& form, const Operands& 
       floats_(output_.batch, {query_.batch_strides, key_.batch_strides, value_.batch_strides,
                               mask_.batch_strides}),
       others_(output_.batch,
-              {output_.batch_strides, first_key_.batch_strides, end_key_.batch_strides}) {}
+              {output_.batch_strides, first_key_.batch_strides, end_key_.batch_strides}) {
+  // A mask may broadcast the scores of one key.
+  key_.matrix.columns = value_.matrix.rows;
+}
 
 AttentionShape AttentionOperands::shape() const {
   const Shape& batch = output_.batch;
