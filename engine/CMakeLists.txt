@@ -61,6 +61,6 @@ if(EMSCRIPTEN)
     core/strided_walk.cc quantize/choose/equalization.cc quantize/profile/statistics.cc
     quantize/rewrite/weight_rounding.cc ops/indexing.cc backends/cpu/conv/row_winograd_conv_layer.cc
     backends/cpu/elementwise/map_runner.cc backends/cpu/vision/grid_sample_layer.cc
-    backends/cpu/signal/fourier_layer.cc  
+    backends/cpu/signal/fourier_layer.cc
     PROPERTIES COMPILE_OPTIONS -O2)
 endif()

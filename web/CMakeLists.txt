@@ -18,7 +18,9 @@ function(twinfer_add_module folder engine embind)
     -sIMPORTED_MEMORY -sTEXTDECODER=0
     # A second round finds more. Functions with like names are alike, and so compress better side by
     # side; asking for the map keeps their names until then.
-    --emit-symbol-map -sBINARYEN_EXTRA_PASSES=-Oz,--reorder-functions-by-name
+    # The lowest kilobyte is the stack's last, so folding offsets only makes an overflow trap sooner.
+    --emit-symbol-map
+    -sBINARYEN_EXTRA_PASSES=--low-memory-unused,--gufa,-Oz,--reorder-functions-by-name
     -sINITIAL_MEMORY=2MB -sALLOW_MEMORY_GROWTH -sMAXIMUM_MEMORY=4GB
     # With the stack lowest in memory, an overflow traps instead of overwriting data.
     -sSTACK_SIZE=1MB -Wl,--stack-first)

@@ -80,4 +80,17 @@ std::span<const Operator> transformer_normalization_operators();
 std::span<const Operator> transpose_operators();
 std::span<const Operator> unary_operators();
 
+// The members of those families that few models have.
+std::span<const Operator> rare_compress_operators();
+std::span<const Operator> rare_diagonal_operators();
+std::span<const Operator> rare_gather_operators();
+std::span<const Operator> rare_normalization_operators();
+std::span<const Operator> rare_pad_operators();
+std::span<const Operator> rare_pool_operators();
+std::span<const Operator> rare_random_operators();
+std::span<const Operator> rare_scatter_operators();
+std::span<const Operator> rare_signal_operators();
+std::span<const Operator> rare_softmax_operators();
+std::span<const Operator> rare_sort_operators();
+
 }  // namespace twinfer::engine

@@ -324,13 +324,16 @@ constexpr auto kOperators = std::to_array<Operator>({
      0,
      0,
      3},
+    {{"LpNormalization", "axis p"}, 1, 1, all_floating, lp_norm_shape, lp_norm},
+});
+
+constexpr auto kRareOperators = std::to_array<Operator>({
     {{"MeanVarianceNormalization", "axes"},
      1,
      1,
      all_floating,
      mean_variance_shape,
      mean_variance_norm},
-    {{"LpNormalization", "axis p"}, 1, 1, all_floating, lp_norm_shape, lp_norm},
     {{"LRN", "alpha beta bias size"},
      1,
      1,
@@ -342,5 +345,6 @@ constexpr auto kOperators = std::to_array<Operator>({
 }  // namespace
 
 std::span<const Operator> normalization_operators() { return kOperators; }
+std::span<const Operator> rare_normalization_operators() { return kRareOperators; }
 
 }  // namespace twinfer::engine

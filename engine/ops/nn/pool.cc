@@ -180,14 +180,17 @@ constexpr auto kOperators = std::to_array<Operator>({
      all_floating,
      windowed_shape,
      windowed<Pooling::average>},
+    {"GlobalMaxPool", 1, 1, all_floating, global_shape, global<Pooling::maximum>},
+    {"GlobalAveragePool", 1, 1, all_floating, global_shape, global<Pooling::average>},
+});
+
+constexpr auto kRareOperators = std::to_array<Operator>({
     {{"LpPool", "auto_pad ceil_mode dilations kernel_shape p pads strides"},
      1,
      1,
      lp_pool_type,
      windowed_shape,
      windowed<Pooling::norm>},
-    {"GlobalMaxPool", 1, 1, all_floating, global_shape, global<Pooling::maximum>},
-    {"GlobalAveragePool", 1, 1, all_floating, global_shape, global<Pooling::average>},
     {{"GlobalLpPool", "p"}, 1, 1, lp_pool_type, global_shape, global<Pooling::norm>},
     {{"MaxUnpool", "kernel_shape pads strides"}, 2, 3, unpool_type, unpool_shape, unpool, 0, 0b100},
 });
@@ -195,5 +198,6 @@ constexpr auto kOperators = std::to_array<Operator>({
 }  // namespace
 
 std::span<const Operator> pool_operators() { return kOperators; }
+std::span<const Operator> rare_pool_operators() { return kRareOperators; }
 
 }  // namespace twinfer::engine

@@ -68,6 +68,9 @@ void hardmax(const Invocation& call) {
 constexpr auto kOperators = std::to_array<Operator>({
     {{"Softmax", "axis"}, 1, 1, all_floating, softmax_shape, softmax<false>},
     {{"LogSoftmax", "axis"}, 1, 1, all_floating, softmax_shape, softmax<true>},
+});
+
+constexpr auto kRareOperators = std::to_array<Operator>({
     {{"Hardmax", "axis"}, 1, 1, all_floating, softmax_shape, hardmax},
 });
 
@@ -80,5 +83,6 @@ void log_softmax_in_place(double* elements, const Lines& lines) {
 }
 
 std::span<const Operator> softmax_operators() { return kOperators; }
+std::span<const Operator> rare_softmax_operators() { return kRareOperators; }
 
 }  // namespace twinfer::engine

@@ -178,6 +178,10 @@ constexpr auto kOperators = std::to_array<Operator>({
      kRandom},
     {{"RandomNormalLike", "dtype mean scale seed"}, 1, 1, noise_type, same_shape, normal, kRandom},
     {{"RandomUniformLike", "dtype high low seed"}, 1, 1, noise_type, same_shape, uniform, kRandom},
+    {{"Dropout", "ratio seed"}, 1, 3, dropout_type, dropout_shape, dropout, kRandom, 0, 2},
+});
+
+constexpr auto kRareOperators = std::to_array<Operator>({
     {{"Bernoulli", "dtype seed"}, 1, 1, bernoulli_type, same_shape, bernoulli, kRandom},
     {{"Multinomial", "dtype sample_size seed"},
      1,
@@ -186,11 +190,11 @@ constexpr auto kOperators = std::to_array<Operator>({
      multinomial_shape,
      multinomial,
      kRandom},
-    {{"Dropout", "ratio seed"}, 1, 3, dropout_type, dropout_shape, dropout, kRandom, 0, 2},
 });
 
 }  // namespace
 
 std::span<const Operator> random_operators() { return kOperators; }
+std::span<const Operator> rare_random_operators() { return kRareOperators; }
 
 }  // namespace twinfer::engine

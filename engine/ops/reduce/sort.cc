@@ -166,6 +166,9 @@ constexpr auto kOperators = std::to_array<Operator>({
      0b10,
      2,
      {"k"}},
+});
+
+constexpr auto kRareOperators = std::to_array<Operator>({
     {{"Unique", "axis sorted"},
      1,
      1,
@@ -182,5 +185,6 @@ constexpr auto kOperators = std::to_array<Operator>({
 }  // namespace
 
 std::span<const Operator> sort_operators() { return kOperators; }
+std::span<const Operator> rare_sort_operators() { return kRareOperators; }
 
 }  // namespace twinfer::engine

@@ -233,6 +233,10 @@ void mel_weight_matrix(const Invocation& call) {
 }
 
 constexpr auto kOperators = std::to_array<Operator>({
+    {{"STFT", "onesided"}, 2, 4, first_floating, stft_shape, stft, 0, 0b1010},
+});
+
+constexpr auto kRareOperators = std::to_array<Operator>({
     {{"DFT", "axis inverse onesided"},
      1,
      3,
@@ -243,7 +247,6 @@ constexpr auto kOperators = std::to_array<Operator>({
      0b110,
      1,
      {nullptr, "axis"}},
-    {{"STFT", "onesided"}, 2, 4, first_floating, stft_shape, stft, 0, 0b1010},
     {{"HannWindow", "output_datatype periodic"},
      1,
      1,
@@ -287,5 +290,6 @@ size_t dft_axis(const Node& node, std::optional<int64_t> given, size_t rank) {
 }
 
 std::span<const Operator> signal_operators() { return kOperators; }
+std::span<const Operator> rare_signal_operators() { return kRareOperators; }
 
 }  // namespace twinfer::engine

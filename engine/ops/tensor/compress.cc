@@ -72,6 +72,9 @@ constexpr auto kOperators = std::to_array<Operator>({
      1,
      {},
      non_zero},
+});
+
+constexpr auto kRareOperators = std::to_array<Operator>({
     {{"Compress", "axis"},
      2,
      2,
@@ -88,5 +91,6 @@ constexpr auto kOperators = std::to_array<Operator>({
 }  // namespace
 
 std::span<const Operator> compress_operators() { return kOperators; }
+std::span<const Operator> rare_compress_operators() { return kRareOperators; }
 
 }  // namespace twinfer::engine

@@ -62,11 +62,15 @@ void eye(const Invocation& call) {
 
 constexpr auto kOperators = std::to_array<Operator>({
     {{"Trilu", "upper"}, 1, 2, triangle_type, triangle_shape, triangle},
+});
+
+constexpr auto kRareOperators = std::to_array<Operator>({
     {{"EyeLike", "dtype k"}, 1, 1, eye_type, eye_shape, eye},
 });
 
 }  // namespace
 
 std::span<const Operator> diagonal_operators() { return kOperators; }
+std::span<const Operator> rare_diagonal_operators() { return kRareOperators; }
 
 }  // namespace twinfer::engine

@@ -97,6 +97,9 @@ constexpr auto kOperators = std::to_array<Operator>({
      gather_elements,
      Operator::kMoves},
     {{"GatherND", "batch_dims"}, 2, 2, gather_type, gather_nd_shape, gather_nd, Operator::kMoves},
+});
+
+constexpr auto kRareOperators = std::to_array<Operator>({
     {{"ReverseSequence", "batch_axis time_axis"},
      2,
      2,
@@ -139,5 +142,6 @@ void produce_selection(const Production& call, const TensorView& indices) {
 }
 
 std::span<const Operator> gather_operators() { return kOperators; }
+std::span<const Operator> rare_gather_operators() { return kRareOperators; }
 
 }  // namespace twinfer::engine

@@ -182,11 +182,15 @@ constexpr auto kOperators = std::to_array<Operator>({
      0b1010,
      1,
      {"pads", "value"}},
+});
+
+constexpr auto kRareOperators = std::to_array<Operator>({
     {{"CenterCropPad", "axes"}, 2, 2, like_first, center_shape, center, Operator::kMoves, 0b10},
 });
 
 }  // namespace
 
 std::span<const Operator> pad_operators() { return kOperators; }
+std::span<const Operator> rare_pad_operators() { return kRareOperators; }
 
 }  // namespace twinfer::engine

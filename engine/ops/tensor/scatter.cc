@@ -140,6 +140,9 @@ constexpr auto kOperators = std::to_array<Operator>({
      scatter_slices_shape,
      scatter_slices,
      Operator::kMoves},
+});
+
+constexpr auto kRareOperators = std::to_array<Operator>({
     {{"TensorScatter", "axis mode"}, 2, 3, cache_type, cache_shape, update_cache, Operator::kMoves},
 });
 
@@ -170,5 +173,6 @@ void for_cache_updates(const Attributes& attributes, const Operands& operands, R
 }
 
 std::span<const Operator> scatter_operators() { return kOperators; }
+std::span<const Operator> rare_scatter_operators() { return kRareOperators; }
 
 }  // namespace twinfer::engine
