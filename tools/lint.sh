@@ -40,6 +40,8 @@ lint_cpp() {
   check clang-format "$llvm/clang-format" --dry-run --Werror "${files[@]}"
 
   # A header is checked through the files that include it, and a target's kernels by its own build.
+  # None of these builds has the headers of Windows.
+  listed=$(grep -v '^targets/platform/windows/' <<<"$listed") || true
   select_files '\.cc$' || return 0
   for preset in native aarch64 wasm python; do
     configure_preset "$preset"

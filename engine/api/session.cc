@@ -37,7 +37,9 @@ bool may_be_slow(const engine::CompiledNode& compiled) {
     return elements.is_constant() ? elements.value() > kFewElements
                                   : engine::is_floating(value->info.type);
   };
-  return compiled.backend == "reference" && !compiled.refusals.empty() &&
+  // However large its table, it reads one row for each token.
+  const bool is_lookup = is(&node, "com.microsoft.GatherBlockQuantized");
+  return compiled.backend == "reference" && !compiled.refusals.empty() && !is_lookup &&
          !node.op->has(engine::Operator::kView) && !node.op->has(engine::Operator::kContainers) &&
          (std::ranges::any_of(node.inputs, may_be_large) ||
           std::ranges::any_of(node.outputs, may_be_large));

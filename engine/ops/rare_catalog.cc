@@ -26,17 +26,17 @@ std::span<const OperatorFamily> rare_operator_families() {
       microsoft_quantized_operators,        //
       non_max_suppression_operators,        //
       optional_operators,                   //
-      rare_compress_operators,             //
-      rare_diagonal_operators,             //
-      rare_gather_operators,               //
-      rare_normalization_operators,        //
-      rare_pad_operators,                  //
-      rare_pool_operators,                 //
-      rare_random_operators,               //
-      rare_scatter_operators,              //
-      rare_signal_operators,               //
-      rare_softmax_operators,              //
-      rare_sort_operators,                 //
+      rare_compress_operators,              //
+      rare_diagonal_operators,              //
+      rare_gather_operators,                //
+      rare_normalization_operators,         //
+      rare_pad_operators,                   //
+      rare_pool_operators,                  //
+      rare_random_operators,                //
+      rare_scatter_operators,               //
+      rare_signal_operators,                //
+      rare_softmax_operators,               //
+      rare_sort_operators,                  //
       roi_pool_operators,                   //
       rotary_embedding_operators,           //
       sequence_operators,                   //

@@ -17,8 +17,8 @@ import { finish } from '../targets/equality/mismatch.ts';
 import { allTargets } from '../targets/equality/runners/all_targets.ts';
 import { expectRoundingLikeOnnxruntimes } from './rounding.ts';
 
-/** onnxruntime rounds to float16 after each node, and twinfer only at the end. */
-const FLOAT16_TOLERANCE = 8 * 2 ** -10;
+/** Both round their outputs to float16, and twinfer attends to the cache as it is rounded. */
+const FLOAT16_TOLERANCE = 4 * 2 ** -10;
 
 function expectLikeOnnxruntime({ name }: Case, expected: Tensors, outputs: Tensors) {
   const tolerance = { of_largest: name.includes('fp16') ? FLOAT16_TOLERANCE : 1e-4 };

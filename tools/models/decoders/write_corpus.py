@@ -2,7 +2,8 @@
 
 Has onnxruntime's builder write each family in each form. A model's folder gets two samples, a
 prompt and the next step, with onnxruntime's outputs. The builder lets each 4-bit product round its
-inputs to 8 bits, so such a model also gets a twin that may not.
+inputs to 8 bits, so such a model also gets a twin that may not. onnxruntime rounds to float16 after
+each node, which a norm can magnify, so it runs such a file in float32.
 """
 
 import sys
@@ -73,15 +74,36 @@ def write_unrounded(folder: Path) -> Path:
     return twin
 
 
+def in_float32(model: onnx.ModelProto) -> bytes:
+    half, single = onnx.TensorProto.FLOAT16, onnx.TensorProto.FLOAT
+    graph = model.graph
+    attributes = [attribute for node in graph.node for attribute in node.attribute]
+    for tensor in [*graph.initializer, *(attribute.t for attribute in attributes)]:
+        if tensor.data_type == half:
+            elements = onnx.numpy_helper.to_array(tensor).astype(np.float32)
+            tensor.CopyFrom(onnx.numpy_helper.from_array(elements, tensor.name))
+    for attribute in attributes:
+        if attribute.name == "to" and attribute.i == half:
+            attribute.i = single
+    for value in [*graph.input, *graph.output, *graph.value_info]:
+        if value.type.tensor_type.elem_type == half:
+            value.type.tensor_type.elem_type = single
+    return bytes(model.SerializeToString())
+
+
 def write_samples(folder: Path) -> None:
     session = onnxruntime.InferenceSession(folder / "model.onnx")
+    widened = onnxruntime.InferenceSession(in_float32(onnx.load(folder / "model.onnx")))
+    types = [TYPES[output.type] for output in session.get_outputs()]
     names = [output.name for output in session.get_outputs()]
     tokens = np.random.default_rng(0).integers(3, VOCABULARY, PROMPT_LENGTH + 1)
     pasts = [each for each in session.get_inputs() if each.name.startswith("past")]
     state = {each.name: empty_state(each) for each in pasts}
     for sample, first, end in ("prompt", 0, PROMPT_LENGTH), ("step", PROMPT_LENGTH, len(tokens)):
         inputs = token_inputs(session, tokens[first:end], first) | state
-        outputs = dict(zip(names, session.run(names, inputs), strict=True))
+        floats = {name: inputs[name].astype(np.float32) for name in state}
+        results = zip(names, widened.run(names, inputs | floats), types, strict=True)
+        outputs = {name: result.astype(type_) for name, result, type_ in results}
         for side, tensors in ("inputs", inputs), ("outputs", outputs):
             (folder / "samples" / sample / side).mkdir(parents=True, exist_ok=True)
             for name, tensor in tensors.items():

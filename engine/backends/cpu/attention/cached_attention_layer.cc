@@ -46,6 +46,7 @@ class CachedAttentionLayer final : public CacheLayer {
     using attention::kValue;
     Checked checked(call, kKey, kValue);
     std::vector<TensorView> outputs;
+    outputs.reserve(checked.outputs.size());
     for (const TensorInfo& info : checked.outputs)
       outputs.push_back(call.create_output(outputs.size(), settled_shape(info)));
     if (outputs.front().size() == 0 && outputs.back().size() == 0) return;
