@@ -1,4 +1,5 @@
 // MoE and QMoE. An expert's two products are layers of their own, and take all its tokens at once.
+#include <cmath>
 #include <cstring>
 
 #include "engine/backends/cpu/job_layer.h"

@@ -129,7 +129,8 @@ template <class P>
 [[gnu::flatten]] void quantize_blocks(const float* row, size_t depth, size_t block_size,
                                       uint8_t* out, float* scales_and_sums) {
   using V = typename P::Vector;
-  using Bytes = typename Lanes<int8_t, 16>::Type;
+  constexpr size_t kAtOnce = 16;
+  using Bytes = typename Lanes<int8_t, kAtOnce>::Type;
   float padded[kMostNibbleBlock];
   for (size_t first = 0; first < depth; first += block_size) {
     const float* in = row + first;
@@ -140,9 +141,9 @@ template <class P>
     const float scale = block_magnitude<V>(in, block_size) / 127;
     const float divisor = scale == 0 ? 1 : scale;
     Float<V> sums{};
-    for (const float* end = in + block_size; in < end; in += sizeof(Bytes)) {
+    for (const float* end = in + block_size; in < end; in += kAtOnce) {
       Bits<V> levels[4] = {};
-      for (size_t v = 0; v < sizeof(Bytes) / V::kLanes; ++v) {
+      for (size_t v = 0; v < kAtOnce / V::kLanes; ++v) {
         const Float<V> x = V::at_least(V::splat(-127), V::load(in + v * V::kLanes) / divisor);
         // Adding 1.5 * 2^23 rounds to an integer, and leaves that in the low bits.
         const Float<V> shifted = V::at_most(x, V::splat(127)) + 0x1.8p23F;
