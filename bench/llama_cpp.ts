@@ -14,15 +14,13 @@ export class LlamaCpp {
     this.#folder = execFileSync('bash', script, { encoding: 'utf8', stdio: [...stdio] }).trim();
   }
 
-  /** These give the least milliseconds of so many rounds. */
-  prompt(tokens: number, rounds: number): number {
-    return this.#best({ 'n-prompt': tokens, 'n-gen': 0, repetitions: rounds });
+  /** These give milliseconds. */
+  prompt(tokens: number): number {
+    return this.#time({ 'n-prompt': tokens, 'n-gen': 0 });
   }
 
-  step(after: number, steps: number, rounds: number): number {
-    return (
-      this.#best({ 'n-prompt': 0, 'n-gen': steps, 'n-depth': after, repetitions: rounds }) / steps
-    );
+  step(after: number, steps: number): number {
+    return this.#time({ 'n-prompt': 0, 'n-gen': steps, 'n-depth': after }) / steps;
   }
 
   /** The least milliseconds in which these threads can read so many bytes. */
@@ -32,13 +30,13 @@ export class LlamaCpp {
     return (1000 * bytes) / Number(execFileSync(program, [String(bytes)], { env }));
   }
 
-  #best(options: Record<string, number>): number {
+  #time(options: Record<string, number>): number {
     const model = path.join(this.#folder, 'model.gguf');
-    const all = { ...options, model, threads: this.threads, output: 'json' };
+    const all = { ...options, model, threads: this.threads, repetitions: 1, output: 'json' };
     const words = Object.entries(all).flatMap(([name, value]) => [`--${name}`, String(value)]);
     const program = path.join(this.#folder, 'build/bin/llama-bench');
     const json = execFileSync(program, words, { encoding: 'utf8' });
-    const [{ samples_ns }] = JSON.parse(json) as [{ samples_ns: number[] }];
-    return Math.min(...samples_ns) / 1e6;
+    const [{ avg_ns }] = JSON.parse(json) as [{ avg_ns: number }];
+    return avg_ns / 1e6;
   }
 }

@@ -24,7 +24,8 @@ import { describeSettings, type Job } from './job.ts';
 
 const NAME = 'smollm2-q4';
 const [SHORT, LONG] = [32, 1024];
-const ROUNDS = 4;
+const ROUNDS = 6;
+const WARMING_TURNS = 4;
 const STEPS_IN_A_TURN = 8;
 /** A pool's threads spin for a while after a run. */
 const REST_MS = 100;
@@ -95,7 +96,7 @@ export async function tokens({ target, settings, schedule }: Job): Promise<Table
   const decoding = jobJson(fetchedModel(NAME), 'decoding') as Decoding;
   const llama = target === 'addon' && settings.peers ? openLlamaCpp(settings.threads) : undefined;
   const rounds = schedule.rounds ?? ROUNDS;
-  const rowOf = (job: string, count: number, ours: number, peers: (number | undefined)[]) => {
+  const rowOf = (job: string, count: number, ours: number, peers: number[]) => {
     const rate = (milliseconds: number) => ((1000 * count) / milliseconds).toFixed(0);
     const others = peers.flatMap((time) => (time ? [rate(time), ratio(time / ours)] : []));
     return [job, rate(ours), ...others];
@@ -107,7 +108,9 @@ export async function tokens({ target, settings, schedule }: Job): Promise<Table
         const { id, threads } = await scriptHost.call('enter', entry);
         if (target !== 'addon') requireThreads(engine, settings.threads, threads);
         const reader = new Reader(scriptHost, id, decoding);
-        // By the time that a prompt counts, V8 must have optimised its kernels.
+        // By the time that anything counts, V8 must have optimised the kernels and the calls.
+        await reader.prompt(SHORT);
+        for (let turn = 0; turn < WARMING_TURNS; turn++) await reader.meanStep();
         await reader.prompt(SHORT);
         return reader;
       }
@@ -116,10 +119,13 @@ export async function tokens({ target, settings, schedule }: Job): Promise<Table
       const agreement = checkInt8(ours.logits, theirs.logits, logits);
 
       const stepsAfter = async (length: number) => {
-        const turns = { ours: () => ours.meanStep(), theirs: () => theirs.meanStep() };
+        const turns = {
+          ours: () => ours.meanStep(),
+          theirs: () => theirs.meanStep(),
+          llama: () => sleep(REST_MS).then(() => llama?.step(length, STEPS_IN_A_TURN) ?? 0),
+        };
         const step = await alternate(turns, { ...schedule, rounds });
-        await sleep(REST_MS);
-        const peers = [step.theirs, llama?.step(length, STEPS_IN_A_TURN, rounds)];
+        const peers = [step.theirs, step.llama];
         const least = llama?.read(bytesOfStep(length, decoding));
         const share = least ? [`${((100 * least) / step.ours).toFixed(0)}%`] : [];
         return [...rowOf(`A step after ${length}`, 1, step.ours, peers), ...share];
@@ -127,11 +133,15 @@ export async function tokens({ target, settings, schedule }: Job): Promise<Table
       const rows = [await stepsAfter(SHORT)];
       const promptRounds = target === 'addon' ? 2 : 1;
       const prompt = await alternate(
-        { theirs: () => theirs.prompt(LONG), ours: () => ours.prompt(LONG) },
+        {
+          theirs: () => theirs.prompt(LONG),
+          llama: () => sleep(REST_MS).then(() => llama?.prompt(LONG) ?? 0),
+          ours: () => ours.prompt(LONG),
+        },
         { ...schedule, rounds: promptRounds },
       );
       rows.push(await stepsAfter(LONG));
-      const peers = [prompt.theirs, llama?.prompt(LONG, promptRounds)];
+      const peers = [prompt.theirs, prompt.llama];
       rows.push([
         ...rowOf(`A prompt of ${LONG}`, LONG, prompt.ours, peers),
         ...(llama ? [''] : []),

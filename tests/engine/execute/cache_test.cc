@@ -166,6 +166,13 @@ TEST(PackedCache, GrowsByHalfWhenItIsFull) {
   EXPECT_EQ(decoder.cache(), heads_of(tokens));
 }
 
+TEST(PackedCache, MayStartWithNoTokensOfNoFeatures) {
+  Decoder decoder(Form::group_query);
+  decoder.bindings->set(decoder.past, Array::floats({1, 2, 0, 0}, {}).to_tensor(shared_runtime()));
+  for (const int position : {0, 1}) decoder.write(position, position + 1);
+  EXPECT_EQ(decoder.cache(), heads_of({1, 2}));
+}
+
 TEST(PackedCache, SurvivesAFailureABranchAndAChange) {
   Decoder decoder(Form::group_query);
   for (const int position : {0, 1, 2}) decoder.write(position, position + 1);
