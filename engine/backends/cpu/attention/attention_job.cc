@@ -235,9 +235,10 @@ AttentionJob::AttentionJob(const Cpu& cpu, const AttentionShape& shape, Scratch&
   const uint64_t keys = round_up(shape.keys, kMostLanes);
   const size_t width = round_up(shape.width, kMostLanes);
   const uint64_t scores = rows * (keys + 3 * kWidestPanel);
-  const uint64_t packed = shape.is_cached ? 0
-                          : blocks_ > 1   ? keys * (shape.depth + width)
-                                          : kWidestPanel * std::max(shape.depth, kKeysPerRun);
+  // A longer sequence never takes less, so that shorter ones fit the plan for the longest.
+  const uint64_t one_panel = kWidestPanel * std::max(shape.depth, kKeysPerRun);
+  const uint64_t whole_head = blocks_ > 1 ? keys * (shape.depth + width) : 0;
+  const uint64_t packed = shape.is_cached ? 0 : std::max(one_panel, whole_head);
   score_floats_ = static_cast<size_t>(scores);
   sum_floats_ = rows * width;
   slot_floats_ = scores + sum_floats_ + kRowsPerBlock + packed;
