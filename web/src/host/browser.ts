@@ -31,7 +31,7 @@ export const hasLiteModules = (): boolean => true;
 /** Bundlers find a file by the form `new URL(name, import.meta.url)`. Some make it a bare path. */
 function absolute(file: URL): string {
   // Not every host that loads this build has a page.
-  return new URL(String(file), (globalThis as Partial<Window>).location?.href).href;
+  return new URL(String(file), (globalThis as { location?: Location }).location?.href).href;
 }
 
 export function engineModule({ kernels, isLite, hasThreads }: ModuleChoice): string {
