@@ -13,6 +13,8 @@ target_compile_definitions(twinfer_node PRIVATE NAPI_VERSION=8 NAPI_CPP_EXCEPTIO
 target_link_libraries(twinfer_node PRIVATE twinfer twinfer_options)
 
 if(APPLE)
+  # Node loads a library as it does a bundle, on which Zig's linker crashes.
+  set(CMAKE_SHARED_MODULE_CREATE_CXX_FLAGS -shared)
   target_link_options(twinfer_node PRIVATE LINKER:-undefined,dynamic_lookup)
 elseif(WIN32)
   set(imports "${CMAKE_CURRENT_BINARY_DIR}/node.lib")
