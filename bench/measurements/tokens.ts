@@ -13,7 +13,7 @@ import {
 } from '../../harness/fetched_models.ts';
 import { checkInt8 } from '../agreement.ts';
 import { closing, entryOf, openHost } from '../arenas.ts';
-import { requireThreads, type Engine } from '../contestant.ts';
+import { requireThreads, type Engine, type Settings } from '../contestant.ts';
 import type { ScriptHost } from '../hosts/script_host.ts';
 import { LlamaCpp } from '../llama_cpp.ts';
 import { trainedFolder, type Model } from '../models.ts';
@@ -91,20 +91,34 @@ function bytesOfStep(cached: number, { emptyCacheShape }: Decoding): number {
   return (jobJson(model, 'product_bytes') as number) + 4 * floats;
 }
 
+/** From native onnxruntime, since onnxruntime-web ignores `accuracy_level`. */
+function expectedLogits(model: Model, decoding: Decoding, settings: Settings): Promise<Tensors> {
+  return closing(openHost('addon', [model]), (host) =>
+    closing(host.openScriptHost(), async (scriptHost) => {
+      const { id } = await scriptHost.call('enter', entryOf(host, 'onnxruntime', model, settings));
+      const reader = new Reader(scriptHost, id, decoding);
+      await reader.prompt(SHORT);
+      return reader.logits;
+    }),
+  );
+}
+
 export async function tokens({ target, settings, schedule }: Job): Promise<Table[]> {
   const [model, unrounded] = [modelNamed(NAME), modelNamed(`${NAME}-unrounded`)];
   const decoding = jobJson(fetchedModel(NAME), 'decoding') as Decoding;
   const llama = target === 'addon' && settings.peers ? openLlamaCpp(settings.threads) : undefined;
+  const expected = await expectedLogits(model, decoding, settings);
+  const exact = await expectedLogits(unrounded, decoding, settings);
   const rounds = schedule.rounds ?? ROUNDS;
   const rowOf = (job: string, count: number, ours: number, peers: number[]) => {
     const rate = (milliseconds: number) => ((1000 * count) / milliseconds).toFixed(0);
     const others = peers.flatMap((time) => (time ? [rate(time), ratio(time / ours)] : []));
     return [job, rate(ours), ...others];
   };
-  return closing(openHost(target, [model, unrounded]), (host) =>
+  return closing(openHost(target, [model]), (host) =>
     closing(host.openScriptHost(), async (scriptHost) => {
-      async function enter(engine: Engine, entered: Model): Promise<Reader> {
-        const entry = entryOf(host, engine, entered, settings);
+      async function enter(engine: Engine): Promise<Reader> {
+        const entry = entryOf(host, engine, model, settings);
         const { id, threads } = await scriptHost.call('enter', entry);
         if (target !== 'addon') requireThreads(engine, settings.threads, threads);
         const reader = new Reader(scriptHost, id, decoding);
@@ -114,9 +128,8 @@ export async function tokens({ target, settings, schedule }: Job): Promise<Table
         await reader.prompt(SHORT);
         return reader;
       }
-      const [ours, theirs] = [await enter('twinfer', model), await enter('onnxruntime', model)];
-      const { logits } = await enter('onnxruntime', unrounded);
-      const agreement = checkInt8(ours.logits, theirs.logits, logits);
+      const [ours, theirs] = [await enter('twinfer'), await enter('onnxruntime')];
+      const agreement = checkInt8(ours.logits, expected, exact);
 
       const stepsAfter = async (length: number) => {
         const turns = {
