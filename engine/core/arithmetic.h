@@ -9,9 +9,11 @@ namespace twinfer {
 enum class Arithmetic {
   fused,    // Once.
   unfused,  // Twice. Every target has it.
+  half,     // As `fused`, but to float16 in dense products and convolutions. Every target has it.
 };
 
 constexpr std::string_view name_of(Arithmetic arithmetic) {
+  if (arithmetic == Arithmetic::half) return "half";
   return arithmetic == Arithmetic::fused ? "fused" : "unfused";
 }
 

@@ -77,6 +77,10 @@ struct SessionOptions {
   /// With a seed, the random operators of the session's nth run draw the same numbers everywhere.
   /// `reproducible` makes the default 0. Without either, each run draws from the system's entropy.
   std::optional<std::uint64_t> seed;
+
+  /// Use half arithmetic, in which dense products and convolutions multiply in float16. It is fast
+  /// from ARMv8.2 on. Other targets give the same bits, slowly.
+  bool half = false;
 };
 
 }  // namespace twinfer

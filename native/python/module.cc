@@ -1,48 +1,17 @@
 // The C++ API as Python sees it. twinfer/_native.pyi declares the same functions.
-#include <nanobind/nanobind.h>
-#include <nanobind/ndarray.h>
-#include <nanobind/stl/optional.h>
-#include <nanobind/stl/pair.h>
-#include <nanobind/stl/string.h>
-#include <nanobind/stl/string_view.h>
-#include <nanobind/stl/vector.h>
-
 #include <algorithm>
 
 #include "engine/api/experimental/held_tensor.h"
 #include "engine/api/experimental/streaming.h"
-#include "engine/api/twinfer.h"
+#include "native/python/binding.h"
 
 namespace twinfer::python {
 namespace {
 
-namespace nb = nanobind;
 using experimental::HeldTensor;
-
-/// An array of any type and shape, for its bytes.
-using Bytes = nb::ndarray<nb::ro, nb::c_contig, nb::device::cpu>;
-using WithoutGil = nb::call_guard<nb::gil_scoped_release>;
 
 /// A run takes the GIL this often, to see whether it should stop.
 constexpr double kSliceMilliseconds = 50;
-
-const Runtime& runtime() {
-  // It is never destroyed: at exit, a daemon thread may still be running a model.
-  static const auto* const kRuntime = new Runtime();
-  return *kRuntime;
-}
-
-/// A file's names need not be valid UTF-8. These come back as the same bytes.
-nb::object text(std::string_view bytes) {
-  // NOLINTNEXTLINE(bugprone-suspicious-stringview-data-usage): it is given the size.
-  return nb::steal(PyUnicode_DecodeUTF8(bytes.data(), std::ssize(bytes), "surrogateescape"));
-}
-
-std::string string_of(const nb::bytes& bytes) { return {bytes.c_str(), bytes.size()}; }
-
-std::span<const std::byte> span_of(const Bytes& bytes) {
-  return {reinterpret_cast<const std::byte*>(bytes.data()), bytes.nbytes()};
-}
 
 void translate(const std::exception_ptr& thrown, void* /*payload*/) try {
   std::rethrow_exception(thrown);
@@ -72,14 +41,6 @@ nb::tuple parts_of(const Tensor& tensor) {
 }
 
 // Sessions
-
-nb::tuple describe(const TensorDescription& tensor) {
-  nb::list shape;
-  for (const auto& [size, name] : tensor.shape.value_or(std::vector<Dimension>())) {
-    shape.append(size ? nb::cast(*size) : name.empty() ? nb::none() : text(name));
-  }
-  return nb::make_tuple(text(tensor.name), name_of(tensor.type), shape);
-}
 
 nb::list placeholders(const Session& session, Placeholder::Role role) {
   nb::list found;
@@ -140,57 +101,10 @@ struct SessionBindings {
   Bindings bindings;
 };
 
-/// `model` is a path as bytes, or an array of a file's bytes.
-template <class FromFile, class FromBytes>
-auto load(const nb::object& model, const FromFile& from_file, const FromBytes& from_bytes) {
-  if (nb::isinstance<nb::bytes>(model)) {
-    const std::string path = string_of(nb::borrow<nb::bytes>(model));
-    const nb::gil_scoped_release release;
-    return from_file(path);
-  }
-  const auto bytes = nb::cast<Bytes>(model);
-  const nb::gil_scoped_release release;
-  return from_bytes(span_of(bytes));
-}
-
 Session load_session(const nb::object& model, const SessionOptions& options) {
   return load(
       model, [&](const std::string& path) { return runtime().load_file(path, options); },
       [&](std::span<const std::byte> bytes) { return runtime().load_bytes(bytes, options); });
-}
-
-// Quantizing
-
-Quantizer load_quantizer(const nb::object& model) {
-  return load(
-      model, [&](const std::string& path) { return Quantizer::from_file(runtime(), path); },
-      [&](std::span<const std::byte> bytes) { return Quantizer::from_bytes(runtime(), bytes); });
-}
-
-nb::tuple quantize(const Quantizer& quantizer, QuantizeOptions options,
-                   const std::optional<std::string>& profile) {
-  if (profile) options.profiles.push_back(Profile::parse(*profile));
-  // The engine would report a Python exception as a failure of its own.
-  std::optional<nb::python_error> interruption;
-  options.progress = [&](std::string_view /*stage*/, size_t /*done*/, size_t /*total*/) {
-    const nb::gil_scoped_acquire acquire;
-    if (PyErr_CheckSignals() == 0) return;
-    interruption.emplace();
-    throw Error(ErrorCode::cancelled, "it was interrupted");
-  };
-  QuantizedModel model;
-  try {
-    const nb::gil_scoped_release release;
-    model = quantizer.quantize(options);
-  } catch (const Error&) {
-    if (interruption) throw nb::python_error(std::move(*interruption));
-    throw;
-  }
-  nb::list layers;
-  for (const auto& [node, op, form, snr_db, reason] : model.report.layers)
-    layers.append(nb::make_tuple(text(node), text(op), form, snr_db, text(reason)));
-  return nb::make_tuple(nb::bytes(model.bytes.data(), model.bytes.size()), layers,
-                        model.report.source_bytes, model.report.output_snr_db);
 }
 
 void define_sessions(nb::module_& module) {
@@ -201,6 +115,7 @@ void define_sessions(nb::module_& module) {
       .def(nb::init<>())
       .def_rw("threads", &SessionOptions::threads)
       .def_rw("reproducible", &SessionOptions::reproducible)
+      .def_rw("half", &SessionOptions::half)
       .def_rw("seed", &SessionOptions::seed, nb::arg().none())
       .def_rw("winograd", &SessionOptions::winograd)
       .def_rw("memory_limit", &SessionOptions::memory_limit)
@@ -249,49 +164,16 @@ void define_sessions(nb::module_& module) {
       });
 }
 
-void define_quantizer(nb::module_& module) {
-  nb::enum_<QuantizationMode>(module, "Mode")
-      .value("automatic", QuantizationMode::automatic)
-      .value("static_int8", QuantizationMode::static_int8)
-      .value("dynamic_int8", QuantizationMode::dynamic_int8)
-      .value("weights_4bit", QuantizationMode::weights_4bit);
-  nb::enum_<QuantizationSchema>(module, "Schema")
-      .value("asymmetric", QuantizationSchema::asymmetric)
-      .value("symmetric", QuantizationSchema::symmetric)
-      .value("symmetric_with_uint8", QuantizationSchema::symmetric_with_uint8)
-      .value("power_of_two", QuantizationSchema::power_of_two);
-  nb::enum_<CalibrationMethod>(module, "Calibration")
-      .value("least_squared_error", CalibrationMethod::least_squared_error)
-      .value("min_max", CalibrationMethod::min_max)
-      .value("kl_divergence", CalibrationMethod::kl_divergence);
-  nb::class_<QuantizeOptions>(module, "QuantizeOptions")
-      .def(nb::init<>())
-      .def_rw("mode", &QuantizeOptions::mode)
-      .def_rw("schema", &QuantizeOptions::schema)
-      .def_rw("calibration", &QuantizeOptions::calibration)
-      .def_rw("block_size", &QuantizeOptions::block_size)
-      .def_rw("float_operators", &QuantizeOptions::float_operators)
-      .def_rw("float_nodes", &QuantizeOptions::float_nodes)
-      .def_rw("min_snr_db", &QuantizeOptions::min_snr_db, nb::arg().none());
-  nb::class_<Quantizer>(module, "Quantizer")
-      .def(nb::new_(&load_quantizer))
-      .def("inputs",
-           [](const Quantizer& self) {
-             nb::list inputs;
-             for (const TensorDescription& each : self.inputs()) inputs.append(describe(each));
-             return inputs;
-           })
-      .def(
-          "add_sample",
-          [](Quantizer& self, const decltype(Sample::inputs)& inputs) {
-            self.add_sample({{}, inputs});
-          },
-          WithoutGil())
-      .def("profile", [](const Quantizer& self) { return self.profile().text(); })
-      .def("quantize", &quantize, nb::arg(), nb::arg().none());
+}  // namespace
+
+nb::tuple describe(const TensorDescription& tensor) {
+  nb::list shape;
+  for (const auto& [size, name] : tensor.shape.value_or(std::vector<Dimension>())) {
+    shape.append(size ? nb::cast(*size) : name.empty() ? nb::none() : text(name));
+  }
+  return nb::make_tuple(text(tensor.name), name_of(tensor.type), shape);
 }
 
-}  // namespace
 }  // namespace twinfer::python
 
 NB_MODULE(_native, module) {  // NOLINT: the macro's own code is not ours to mend.

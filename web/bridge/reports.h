@@ -26,7 +26,8 @@ SessionOptions options_of(const Js& js, const typename Js::Value& settings) {
               std::min<uint64_t>(static_cast<uint64_t>(memory_limit), SIZE_MAX)),
           .time_limit_ms = static_cast<int64_t>(js.number_at(settings, "timeLimit")),
           .winograd = js.flag_at(settings, "winograd"),
-          .seed = seed >= 0 ? std::optional(static_cast<uint64_t>(seed)) : std::nullopt};
+          .seed = seed >= 0 ? std::optional(static_cast<uint64_t>(seed)) : std::nullopt,
+          .half = js.flag_at(settings, "half")};
 }
 
 template <class Js, class Texts>

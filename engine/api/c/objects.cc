@@ -70,7 +70,7 @@ std::string BackendObject::new_network_name() const {
 Session BackendObject::load(const twinfer_model& model, const twinfer_graph_options& given) const {
   check_flags(given.flags,
               TWINFER_GRAPH_HOST_MANAGED | TWINFER_GRAPH_REPRODUCIBLE |
-                  TWINFER_GRAPH_FIXED_INITIALIZERS | TWINFER_GRAPH_NO_WINOGRAD,
+                  TWINFER_GRAPH_FIXED_INITIALIZERS | TWINFER_GRAPH_NO_WINOGRAD | TWINFER_GRAPH_HALF,
               "options");
   SessionOptions options;
   options.backend = name_;
@@ -78,6 +78,7 @@ Session BackendObject::load(const twinfer_model& model, const twinfer_graph_opti
   options.reproducible = (given.flags & TWINFER_GRAPH_REPRODUCIBLE) != 0;
   options.overridable_initializers = (given.flags & TWINFER_GRAPH_FIXED_INITIALIZERS) == 0;
   options.winograd = (given.flags & TWINFER_GRAPH_NO_WINOGRAD) == 0;
+  options.half = (given.flags & TWINFER_GRAPH_HALF) != 0;
   options.max_sequence_length = given.max_sequence_length;
   if (given.max_batch_size != 0) options.max_batch_size = given.max_batch_size;
   options.memory_limit = static_cast<size_t>(std::min<uint64_t>(given.memory_limit, SIZE_MAX));

@@ -159,7 +159,9 @@ enum {
   TWINFER_GRAPH_FIXED_INITIALIZERS = 4,
   /// 3x3 convolutions keep their weights at the file's size, and run slower. It changes the
   /// rounding.
-  TWINFER_GRAPH_NO_WINOGRAD = 8
+  TWINFER_GRAPH_NO_WINOGRAD = 8,
+  /// Multiply in float16. It is fast from ARMv8.2 on, and gives the same bits slowly elsewhere.
+  TWINFER_GRAPH_HALF = 16
 };
 
 typedef struct twinfer_graph_options {

@@ -1,14 +1,9 @@
-// Reports as JSON, for programs. Keys may be added, but never renamed or removed.
+#include "native/cli/reports/json.h"
 
 #include <map>
-#include <nlohmann/json.hpp>
-
-#include "native/cli/reports/reports.h"
 
 namespace twinfer::cli {
 namespace {
-
-using Json = nlohmann::ordered_json;
 
 Json settings_json(const Session& session) {
   const MemoryUse memory = session.memory();
@@ -21,13 +16,6 @@ Json settings_json(const Session& session) {
             {"arena_bytes", memory.arena_bytes},
             {"scratch_bytes", memory.scratch_bytes},
             {"peak_live_bytes", memory.peak_live_bytes}}}};
-}
-
-template <typename Item>
-Json array_of(const std::vector<Item>& items, Json (*convert)(const Item&)) {
-  Json array = Json::array();
-  for (const Item& item : items) array.push_back(convert(item));
-  return array;
 }
 
 Json class_json(const RankedClass& each) {
@@ -253,30 +241,6 @@ Json json_of(const CompareReport& report) {
     json["sides"].push_back(settings_json(session));
     json["sides"].back()["model"] = model;
   }
-  return json;
-}
-
-Json json_of(const CalibrateReport& report) {
-  return {{"file", report.file},
-          {"bytes", report.bytes},
-          {"samples", report.profile.sample_count()},
-          {"model_hash", report.profile.model_hash()}};
-}
-
-Json layer_json(const QuantizationReport::Layer& layer) {
-  Json json = {
-      {"node", layer.node}, {"op", layer.op}, {"form", layer.form}, {"snr_db", layer.snr_db}};
-  if (!layer.reason.empty()) json["reason"] = layer.reason;
-  return json;
-}
-
-Json json_of(const QuantizeReport& report) {
-  const QuantizationReport& result = report.quantization;
-  Json json = {{"file", report.file},
-               {"bytes", result.quantized_bytes},
-               {"source_bytes", result.source_bytes}};
-  if (result.output_snr_db) json["output_snr_db"] = *result.output_snr_db;
-  json["layers"] = array_of(result.layers, layer_json);
   return json;
 }
 

@@ -12,6 +12,7 @@
 #include "engine/api/experimental/inspection.h"
 #include "engine/api/experimental/machine.h"
 #include "engine/api/experimental/trace.h"
+#include "native/cli/reports/quantize_report.h"
 #include "native/cli/top_classes.h"
 #include "native/io/input_files.h"
 
@@ -145,17 +146,6 @@ struct CompareReport {
   std::vector<Divergence> steps;
   size_t unpaired_steps = 0;
   std::vector<Divergence> outputs;
-};
-
-struct CalibrateReport {
-  std::string file;
-  size_t bytes = 0;
-  Profile profile;
-};
-
-struct QuantizeReport {
-  std::string file;
-  QuantizationReport quantization;
 };
 
 struct ModelReport {

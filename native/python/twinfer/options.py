@@ -31,6 +31,8 @@ class SessionOptions:
     """Threads for one run, the caller's included. Zero takes one for each available core."""
     reproducible: bool = False
     """Use unfused arithmetic, whose bits are the same on every target."""
+    half: bool = False
+    """Multiply in float16. It is fast from ARMv8.2 on, and gives the same bits slowly elsewhere."""
     seed: int | None = None
     """Makes random operators draw the same numbers in the session's nth run, on every target."""
     winograd: bool = True

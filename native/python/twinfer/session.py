@@ -19,7 +19,8 @@ _Providers = Sequence[str | tuple[str, Mapping[str, Any]]]
 
 # The extension's name for each option that it takes.
 _NATIVE_NAMES = {"intra_op_num_threads": "threads"} | {
-    name: name for name in ("reproducible", "seed", "winograd", "memory_limit", "time_limit_ms")
+    name: name
+    for name in ("reproducible", "half", "seed", "winograd", "memory_limit", "time_limit_ms")
 }
 
 
@@ -87,7 +88,7 @@ class InferenceSession:
         return Bindings(self._native, self._input_types, self._output_names)
 
     @property
-    def arithmetic(self) -> Literal["fused", "unfused"]:
+    def arithmetic(self) -> Literal["fused", "unfused", "half"]:
         """How a multiply-add rounds. Every target gives the same bits in the same arithmetic."""
         return self._native.arithmetic()
 

@@ -36,6 +36,8 @@ export declare namespace InferenceSession {
   interface SessionOptions {
     /** Use unfused arithmetic, whose bits are the same on every target. */
     reproducible?: boolean;
+    /** Multiply in float16. It is fast in the addon from ARMv8.2 on, and slow elsewhere. */
+    half?: boolean;
     /** Makes random operators draw the same numbers in the session's nth run, on every target. */
     seed?: number;
     /** 'wasm' passes over Node's addon, and 'reference' runs the reference implementations alone. */

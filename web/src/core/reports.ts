@@ -1,6 +1,6 @@
 // What the engine tells about itself. Users see these types.
 
-export type Arithmetic = 'fused' | 'unfused';
+export type Arithmetic = 'fused' | 'unfused' | 'half';
 
 export interface MemoryUse {
   /** Weights that other sessions share count in each. */

@@ -1,6 +1,7 @@
 /** What an engine is told of a session's options, with the default of each. Zero is no limit. */
 export const DEFAULT_SETTINGS = {
   reproducible: false,
+  half: false,
   overridableInitializers: true,
   winograd: true,
   maxSequenceLength: 0,
