@@ -11,6 +11,9 @@ const INT8_ERROR_RATIO = 1.5;
 /** 12 dB. Unrelated speech of the same loudness is at -3 dB. */
 const SPEECH_TOLERANCE = 0.25;
 
+/** 30 dB, for engines that multiply in float16. */
+const HALF_TOLERANCE = 0.03;
+
 /** The worst output's gaps: the largest over its largest element, and the same of their norms. */
 function distance(actual: Tensors, expected: Tensors) {
   const worst = { largest: 0, norm: 0 };
@@ -52,13 +55,19 @@ export function checkInt8(twinfer: Tensors, onnxruntime: Tensors, float: Tensors
   throw new Error(`twinfer's and onnxruntime's outputs are ${errors}`);
 }
 
-/** For a vocoder that takes the phases of nearly silent bins, which are rounding noise. */
-export function checkSpeech(twinfer: Tensors, onnxruntime: Tensors): string {
-  const { norm } = distance(twinfer, onnxruntime);
+function checkNoise(actual: Tensors, onnxruntime: Tensors, what: string, tolerance: number) {
+  const { norm } = distance(actual, onnxruntime);
   const decibels = `${(-20 * Math.log10(norm)).toFixed(0)} dB`;
-  if (norm <= SPEECH_TOLERANCE) return decibels;
-  throw new Error(`the speech is within only ${decibels} of onnxruntime's`);
+  if (norm <= tolerance) return decibels;
+  throw new Error(`${what} is within only ${decibels} of onnxruntime's`);
 }
+
+/** For a vocoder that takes the phases of nearly silent bins, which are rounding noise. */
+export const checkSpeech = (twinfer: Tensors, onnxruntime: Tensors) =>
+  checkNoise(twinfer, onnxruntime, 'the speech', SPEECH_TOLERANCE);
+
+export const checkHalf = (twinfer: Tensors, onnxruntime: Tensors) =>
+  checkNoise(twinfer, onnxruntime, 'an output', HALF_TOLERANCE);
 
 /** For a quantized model without its float twin, where no bound follows. */
 export function describeGap(twinfer: Tensors, onnxruntime: Tensors): string {

@@ -38,12 +38,12 @@ export function openHost(target: Target, models: Model[]): Promise<Host> {
 }
 
 export function entryOf(host: Host, engine: Engine, model: Model, settings: Settings): Entry {
-  const { threads, reproducible, winograd, worker } = settings;
+  const { threads, reproducible, half, winograd, worker } = settings;
   const library = host.libraries[engine];
   const executionProviders = [host.libraries.onnxruntime === 'onnxruntime-node' ? 'cpu' : 'wasm'];
   const options =
     engine === 'twinfer'
-      ? { executionProviders, reproducible, winograd, worker }
+      ? { executionProviders, reproducible, half, winograd, worker }
       : { executionProviders, graphOptimizationLevel: 'all', logSeverityLevel: 3 };
   return {
     library,

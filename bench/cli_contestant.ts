@@ -35,6 +35,7 @@ export function cliArguments({ file, inputs }: Model, settings: Settings): strin
   return [
     ...[file, ...inputArguments, '--threads', String(settings.threads)],
     ...(settings.reproducible ? ['--reproducible'] : []),
+    ...(settings.half ? ['--half'] : []),
     ...(settings.winograd ? [] : ['--no-winograd']),
     ...(settings.isa === undefined ? [] : ['--isa', settings.isa]),
   ];

@@ -4,11 +4,16 @@ import type { Tensors } from '../harness/case_folder.ts';
 
 export type Engine = 'twinfer' | 'onnxruntime';
 
-/** All but the first two are for twinfer alone. */
+export type Rival = 'OpenVINO' | 'MNN';
+
+/** All but the first four are for twinfer alone. */
 export interface Settings {
   threads: number;
-  /** Whether a native race is against the engines of peers/. */
+  /** Whether twinfer and onnxruntime race natively through Python, as the rivals must. */
   peers: boolean;
+  /** The further engines of a native race. */
+  rivals: Rival[];
+  half: boolean;
   reproducible: boolean;
   winograd: boolean;
   /** In wasm. Undefined leaves it to twinfer. */

@@ -42,7 +42,9 @@ async function measure(options: Options): Promise<Results> {
     path.isAbsolute(name) ? ownModel(name, options.shapes) : corpusModel(name);
   const models = () => Promise.all(options.models.map(readModel));
   const machine = `${cpus()[0]?.model ?? process.arch}, ${availableParallelism()} CPUs`;
-  const file = options.save ?? `build/bench/${new Date().toISOString().replace(/\D/g, '')}.json`;
+  const name = options.words.includes('board') ? 'board-' : '';
+  const time = new Date().toISOString().replace(/\D/g, '');
+  const file = options.save ?? path.resolve(`build/bench/${name}${time}.json`);
   const results: Results = { machine, sections: [] };
   console.log(`On ${machine}.\n`);
   for (const { name, take, target, settings } of tasks) {
@@ -56,7 +58,7 @@ async function measure(options: Options): Promise<Results> {
       fail(error);
     }
   }
-  if (results.sections.length > 0) console.error(`==> Saved ${file}`);
+  if (results.sections.length > 0) console.error(`==> Saved every table in ${file}`);
   return results;
 }
 

@@ -4,6 +4,7 @@ import { parseArgs } from 'node:util';
 
 import { TARGETS } from './arenas.ts';
 import { CORPORA, MODEL_NAMES } from './models.ts';
+import { RIVALS } from './peer_contestant.ts';
 
 export const USAGE = `Usage: npm run bench -- [MEASUREMENT]... [OPTION]...
        npm run bench -- report FILE...
@@ -21,7 +22,10 @@ Prints Markdown tables, and saves them as JSON. docs/performance.md has the meth
   scaling    ten times the batch or the pixels, and attention's memory
   peak       the rate of products that stay in cache
   steps      the time of each of twinfer's steps in wasm
-  all        all but steps; races on 1 and 2 threads with --peers, and draws the chart
+  machine    the CPU, its features and the system
+  board      that, and native races with MNN too, on one thread and on all, saved as one file;
+             in half arithmetic as well, where the CPU has it or with --half
+  all        all but steps and board; races on 1 and 2 threads with --peers, and draws the chart
   report     merges saved files, prints their tables and draws the chart
 
   --model NAME     an .onnx file, a corpus, or one of its models; may be repeated (default: first)
@@ -32,8 +36,9 @@ ${Object.entries(CORPORA)
   --target NAME    ${TARGETS.join(', ')}; may be repeated (default: those that suit)
   --threads N      for both engines, or "all"; may be repeated (default: 1)
   --peers          natively, race the fastest of onnxruntime, OpenVINO and MNN, from Python
-  --isa NAME          twinfer's native instruction set (default: the best)
+  --isa NAME       twinfer's native instruction set (default: the best)
   --reproducible   use twinfer's unfused arithmetic
+  --half           use its half arithmetic, and let MNN use float16 too
   --no-winograd    keep twinfer from using Winograd's convolution
   --worker         run twinfer in its worker, whatever its default
   --in-place       run it on the caller's thread
@@ -65,7 +70,7 @@ export function usersPath(file: string): string {
   return path.resolve(process.env.INIT_CWD ?? '', file);
 }
 
-function modelsNamed(word: string): string[] {
+export function modelsNamed(word: string): string[] {
   if (/\.onnx$/i.test(word)) return [usersPath(word)];
   const corpus = CORPORA[choose('--model', word, [...Object.keys(CORPORA), ...MODEL_NAMES])];
   return corpus ? Object.keys(corpus) : [word];
@@ -82,6 +87,7 @@ export function parseOptions(args: string[]) {
       threads: { type: 'string', multiple: true },
       isa: { type: 'string' },
       reproducible: { type: 'boolean', default: false },
+      half: { type: 'boolean', default: false },
       'no-winograd': { type: 'boolean', default: false },
       peers: { type: 'boolean', default: false },
       worker: { type: 'boolean' },
@@ -106,8 +112,10 @@ export function parseOptions(args: string[]) {
     settings: {
       isa: values.isa,
       reproducible: values.reproducible,
+      half: values.half,
       winograd: !values['no-winograd'],
       peers: values.peers,
+      rivals: values.peers ? RIVALS : [],
       worker: values['in-place'] ? false : values.worker,
     },
     schedule: {

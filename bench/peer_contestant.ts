@@ -7,15 +7,22 @@ import { fileURLToPath } from 'node:url';
 
 import { readNpy, writeNpy } from '../harness/npy.ts';
 import { callSetup } from '../harness/setup_script.ts';
-import type { Contestant, Engine } from './contestant.ts';
+import type { Contestant, Engine, Rival, Settings } from './contestant.ts';
 import type { Model } from './models.ts';
 import { temporaryFolder } from './temporary_folder.ts';
 
-export const RIVALS = ['OpenVINO', 'MNN'] as const;
-export type Peer = Engine | (typeof RIVALS)[number];
+export const RIVALS: Rival[] = ['OpenVINO', 'MNN'];
+export type Peer = Engine | Rival;
 
 const FOLDER = fileURLToPath(new URL('./peers', import.meta.url));
 let python: string | undefined;
+
+/** A board needs only MNN, and so builds no wheel. */
+function pythonFor({ peers }: Settings): string {
+  if (peers) return (python ??= setUpPython());
+  const venv = callSetup('python_venv', path.join(FOLDER, 'mnn-requirements.txt'));
+  return path.join(venv, 'bin/python');
+}
 
 function setUpPython(): string {
   const venv = callSetup('python_venv', path.join(FOLDER, 'requirements.txt'));
@@ -31,14 +38,15 @@ function setUpPython(): string {
   return path.join(venv, 'bin/python');
 }
 
-export async function enterPeer(peer: Peer, model: Model, threads: number): Promise<Contestant> {
+export async function enterPeer(peer: Peer, model: Model, settings: Settings): Promise<Contestant> {
   const cwd = temporaryFolder();
   const inputs = Object.entries(model.inputs).flatMap(([name, tensor], index) => {
     writeNpy(path.join(cwd, `input${index}.npy`), tensor);
     return [name, `input${index}.npy`];
   });
-  const words = ['-B', path.join(FOLDER, 'contestant.py'), '--', peer, model.file, String(threads)];
-  const child = spawn((python ??= setUpPython()), [...words, ...inputs], { cwd });
+  const script = ['-B', path.join(FOLDER, 'contestant.py'), ...(settings.half ? ['--half'] : [])];
+  const words = [...script, '--', peer, model.file, String(settings.threads), ...inputs];
+  const child = spawn(pythonFor(settings), words, { cwd });
   let log = '';
   child.stderr.on('data', (chunk) => (log += String(chunk)));
   const closed = once(child, 'close');

@@ -1,4 +1,6 @@
 // Turns a command line into the measurements to take: each on a target, with its settings.
+import { availableParallelism } from 'node:os';
+
 import { TARGETS, type Target } from './arenas.ts';
 import type { Settings } from './contestant.ts';
 import { callers } from './measurements/callers.ts';
@@ -6,6 +8,7 @@ import { costs } from './measurements/costs.ts';
 import { generation } from './measurements/generation.ts';
 import { int8 } from './measurements/int8.ts';
 import type { Job } from './measurements/job.ts';
+import { hasHalfUnits, machine } from './measurements/machine.ts';
 import { memory } from './measurements/memory.ts';
 import { peak } from './measurements/peak.ts';
 import { operators, race } from './measurements/race.ts';
@@ -14,6 +17,7 @@ import { startup } from './measurements/startup.ts';
 import { steps } from './measurements/steps.ts';
 import { tokens } from './measurements/tokens.ts';
 import { choose, type Options } from './options.ts';
+import { RIVALS } from './peer_contestant.ts';
 import type { Section } from './report/results.ts';
 
 interface Measurement {
@@ -38,6 +42,7 @@ const MEASUREMENTS = {
   generation: { take: generation, possible: ['chromium'] },
   scaling: { take: scaling, possible: TARGETS, usual: PROCESSES },
   peak: { take: peak, possible: TARGETS },
+  machine: { take: machine, possible: ['native'] },
   steps: { take: steps, possible: WASM, usual: ['chromium'] },
 } satisfies Record<string, Measurement>;
 
@@ -64,7 +69,7 @@ function tasksFor(name: Name, options: Options, usualThreads = [1]): Task[] {
 }
 
 function everything(given: Options): Task[] {
-  const options = { ...given, settings: { ...given.settings, peers: true } };
+  const options = { ...given, settings: { ...given.settings, peers: true, rivals: RIVALS } };
   const others = NAMES.filter((name) => name !== 'race' && name !== 'steps');
   return [
     ...tasksFor('race', options, [1, 2]),
@@ -72,9 +77,23 @@ function everything(given: Options): Task[] {
   ];
 }
 
+function board(given: Options): Task[] {
+  const options: Options = { ...given, targets: ['native'] };
+  const rivals = given.settings.peers ? RIVALS : RIVALS.filter((name) => name === 'MNN');
+  const threads = [...new Set([1, availableParallelism()])];
+  const races = (half: boolean) =>
+    tasksFor('race', { ...options, settings: { ...given.settings, rivals, half } }, threads);
+  return [
+    ...tasksFor('machine', { ...options, threadCounts: [1] }),
+    ...races(false),
+    ...(given.settings.half || hasHalfUnits() ? races(true) : []),
+  ];
+}
+
 export function tasksOf(options: Options): Task[] {
   return (options.words.length > 0 ? options.words : ['race']).flatMap((word) => {
-    const name = choose('measurement', word, [...NAMES, 'all']);
+    const name = choose('measurement', word, [...NAMES, 'board', 'all']);
+    if (name === 'board') return board(options);
     if (name === 'all') return everything(options);
     const tasks = tasksFor(name, options);
     if (tasks.length > 0) return tasks;

@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# Compiles the NEON kernels, and runs their inner loops through llvm-mca's models of Arm cores.
+# Builds twinfer for Arm, and estimates its speed without a board. --help lists the options.
 set -euo pipefail
 source "$(dirname "$0")/setup.sh"
 cd "$TWINFER_ROOT"
@@ -8,6 +8,7 @@ setup_node_modules
 # The scheduling models change between versions.
 llvm=$(conda_environment "llvm-mca-$LLVM_VERSION" "llvm-tools=$LLVM_VERSION") ||
   fail "put micromamba on PATH, to install llvm-mca $LLVM_VERSION"
-configure_preset aarch64
-cmake --build build/aarch64 --target twinfer_neon twinfer_neon_dot twinfer_neon_i8mm >&2
-node_modules/.bin/tsx tools/arm_model/main.ts "$llvm/bin" build/aarch64
+# The native CLI chooses the shapes of a file's inputs.
+[[ ${*,,} != *.onnx* ]] || bash tools/build.sh native >&2
+[[ $* == *--help* ]] || bash tools/build.sh aarch64 >&2
+ORT_DISABLE_TELEMETRY=1 PATH=$llvm/bin:$PATH exec node_modules/.bin/tsx bench/arm/main.ts "$@"

@@ -13,11 +13,13 @@ export interface Job {
 }
 
 /** Such as "2 threads, avx2": the threads, and whatever else is not as usual. */
-export function describeSettings({ threads, isa, reproducible, winograd, worker }: Settings) {
+export function describeSettings(settings: Settings) {
+  const { threads, isa, reproducible, half, winograd, worker } = settings;
   return [
     threads === 1 ? '1 thread' : `${threads} threads`,
     isa,
     reproducible && 'reproducible',
+    half && 'half',
     !winograd && 'no Winograd',
     worker !== undefined && (worker ? 'in a worker' : 'in place'),
   ]

@@ -1,11 +1,11 @@
 // The time of a run, against onnxruntime and natively against other engines too.
 import type { Tensors } from '../../harness/case_folder.ts';
-import { checkFloat, checkInt8, checkSpeech, describeGap } from '../agreement.ts';
+import { checkFloat, checkHalf, checkInt8, checkSpeech, describeGap } from '../agreement.ts';
 import { withArena, type Arena } from '../arenas.ts';
 import type { Contestant } from '../contestant.ts';
 import { corpusModel, type Model } from '../models.ts';
 import { operatorModels } from '../operator_models.ts';
-import { enterPeer, RIVALS } from '../peer_contestant.ts';
+import { enterPeer } from '../peer_contestant.ts';
 import { ratio } from '../report/figures.ts';
 import { ratioOf, type Race, type RaceResult } from '../report/results.ts';
 import { timeInTurns } from '../turns.ts';
@@ -29,15 +29,16 @@ async function compare(model: Model, ours: Tensors, theirs: Tensors, job: Job): 
     return checkInt8(ours, theirs, await outputsOfFloat(model.floatTwin, job));
   }
   if (model.takesPhases) return checkSpeech(ours, theirs);
-  return model.kind === 'float' ? checkFloat(ours, theirs) : describeGap(ours, theirs);
+  if (model.kind !== 'float') return describeGap(ours, theirs);
+  return (job.settings.half ? checkHalf : checkFloat)(ours, theirs);
 }
 
 /** Those that run the model, and pass the check that twinfer must. */
 async function enterRivals(model: Model, expected: Tensors, job: Job) {
   const entered: Record<string, Contestant> = {};
   const leftOut: Record<string, 'fails' | 'wrong'> = {};
-  for (const name of RIVALS) {
-    const rival = await enterPeer(name, model, job.settings.threads).catch(() => undefined);
+  for (const name of job.settings.rivals) {
+    const rival = await enterPeer(name, model, job.settings).catch(() => undefined);
     try {
       if (rival) await compare(model, await rival.outputs(), expected, job);
       if (rival) entered[name] = rival;
@@ -54,17 +55,17 @@ async function raceIn(arena: Arena, models: Model[], job: Job, hasRivals: boolea
   const { settings, schedule } = job;
   const inPython = job.target === 'native' && settings.peers;
   const peer = inPython ? 'onnxruntime' : arena.peer;
-  const { isa, reproducible, winograd, worker } = settings;
-  const isPlain = isa === undefined && !reproducible && winograd && worker === undefined;
+  const { isa, reproducible, half, winograd, worker } = settings;
+  const isPlain = isa === undefined && !reproducible && !half && winograd && worker === undefined;
   let note = '';
   const versions = new Set<string>();
   const results = await forEachModel(models, async (model): Promise<RaceResult> => {
     // All are then timed alike, and none starts afresh for each turn.
     const ours = await (inPython && isPlain
-      ? enterPeer('twinfer', model, settings.threads)
+      ? enterPeer('twinfer', model, settings)
       : arena.enter('twinfer', model, settings));
     const theirs = await (inPython
-      ? enterPeer('onnxruntime', model, settings.threads)
+      ? enterPeer('onnxruntime', model, settings)
       : arena.enter('onnxruntime', model, settings));
     const expected = await theirs.outputs();
     const outputs = await compare(model, await ours.outputs(), expected, job).catch(
@@ -91,7 +92,7 @@ async function raceIn(arena: Arena, models: Model[], job: Job, hasRivals: boolea
     title: `Race: ${arena.title}, ${describeSettings(settings)}`,
     note,
     place: arena.title,
-    peer: hasRivals ? 'the fastest of three engines' : peer,
+    peer: hasRivals ? `the fastest of ${settings.rivals.length > 1 ? 'three' : 'two'} engines` : peer,
     threads: settings.threads,
     isPlain,
     results,
@@ -100,7 +101,7 @@ async function raceIn(arena: Arena, models: Model[], job: Job, hasRivals: boolea
 
 export async function race(job: Job): Promise<Race[]> {
   const models = await job.models();
-  const hasRivals = job.target === 'native' && job.settings.peers;
+  const hasRivals = job.target === 'native' && job.settings.rivals.length > 0;
   return [await withArena(job.target, models, (arena) => raceIn(arena, models, job, hasRivals))];
 }
 

@@ -10,6 +10,7 @@ import os
 import sys
 import time
 from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -57,13 +58,16 @@ def _openvino(model: Path, inputs: Tensors, outputs: list[str], threads: int) ->
     return openvino.__version__.split("-")[0], run
 
 
-def _mnn(model: Path, inputs: Tensors, outputs: list[str], threads: int) -> Loaded:
+def _mnn(
+    model: Path, inputs: Tensors, outputs: list[str], threads: int, precision: int = 0
+) -> Loaded:
     import _tools
     import MNN
 
     converted = "model.mnn"
     _tools.mnnconvert(["", "-f", "ONNX", "--modelFile", str(model), "--MNNModel", converted])
-    runtime = MNN.nn.create_runtime_manager(({"backend": 0, "numThread": threads},))
+    settings = {"backend": 0, "numThread": threads, "precision": precision}
+    runtime = MNN.nn.create_runtime_manager((settings,))
     module = MNN.nn.load_module_from_file(converted, list(inputs), outputs, runtime_manager=runtime)
 
     def variable(array: NDArray[Any]) -> Any:
@@ -82,7 +86,15 @@ def _mnn(model: Path, inputs: Tensors, outputs: list[str], threads: int) -> Load
     return MNN.version(), run
 
 
-ENGINES = {"twinfer": _twinfer, "onnxruntime": _onnxruntime, "OpenVINO": _openvino, "MNN": _mnn}
+Load = Callable[[Path, Tensors, list[str], int], Loaded]
+ENGINES: dict[str, Load] = {
+    "twinfer": _twinfer,
+    "onnxruntime": _onnxruntime,
+    "OpenVINO": _openvino,
+    "MNN": _mnn,
+}
+# MNN's `Precision_Low` is float16, where the CPU has it.
+HALF_ENGINES: dict[str, Load] = ENGINES | {"MNN": partial(_mnn, precision=2)}
 
 
 def _best_in(run: Callable[[], object], milliseconds: float) -> float:
@@ -96,6 +108,7 @@ def _best_in(run: Callable[[], object], milliseconds: float) -> float:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--half", action="store_true", help="let MNN compute in float16")
     parser.add_argument("engine", choices=ENGINES)
     parser.add_argument("model", type=Path)
     parser.add_argument("threads", type=int)
@@ -108,7 +121,8 @@ def main() -> None:
     inputs = dict(zip(arguments.inputs[::2], map(np.load, arguments.inputs[1::2]), strict=True))
     graph = onnx.load(arguments.model, load_external_data=False).graph
     outputs = [output.name for output in graph.output]
-    version, run = ENGINES[arguments.engine](arguments.model, inputs, outputs, arguments.threads)
+    load = (HALF_ENGINES if arguments.half else ENGINES)[arguments.engine]
+    version, run = load(arguments.model, inputs, outputs, arguments.threads)
     for index, array in enumerate(run()):
         np.save(f"{index}.npy", np.asarray(array, order="C"))
     print(json.dumps({"version": version, "outputs": outputs}), file=replies)

@@ -13,7 +13,11 @@ std::vector<const InstructionSet*> choose_instruction_sets();
 inline InstructionSet with_products(const char* name, const InstructionSet& base,
                                     const IntegerProducts& products,
                                     const NibbleProducts* nibbles) {
-  return {name, base.fused, base.unfused, base.quantized, &products, base.decoder, nibbles};
+  InstructionSet set = base;
+  set.name = name;
+  set.products = &products;
+  set.nibbles = nibbles;
+  return set;
 }
 
 }  // namespace twinfer::engine

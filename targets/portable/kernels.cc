@@ -52,6 +52,6 @@ constexpr IntegerProducts kProducts = kernels::make_integer_products<PortablePro
 }  // namespace
 
 constinit const InstructionSet kPortable{"portable", nullptr,   &kUnfused, &kQuantized,
-                                         &kProducts, &kDecoder, &kNibbles};
+                                         &kProducts, &kDecoder, &kNibbles, &kEmulatedHalfAndFused};
 
 }  // namespace twinfer::engine

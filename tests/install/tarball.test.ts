@@ -41,7 +41,7 @@ describe('the arm64 tarball', () => {
   });
 
   test.for([
-    ['Cortex-A53', 'neon'],
+    ['Cortex-A53', 'neon-a53'],
     ['Cortex-A72', 'neon'],
     ['Cortex-A76', 'neon-dot'],
   ] as const)('on a %s chooses %s, and reads the digit', ([cpu, isa]) => {

@@ -23,6 +23,12 @@ Cpu Cpu::for_work(uint64_t operations) const {
   return fewer;
 }
 
+Cpu Cpu::for_tasks(uint64_t operations, size_t tasks) const {
+  Cpu fewer = for_work(operations);
+  fewer.threads_ = std::clamp<size_t>(tasks, 1, fewer.threads_);
+  return fewer;
+}
+
 void Cpu::for_each(size_t count, Task task) const {
   if (count > 0 && TimedScope::is_active()) return for_each_in_time(count, task);
   if (threads_ > 1 && count > 1) return context_->platform.parallel_for(threads_, count, task);

@@ -3,6 +3,7 @@
 
 #include "engine/backends/backend.h"
 #include "engine/backends/cpu/kernels/decoder_kernel_table.h"
+#include "engine/backends/cpu/kernels/half_kernel_table.h"
 #include "engine/backends/cpu/kernels/quantized_kernel_table.h"
 
 namespace twinfer::engine {
@@ -18,12 +19,15 @@ class Cpu {
   [[nodiscard]] const IntegerProducts& products() const { return *set_->products; }
   [[nodiscard]] const DecoderKernels& decoder() const { return *set_->decoder; }
   [[nodiscard]] const NibbleProducts& nibbles() const { return *set_->nibbles; }
+  [[nodiscard]] const HalfKernels& half() const { return *set_->half; }
   [[nodiscard]] bool fuses() const { return kernels_ == set_->fused; }
   [[nodiscard]] GraphContext& context() const { return *context_; }
   [[nodiscard]] size_t threads() const { return threads_; }
 
   /// A copy with fewer threads, if so many multiply-adds are too few to be worth them all.
   [[nodiscard]] Cpu for_work(uint64_t operations) const;
+  /// The same, with no more threads than there are tasks.
+  [[nodiscard]] Cpu for_tasks(uint64_t operations, size_t tasks) const;
   [[nodiscard]] Cpu alone() const { return for_work(0); }
 
   /// Under a time limit it may throw between tasks, unless it is itself within a parallel one.

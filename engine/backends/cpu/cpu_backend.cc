@@ -6,10 +6,12 @@
 #include "engine/passes/passes.h"
 
 namespace twinfer::engine {
+std::unique_ptr<Layer> make_half_layer(const Node& node, const Cpu& cpu);
+std::unique_ptr<Layer> make_dot_depthwise(const Node& node, const Cpu& cpu);
 namespace {
 
 /// A node goes to the first that takes it.
-constexpr std::array kFactories{make_map,
+constexpr std::array kFactories{make_half_layer, make_dot_depthwise, make_map,
                                 make_move,
                                 make_search,
                                 make_pool,
@@ -41,7 +43,9 @@ constexpr std::array kFloatFactories{make_dense,
 
 class CpuContext final : public BackendContext {
  public:
-  explicit CpuContext(const Cpu& cpu) : cpu_(cpu) {}
+  CpuContext(const InstructionSet& set, GraphContext& graph)
+      : set_(set),
+        cpu_(set_, graph.arithmetic == Arithmetic::unfused ? *set.unfused : *set.fused, graph) {}
 
   void optimize(Graph& graph) override {
     const auto is_cache = [](const auto& node) { return extends_input(node.get()); };
@@ -59,7 +63,8 @@ class CpuContext final : public BackendContext {
     fuse_epilogues(graph);
     fuse_quantized(graph);
     fuse_maps(graph);
-    fuse_separable(graph);
+    // Its layer multiplies in float32.
+    if (cpu_.context().arithmetic != Arithmetic::half) fuse_separable(graph);
   }
 
   Offer configure(const Node& node) override {
@@ -75,6 +80,7 @@ class CpuContext final : public BackendContext {
   }
 
  private:
+  InstructionSet set_;
   Cpu cpu_;
 };
 
@@ -87,14 +93,20 @@ class CpuBackend final : public Backend {
   [[nodiscard]] bool takes_fused_nodes() const override { return true; }
 
   [[nodiscard]] std::unique_ptr<BackendContext> set_up(GraphContext& graph) const override {
-    const InstructionSet& set =
-        find_instruction_set(instruction_sets_, graph.options.instruction_set);
-    if (graph.options.reproducible && !set.unfused) {
-      decline({"instruction set ", Quoted{set.name}, " cannot give reproducible results"});
-    }
+    InstructionSet set = find_instruction_set(instruction_sets_, graph.options.instruction_set);
     const bool fuses = set.fused && !graph.options.reproducible;
-    graph.arithmetic = fuses ? Arithmetic::fused : Arithmetic::unfused;
-    return std::make_unique<CpuContext>(Cpu(set, fuses ? *set.fused : *set.unfused, graph));
+    graph.arithmetic = graph.options.half ? Arithmetic::half
+                       : fuses            ? Arithmetic::fused
+                                          : Arithmetic::unfused;
+    if (graph.options.half ? !set.half : !fuses && !set.unfused) {
+      decline({"instruction set ", Quoted{set.name}, " has no ", name_of(graph.arithmetic),
+               " arithmetic"});
+    }
+    if (graph.options.half && !set.fused) {
+      set.fused = set.half->fused;
+      set.decoder = set.half->decoder;
+    }
+    return std::make_unique<CpuContext>(set, graph);
   }
 
  private:

@@ -28,7 +28,8 @@ SessionOptions options_against(const Runtime& runtime, const Arguments& argument
   const std::vector<std::string> backends = runtime.backends();
   const std::vector<std::string> sets = runtime.instruction_sets();
   for (const std::string& word : arguments.against) {
-    if (word == "fused" || word == "unfused") {
+    if (word == "fused" || word == "unfused" || word == "half") {
+      options.half = word == "half";
       options.reproducible = word == "unfused";
     } else if (std::ranges::count(backends, word) > 0) {
       options.backend = word;
@@ -36,7 +37,7 @@ SessionOptions options_against(const Runtime& runtime, const Arguments& argument
       options.instruction_set = word;
     } else {
       throw Error(ErrorCode::invalid_argument,
-                  "--against: " + in_quotes(word) + R"( is not "fused", "unfused", a backend ()" +
+                  "--against: " + in_quotes(word) + R"( is not "fused", "unfused", "half", a backend ()" +
                       quoted_list(backends) + ") or an instruction set (" + quoted_list(sets) +
                       ")");
     }

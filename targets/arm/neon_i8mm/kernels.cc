@@ -1,5 +1,5 @@
 #include "engine/backends/cpu/kernels/make_quantized_tables.h"
-#include "targets/arm/neon_dot/products.h"
+#include "targets/arm/neon/byte_products.h"
 #include "targets/instruction_sets.h"
 
 namespace twinfer::engine {
@@ -72,6 +72,7 @@ void pack_row_pairs(const ByteRows& rows, uint8_t* out, size_t out_stride) {
 constinit const IntegerProducts kNeonI8mm = []() noexcept {
   IntegerProducts products = kernels::make_integer_products<MatrixProducts>();
   products.pack_rows = pack_row_pairs;
+  products.depthwise = &kNeonDotDepthwise;
   return products;
 }();
 

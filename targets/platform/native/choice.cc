@@ -22,12 +22,18 @@ std::vector<const InstructionSet*> choose_instruction_sets() {
   if (has_avx2 && has("avx_vnni")) sets.push_back(&kVnni256);
   if (has_avx2) sets.push_back(&kAvx2);
 #else
-  static const InstructionSet kI8mm =
-      with_products("neon-i8mm", kNeon, kNeonI8mm, &kNeonDotNibbles);
-  static const InstructionSet kDot = with_products("neon-dot", kNeon, kNeonDot, &kNeonDotNibbles);
-  if (has("asimddp") && has("i8mm")) sets.push_back(&kI8mm);
+  InstructionSet base = kNeon;
+  if (has("asimdhp")) base.half = &kNeonHalf;
+  static const InstructionSet kDot = with_products("neon-dot", base, kNeonDot, &kNeonDotNibbles);
+  static const InstructionSet kPlain = base;
+  if (has("asimddp") && has("asimdhp") && has("i8mm")) sets.push_back(&kNeonWithI8mm);
   if (has("asimddp")) sets.push_back(&kDot);
-  sets.push_back(&kNeon);
+  sets.push_back(&kPlain);
+  // Any core can run these, but they are slower on all but their own.
+  const bool is_in_order = has_only_in_order_cores();
+  sets.insert(is_in_order ? sets.end() - 1 : sets.end(), &kNeonA53);
+  if (has("asimddp") && has("asimdhp"))
+    sets.insert(is_in_order ? sets.begin() : sets.end(), &kNeonA55);
 #endif
   sets.push_back(&kPortable);
   return sets;

@@ -2,6 +2,7 @@
 
 #include <array>
 #include <cstdint>
+#include <fstream>
 
 #ifdef __x86_64__
 #include <cpuid.h>
@@ -46,6 +47,18 @@ bool has(const char* feature) {
   int value = 0;
   size_t size = sizeof value;
   return sysctlbyname(feature, &value, &size, nullptr, 0) == 0 && value != 0;
+}
+
+#else
+
+/// The part number of the caller's core, if Arm designed it, or else zero.
+uint64_t arm_part() {
+  constexpr uint64_t kArm = 0x41;
+  // With this capability, the kernel answers for a register that programs cannot read.
+  if ((getauxval(AT_HWCAP) & HWCAP_CPUID) == 0) return 0;
+  uint64_t identity = 0;
+  asm volatile("mrs %0, midr_el1" : "=r"(identity));
+  return (identity >> 24 & 0xFF) == kArm ? identity >> 4 & 0xFFF : 0;
 }
 
 #endif
@@ -103,6 +116,8 @@ std::string cpu_name() {
   return name.data();
 }
 
+bool has_only_in_order_cores() { return false; }
+
 #else
 
 std::vector<std::string> cpu_features() {
@@ -117,7 +132,6 @@ std::vector<std::string> cpu_features() {
 }
 
 std::string cpu_name() {
-  constexpr uint64_t kArm = 0x41;
   constexpr auto kParts = std::to_array<std::pair<uint64_t, const char*>>({
       {0xD03, "Cortex-A53"},   {0xD04, "Cortex-A35"},  {0xD05, "Cortex-A55"},
       {0xD07, "Cortex-A57"},   {0xD08, "Cortex-A72"},  {0xD09, "Cortex-A73"},
@@ -127,14 +141,23 @@ std::string cpu_name() {
       {0xD49, "Neoverse N2"},  {0xD4F, "Neoverse V2"}, {0xD80, "Cortex-A520"},
       {0xD81, "Cortex-A720"},
   });
-  // With this capability, the kernel answers for a register that programs cannot read.
-  if ((getauxval(AT_HWCAP) & HWCAP_CPUID) == 0) return {};
-  uint64_t identity = 0;
-  asm volatile("mrs %0, midr_el1" : "=r"(identity));
   for (const auto& [part, name] : kParts) {
-    if ((identity >> 24 & 0xFF) == kArm && (identity >> 4 & 0xFFF) == part) return name;
+    if (arm_part() == part) return name;
   }
   return {};
+}
+
+bool has_only_in_order_cores() {
+  const auto is_in_order = [](uint64_t part) { return part >= 0xD03 && part <= 0xD05; };
+  if (!is_in_order(arm_part())) return false;
+  std::ifstream cores("/proc/cpuinfo");
+  for (std::string line; std::getline(cores, line);) {
+    if (line.starts_with("CPU part") &&
+        !is_in_order(std::strtoul(line.c_str() + line.find(':') + 1, nullptr, 16))) {
+      return false;
+    }
+  }
+  return true;
 }
 
 #endif

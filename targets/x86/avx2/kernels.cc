@@ -1,5 +1,6 @@
 #include <immintrin.h>
 
+#include "engine/backends/cpu/kernels/half_products.h"
 #include "engine/backends/cpu/kernels/make_decoder_tables.h"
 #include "engine/backends/cpu/kernels/make_quantized_tables.h"
 #include "engine/backends/cpu/kernels/make_table.h"
@@ -140,7 +141,8 @@ constexpr IntegerProducts kProducts = kernels::make_integer_products<Avx2Product
 
 }  // namespace
 
+constinit const HalfKernels kAvx2Half = kernels::make_emulated_half_kernels<Avx2<false>>();
 constinit const InstructionSet kAvx2{"avx2",     &kFused,   &kUnfused, &kQuantized,
-                                     &kProducts, &kDecoder, &kNibbles};
+                                     &kProducts, &kDecoder, &kNibbles, &kAvx2Half};
 
 }  // namespace twinfer::engine

@@ -130,6 +130,6 @@ constexpr IntegerProducts kProducts = kernels::make_integer_products<Avx512Produ
 }  // namespace
 
 constinit const InstructionSet kAvx512{"avx512",   &kFused,   &kUnfused, &kQuantized,
-                                       &kProducts, &kDecoder, &kNibbles};
+                                       &kProducts, &kDecoder, &kNibbles, &kAvx2Half};
 
 }  // namespace twinfer::engine

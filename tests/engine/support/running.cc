@@ -48,18 +48,20 @@ std::vector<SessionOptions> every_kernel_table() {
   trivial.output(trivial.op("Relu", {trivial.input({1})}));
   std::vector<SessionOptions> tables;
   for (const std::string& name : shared_runtime().instruction_sets()) {
-    // Such as "neon-dot", whose float kernels are those of "neon".
-    if (name.find('-') != std::string::npos) continue;
+    // Such as "neon-dot" has the float kernels of "neon". The other variants of that differ only
+    // in their fused products.
+    const bool is_variant = name.find('-') != std::string::npos;
+    if (is_variant && (!name.starts_with("neon") || name == "neon-dot")) continue;
     const SessionOptions best{.threads = 1, .instruction_set = name};
     if (load(trivial, best).arithmetic() == Arithmetic::fused) tables.push_back(best);
-    tables.push_back({.threads = 1, .reproducible = true, .instruction_set = name});
+    if (!is_variant) tables.push_back({.threads = 1, .reproducible = true, .instruction_set = name});
   }
   return tables;
 }
 
 std::string describe(const Session& session) {
   return std::string(session.backend()) + ' ' + std::string(session.instruction_set()) +
-         (session.arithmetic() == Arithmetic::fused ? " fused, " : " unfused, ") +
+         ' ' + std::string(name_of(session.arithmetic())) + ", " +
          std::to_string(session.threads()) + " threads";
 }
 

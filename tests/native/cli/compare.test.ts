@@ -48,6 +48,21 @@ describe('twinfer compare', () => {
     expect(cli.output(`${line} --tolerance 0.5`)).toMatch(/do not differ by more than 5.0e-01\n$/);
   });
 
+  test('shows what half arithmetic costs', ({ cli }) => {
+    cli.writeModel({
+      ...copying({ name: 'x', shape: [1, 64] }),
+      outputs: [{ name: 'y' }],
+      nodes: [{ op: 'MatMul', inputs: ['x', 'w'], outputs: ['y'] }],
+      initializers: { w: floats([64, 16], Array(64 * 16).fill(1)) },
+    });
+    // float16 drops the last bit of each.
+    cli.writeTensor('x.npy', floats([1, 64], Array(64).fill(1 + 2 ** -12)));
+    expect(compare(cli, 'model.onnx --input x.npy --against half')).toMatchObject({
+      outputs: [{ error: 2 ** -12, snr_db: expect.closeTo(240 * Math.log10(2), 9) }],
+      sides: [{ arithmetic: expect.stringMatching(/fused/) }, { arithmetic: 'half' }],
+    });
+  });
+
   test('lets no tolerance hide a NaN', ({ cli }) => {
     writePair(cli, [0, NaN]);
     expect(compare(cli, 'model.onnx other.onnx --input x.npy --tolerance 1e9')).toMatchObject({

@@ -14,7 +14,9 @@ export class Baselines {
 
   of(run: Run): Promise<FinishedRun> {
     const key = JSON.stringify([run.testCase, run.backend, run.arithmetic, run.traced]);
-    const target = this.#targets.find(({ arithmetics }) => arithmetics.includes(run.arithmetic));
+    const target = this.#targets.find(
+      ({ arithmetics }) => run.arithmetic === 'half' || arithmetics.includes(run.arithmetic),
+    );
     const finished =
       this.#finished.get(key) ?? finish({ ...run, target: target ?? run.target, threads: 1 });
     this.#finished.set(key, finished);

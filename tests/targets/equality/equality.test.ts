@@ -55,6 +55,14 @@ describeTargets(targets, (target) => {
     if (!target.lacksTraces) testTrace({ target, backend: 'cpu', arithmetic, threads: 1 });
   });
 
+  // Emulating it under an emulator is too slow. The engine's own tests cover those targets.
+  if (!target.emulated || /neon-(dot|a55)/.test(target.name)) {
+    describe('half', () => {
+      const threads = Math.max(...target.threadCounts);
+      testEachBundle({ target, backend: 'cpu', arithmetic: 'half', threads });
+    });
+  }
+
   // It has no kernels and one arithmetic, so the plainest target of each build stands for the rest.
   if (!target.arithmetics.includes('fused')) {
     describe('reference backend', () => {

@@ -20,7 +20,7 @@ class BlockConvTransposeLayer final : public AffineLayer {
       const size_t rest = depth_ * spec.taps;
       cpu.kernels().copy_matrix(weights.as<float>(), 1, rest, rest, channels(),
                                 by_channel.as<float>(), channels());
-      pack(cpu.kernels(), {by_channel.as<float>(), depth_, columns_, columns_, 1}, to);
+      pack(cpu, {by_channel.as<float>(), depth_, columns_, columns_, 1}, to);
     };
     pack_weights(node, 0, Packing::panels, packed_size(cpu.kernels(), depth_, columns_), fill);
     const Tensor biases =

@@ -30,7 +30,7 @@ class ConvTransposeLayer final : public AffineLayer {
       const Tensor by_channel(cpu.context().allocator, weights.type(), weights.shape());
       transpose(weights.reshaped(by_filter).view(), {0, 2, 1}, by_channel.bytes().data());
       for (size_t group = 0; group < spec.groups; ++group) {
-        pack(cpu.kernels(),
+        pack(cpu,
              {by_channel.as<float>() + group * spec.group_channels * group_columns_,
               spec.group_channels, group_columns_, group_columns_, 1},
              to + group * group_floats_);

@@ -3,7 +3,7 @@
 // volume, the planes under the kernel count as further channels.
 #include <cstring>
 
-#include "engine/backends/cpu/conv/conv_layer.h"
+#include "engine/backends/cpu/conv/winograd_choice.h"
 #include "engine/backends/cpu/conv/winograd_outliers.h"
 #include "engine/backends/cpu/gemm/gemm.h"
 #include "engine/backends/cpu/layers.h"
@@ -253,27 +253,31 @@ class WinogradConvLayer final : public ConvLayer {
 
 }  // namespace
 
-std::unique_ptr<Layer> make_winograd_conv(const Node& node, const Cpu& cpu) {
-  if (!is(&node, affine::kConv) || !cpu.context().options.winograd) return nullptr;
-  const ConvSpec spec(node);
+size_t winograd_tile(const Node& node, const ConvSpec& spec) {
   const size_t pairs = spec.filters * spec.group_channels;
   const size_t rank = spec.window.rank();
   if (rank < 2 || spec.groups != 1 || pairs < kFewestPairs ||
       std::min(spec.filters, spec.group_channels) < kMostLanes) {
-    return nullptr;
+    return 0;
   }
   for (size_t axis = rank - 2; axis < rank; ++axis) {
     const WindowAxis window = spec.window.placed(axis, 1);
-    if (window.kernel != 3 || window.stride != 1 || window.dilation != 1) return nullptr;
+    if (window.kernel != 3 || window.stride != 1 || window.dilation != 1) return 0;
   }
   const std::optional<int64_t> pixels = known_pixels(*node.output());
-  if (pixels && *pixels < kFewestPixels) return nullptr;
+  if (pixels && *pixels < kFewestPixels) return 0;
   const bool is_large =
       pixels &&
       std::ranges::all_of(std::span(*node.output()->info.shape).subspan(rank - 1, 2),
                           [](const Dim& side) { return side.value() >= kSideForLargeTiles; });
-  const size_t tile = pairs >= kPairsForSmallTiles ? 2 : is_large ? 6 : 4;
-  return std::make_unique<WinogradConvLayer>(node, cpu, spec, tile);
+  return pairs >= kPairsForSmallTiles ? 2 : is_large ? 6 : 4;
+}
+
+std::unique_ptr<Layer> make_winograd_conv(const Node& node, const Cpu& cpu) {
+  if (!is(&node, affine::kConv) || !cpu.context().options.winograd) return nullptr;
+  const ConvSpec spec(node);
+  const size_t tile = winograd_tile(node, spec);
+  return tile > 0 ? std::make_unique<WinogradConvLayer>(node, cpu, spec, tile) : nullptr;
 }
 
 }  // namespace twinfer::engine

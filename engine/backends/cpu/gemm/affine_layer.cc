@@ -10,19 +10,24 @@ namespace {
 
 /// In place, if nothing else holds the weights.
 Tensor scaled(const Tensor& weights, size_t channel_axis, const Value& scale,
-              Allocator& allocator) {
+              const Cpu& cpu) {
+  Allocator& allocator = cpu.context().allocator;
   const AxisSplit split(weights.shape(), channel_axis, channel_axis + 1);
   const Tensor factors = per_channel(&scale, 1, ElementType::float32, split.length, allocator);
   Tensor result = weights.buffer().use_count() == 1
                       ? weights
                       : Tensor(allocator, ElementType::float32, weights.shape());
-  const float* from = weights.as<float>();
-  auto* to = result.as<float>();
-  for (size_t outer = 0; outer < split.outer; ++outer) {
-    for (const float factor : std::span(factors.as<float>(), split.length)) {
-      for (size_t i = 0; i < split.inner; ++i) *to++ = *from++ * factor;
-    }
-  }
+  // Either each row has one factor, or each row has them all.
+  const bool is_last = split.inner == 1;
+  const size_t length = is_last ? split.length : split.inner;
+  cpu.for_work(kOperationsPerElement * weights.size())
+      .for_ranges(weights.size() / length, [&](size_t begin, size_t end) {
+        for (size_t row = begin; row < end; ++row) {
+          const Broadcast factor{factors.as<float>() + (is_last ? 0 : row % split.length), is_last};
+          cpu.kernels().multiply({weights.as<float>() + row * length, 1}, factor,
+                                 result.as<float>() + row * length, length);
+        }
+      });
   return result;
 }
 
@@ -49,7 +54,7 @@ void AffineLayer::pack_weights(const Node& node, size_t channel_axis, Packing pa
   const ElementType type = may_narrow ? stored_type_of(weights) : ElementType::float32;
   Tensor scales;
   if (scale && type == ElementType::float32) {
-    weights = scaled(weights, channel_axis, *scale, allocator);
+    weights = scaled(weights, channel_axis, *scale, cpu_);
   } else if (scale) {
     scales = per_channel(scale, 1, ElementType::float32, channels_, allocator);
   }

@@ -16,7 +16,7 @@ DenseLayer::DenseLayer(const Node& node, const Cpu& cpu, bool transposed)
     : AffineLayer(node, cpu, size_of_weights(node, transposed)),
       depth_(size_of_weights(node, !transposed)) {
   const auto fill = [&](const Tensor& from, float* to) {
-    pack(cpu.kernels(),
+    pack(cpu,
          {from.as<float>(), depth_, channels(), transposed ? 1 : channels(),
           transposed ? depth_ : 1},
          to);

@@ -150,6 +150,20 @@ size_t run_row(const KernelTable& kernels, const Gemm& gemm, const Panels& panel
   return groups * kernels.row_panels;
 }
 
+void pack_panel(const KernelTable& kernels, const MatrixView& matrix, size_t column, size_t width,
+                float* to) {
+  if (matrix.rows == 0) return;
+  const size_t columns = std::min(width, matrix.columns - column);
+  if (columns < width) std::memset(to, 0, matrix.rows * width * sizeof(float));
+  kernels.copy_matrix(matrix.data + column * matrix.column_stride, matrix.row_stride,
+                      matrix.column_stride, matrix.rows, columns, to, width);
+}
+
+Cpu packing_team(const Cpu& cpu, const MatrixView& matrix) {
+  return cpu.for_tasks(kOperationsPerElement * matrix.rows * matrix.columns,
+                       panels_of(cpu.kernels(), matrix.columns).count());
+}
+
 }  // namespace
 
 uint64_t packed_size(const KernelTable& kernels, size_t depth, size_t columns) {
@@ -158,31 +172,34 @@ uint64_t packed_size(const KernelTable& kernels, size_t depth, size_t columns) {
 
 void pack(const KernelTable& kernels, const MatrixView& matrix, float* to) {
   const Panels panels = panels_of(kernels, matrix.columns);
-  for (size_t panel = 0; panel < panels.count() && matrix.rows > 0; ++panel) {
+  for (size_t panel = 0; panel < panels.count(); ++panel) {
     const size_t column = panels.first_column(panel);
-    const size_t width = panels.width(panel);
-    const size_t columns = std::min(width, matrix.columns - column);
-    float* start = to + column * matrix.rows;
-    if (columns < width) std::memset(start, 0, matrix.rows * width * sizeof(float));
-    kernels.copy_matrix(matrix.data + column * matrix.column_stride, matrix.row_stride,
-                        matrix.column_stride, matrix.rows, columns, start, width);
+    pack_panel(kernels, matrix, column, panels.width(panel), to + column * matrix.rows);
   }
+}
+
+void pack(const Cpu& cpu, const MatrixView& matrix, float* to) {
+  const Panels panels = panels_of(cpu.kernels(), matrix.columns);
+  packing_team(cpu, matrix).for_ranges(panels.count(), [&](size_t begin, size_t end) {
+    for (size_t panel = begin; panel < end; ++panel) {
+      const size_t column = panels.first_column(panel);
+      pack_panel(cpu.kernels(), matrix, column, panels.width(panel), to + column * matrix.rows);
+    }
+  });
 }
 
 void visit_panels(const Cpu& cpu, const MatrixView& matrix,
                   FunctionRef<void(const float*, size_t, size_t)> visit) {
   const Panels panels = panels_of(cpu.kernels(), matrix.columns);
-  const Tensor packed(
-      cpu.context().allocator, ElementType::float32,
-      Shape{static_cast<int64_t>(matrix.rows), static_cast<int64_t>(panels.width(0))});
-  for (size_t panel = 0; panel < panels.count(); ++panel) {
-    const size_t first = panels.first_column(panel);
-    MatrixView part = matrix;
-    part.data += first * matrix.column_stride;
-    part.columns = std::min(panels.width(panel), matrix.columns - first);
-    pack(cpu.kernels(), part, packed.as<float>());
-    visit(packed.as<float>(), first, panels.width(panel));
-  }
+  const Cpu team = packing_team(cpu, matrix);
+  const size_t floats = matrix.rows * panels.width(0);
+  const Tensor packed(cpu.context().allocator, ElementType::float32,
+                      Shape{static_cast<int64_t>(team.threads()), static_cast<int64_t>(floats)});
+  team.for_each(panels.count(), [&](size_t panel, size_t thread) {
+    float* const own = packed.as<float>() + thread * floats;
+    pack_panel(cpu.kernels(), matrix, panels.first_column(panel), panels.width(panel), own);
+    visit(own, panels.first_column(panel), panels.width(panel));
+  });
 }
 
 GemmScratch::GemmScratch(const Cpu& cpu, size_t taps, Scratch& scratch)

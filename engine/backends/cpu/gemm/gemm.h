@@ -22,7 +22,9 @@ struct MatrixView {
 uint64_t packed_size(const KernelTable& kernels, size_t depth, size_t columns);
 /// Cuts a matrix into panels, each as wide as a tile and stored row by row.
 void pack(const KernelTable& kernels, const MatrixView& matrix, float* to);
-/// Packs one panel at a time, for a caller that rearranges it while it is in cache.
+/// The same, on all threads.
+void pack(const Cpu& cpu, const MatrixView& matrix, float* to);
+/// Packs each panel in a parallel task, for a caller that rearranges it while it is in cache.
 void visit_panels(const Cpu& cpu, const MatrixView& matrix,
                   FunctionRef<void(const float* panel, size_t first_column, size_t width)> visit);
 

@@ -76,7 +76,7 @@ class MatMulLayer final : public Layer {
     const Tensor packed(cpu_.context().allocator, ElementType::float32,
                         Shape{static_cast<int64_t>(count), floats});
     for (size_t i = 0; i < count; ++i) {
-      pack(cpu_.kernels(), {stack.as<float>() + i * depth * columns, depth, columns, columns, 1},
+      pack(cpu_, {stack.as<float>() + i * depth * columns, depth, columns, columns, 1},
            packed.as<float>() + i * static_cast<size_t>(floats));
     }
     stack_ = cpu_.context().keep_weight(packed);

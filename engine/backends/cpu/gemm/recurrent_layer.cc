@@ -105,8 +105,8 @@ class RecurrentLayer final : public JobLayer<RecurrentLayer> {
     for (size_t direction = 0; direction < spec_.directions; ++direction) {
       const float* from = matrices.as<float>() + direction * units_ * depth;
       float* to = result.as<float>() + direction * floats;
-      pack(kernels(), {from, depth, split, 1, depth}, to);
-      pack(kernels(), {from + split * depth, depth, units_ - split, 1, depth},
+      pack(cpu_, {from, depth, split, 1, depth}, to);
+      pack(cpu_, {from + split * depth, depth, units_ - split, 1, depth},
            to + packed_size(kernels(), depth, split));
     }
     return {cpu_.context(), result, stored_type_of(matrices), {}};

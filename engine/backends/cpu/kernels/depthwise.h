@@ -63,11 +63,20 @@ template <class V>
   }
 }
 
+/// What of a run of neighbouring outputs may lie outside its row.
+enum class Overhang {
+  none,
+  margins,  // Only inputs, by at most half of the kernel at each end.
+  any,
+};
+
 /// Several neighbouring outputs from `x` on, which share their loads. With dilation, neighbours
 /// are that far apart.
-template <class V, size_t kWidth, size_t kStride, bool kAtEdge>
-void depthwise_pixels(const DepthwiseRow& arguments, size_t x) {
-  constexpr size_t kPixels = V::kDepthwisePixels;
+template <class V, size_t kWidth, size_t kStride, Overhang kOverhang,
+          size_t kPixels = V::kDepthwisePixels>
+[[gnu::noinline]] void depthwise_pixels(const DepthwiseRow& arguments, size_t x) {
+  constexpr bool kAtEdge = kOverhang == Overhang::any;
+  constexpr size_t kColumns = (kPixels - 1) * kStride + kWidth;
   const DepthwiseRow row = arguments;
   const size_t channels = row.channels;
   const size_t first_column = x * kStride - row.pad_before;
@@ -78,8 +87,10 @@ void depthwise_pixels(const DepthwiseRow& arguments, size_t x) {
     const auto columns = static_cast<size_t>(distance > 0 ? distance : 0);
     return row.dilation == 1 ? columns : (columns + row.dilation - 1) / row.dilation;
   };
-  const size_t before = kAtEdge ? steps_to(0) : 0;
-  const size_t inside = kAtEdge ? steps_to(row.input_width) - before : 0;
+  const size_t before = kOverhang != Overhang::none ? steps_to(0) : 0;
+  const size_t inside = kOverhang != Overhang::none ? steps_to(row.input_width) - before : 0;
+  const size_t outputs = kAtEdge ? steps_to(first_column + row.out_width - x) : 0;
+  const Strided<V> pixels(step);
 
   for (size_t next = 0; next < channels; next += V::kLanes) {
     const Whole<V> part{overlapping<V>(next, channels)};
@@ -87,38 +98,66 @@ void depthwise_pixels(const DepthwiseRow& arguments, size_t x) {
     for (Float<V>& sum : sums) sum = part.load(row.bias);
     const float* weights = row.weights + part.at;
     for (size_t ky = 0, at = row.first_row; ky < row.kernel_rows; ++ky, at = next_row<V>(row, at)) {
-      size_t offset = at + first_column * channels + part.at;
+      const size_t first = at + first_column * channels + part.at;
       Float<V> w[kWidth];
       for (size_t kx = 0; kx < kWidth; ++kx, weights += channels) w[kx] = V::load(weights);
 #pragma GCC unroll 32
-      for (size_t i = 0; i < (kPixels - 1) * kStride + kWidth; ++i, offset += step) {
-        const bool is_inside = !kAtEdge || i - before < inside;
-        const Float<V> pixel = is_inside ? V::load(row.input + offset) : Float<V>{};
+      for (size_t i = 0; i < kColumns; ++i) {
+        const bool is_margin = i < kWidth / 2 || i >= kColumns - kWidth / 2;
+        const bool is_sure = kOverhang == Overhang::none || (!kAtEdge && !is_margin);
+        const bool is_inside = is_sure || i - before < inside;
+        const Float<V> pixel = is_inside ? V::load(pixels.at(row.input, first, i)) : Float<V>{};
 #pragma GCC unroll 8
         for (size_t p = 0; p < kPixels; ++p) {
           if (i - p * kStride < kWidth) sums[p] = V::mul_add(pixel, w[i - p * kStride], sums[p]);
         }
       }
     }
+    const size_t first = x * channels + part.at;
+    if (row.finish.residual) {
+#pragma GCC unroll 8
+      for (size_t p = 0; p < kPixels; ++p) {
+        if (!kAtEdge || p < outputs) sums[p] += V::load(pixels.at(row.finish.residual, first, p));
+      }
+    }
+    if (row.finish.clamps) V::template clamp_each<kPixels>(sums, row.finish.low, row.finish.high);
 #pragma GCC unroll 8
     for (size_t p = 0; p < kPixels; ++p) {
-      if (kAtEdge && x + p * row.dilation >= row.out_width) break;
-      finish_and_store<V>(sums[p], row.finish, row.out, x * channels + p * step, part);
+      if (kAtEdge && p == outputs) break;
+      V::store(pixels.at(row.out, first, p), sums[p]);
     }
+  }
+}
+
+/// Covers a row with whole runs. The last may overlap the one before.
+template <class V, size_t kWidth, size_t kStride, size_t kPixels>
+[[gnu::noinline]] void depthwise_fitted(const DepthwiseRow& row) {
+  for (size_t x = 0; x < row.out_width; x += kPixels) {
+    depthwise_pixels<V, kWidth, kStride, Overhang::margins, kPixels>(
+        row, x + kPixels <= row.out_width ? x : row.out_width - kPixels);
   }
 }
 
 template <class V, size_t kWidth, size_t kStride>
 [[gnu::noinline]] void depthwise_sliding(const DepthwiseRow& row) {
+  if constexpr (V::kFitsDepthwiseRows) {
+    const size_t width = row.out_width;
+    if (row.dilation == 1 && width >= 7 && row.pad_before <= kWidth / 2 &&
+        (width - 1) * kStride + kWidth <= row.pad_before + row.input_width + kWidth / 2) {
+      // Images of 224 pixels shrink to rows of 14 and of 7.
+      return (width + 6) / 7 == (width + 7) / 8 ? depthwise_fitted<V, kWidth, kStride, 7>(row)
+                                                : depthwise_fitted<V, kWidth, kStride, 8>(row);
+    }
+  }
   const size_t span = V::kDepthwisePixels * row.dilation;
   for (size_t left = 0; left < row.out_width; left += span) {
     for (size_t x = left; x < left + row.dilation && x < row.out_width; ++x) {
       const size_t last = x + span - row.dilation;
       if (x * kStride >= row.pad_before && last < row.out_width &&
           last * kStride + (kWidth - 1) * row.dilation < row.pad_before + row.input_width) {
-        depthwise_pixels<V, kWidth, kStride, false>(row, x);
+        depthwise_pixels<V, kWidth, kStride, Overhang::none>(row, x);
       } else {
-        depthwise_pixels<V, kWidth, kStride, true>(row, x);
+        depthwise_pixels<V, kWidth, kStride, Overhang::any>(row, x);
       }
     }
   }

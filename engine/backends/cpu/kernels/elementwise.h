@@ -12,7 +12,7 @@ template <class V, Activation::Kind kKind>
   if constexpr (kKind == leaky_relu) return x < 0 ? x * alpha : x;
   if constexpr (kKind == hard_sigmoid) {
     const Float<V> y = V::mul_add(x, V::splat(alpha), V::splat(beta));
-    return V::at_most(V::at_least(y, Float<V>{}), constant<V, 1.F>());
+    return V::capped(V::at_least(y, Float<V>{}), constant<V, 1.F>());
   }
   if constexpr (kKind == hard_swish) return x * apply<V, hard_sigmoid>(x, alpha, beta);
   if constexpr (kKind == sigmoid) return sigmoid_of_minus<V>(-x);
@@ -28,14 +28,16 @@ template <class V, Activation::Kind kKind>
 template <class V, Activation::Kind kKind>
 [[gnu::flatten]] void activate_as(const Activation& activation, const float* in, float* out,
                                   size_t rows, size_t columns, size_t stride) {
+  using enum Activation::Kind;
+  // A polynomial's coefficients leave registers for few vectors at once.
+  constexpr size_t kAtOnce = kKind <= hard_swish ? 4 : kKind == gelu || kKind == erf ? 1 : 2;
   const float alpha = activation.alpha;
   const float beta = activation.beta;
   const Float<V> scale = V::splat(activation.scale);
   const Float<V> shift = V::splat(activation.shift);
   for (size_t row = 0; row < rows; ++row) {
-    for_each_vector<V>(columns, [&](const auto& part) {
-      const Float<V> y = apply<V, kKind>(part.load(in + row * stride), alpha, beta);
-      part.store(out + row * stride, V::mul_add(y, scale, shift));
+    map_row<V, kAtOnce>(in + row * stride, out + row * stride, columns, [&](Float<V> x) {
+      return V::mul_add(apply<V, kKind>(x, alpha, beta), scale, shift);
     });
   }
 }

@@ -27,23 +27,6 @@ template <class V, size_t kRows, size_t kVectors>
       for (size_t r = 0; r < kRows; ++r) {
         rows[r] = g.rows[(top + r) * g.pointers_per_row + tap] + g.offset;
       }
-      size_t k = 0;
-      // With one vector of columns, GCC would fetch each lane through the stack.
-      if constexpr (V::kMultipliesByLane && kVectors > 1) {
-        for (; k + V::kLanes <= g.depth; k += V::kLanes) {
-          Float<V> x[kRows];
-          for (size_t r = 0; r < kRows; ++r) x[r] = V::load(rows[r] + k);
-          for (size_t i = 0; i < V::kLanes; ++i, weights += kWidth, ahead += g.prefetch_step) {
-            V::prefetch(ahead);
-            for (size_t v = 0; v < kVectors; ++v) {
-              const Float<V> w = V::load(weights + v * V::kLanes);
-              for (size_t r = 0; r < kRows; ++r) {
-                sums[r][v] = V::mul_add(V::splat(x[r][i]), w, sums[r][v]);
-              }
-            }
-          }
-        }
-      }
       const auto step = [&](const float* of_step, size_t at) {
         Float<V> w[kVectors];
         for (size_t v = 0; v < kVectors; ++v) w[v] = V::load(of_step + v * V::kLanes);
@@ -63,7 +46,7 @@ template <class V, size_t kRows, size_t kVectors>
               for (const float*& row : rows) move_on<V>(row, V::kStepsAtOnce);
             });
       } else {
-        for (; k < g.depth; ++k, weights += kWidth, ahead += g.prefetch_step) {
+        for (size_t k = 0; k < g.depth; ++k, weights += kWidth, ahead += g.prefetch_step) {
           V::prefetch(ahead);
           step(weights, k);
         }

@@ -4,6 +4,7 @@
 //   Weights load_weights(const int8_t*)   one vector's weights for one step
 //   Rows load_rows(const uint8_t*, size_t stride)   a group of rows' inputs for that step
 //   Sums dot(Sums, Rows, Weights)
+// Or it gives the whole microkernel, as `tiles<kGroups, kVectors>`.
 #pragma once
 
 #include "engine/backends/cpu/kernels/bytes.h"

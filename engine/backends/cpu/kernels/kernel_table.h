@@ -281,6 +281,7 @@ struct QuantizedKernels;
 struct IntegerProducts;
 struct DecoderKernels;
 struct NibbleProducts;
+struct HalfKernels;
 
 /// What one folder of targets/ exports. A float table is null if it lacks that arithmetic.
 struct InstructionSet {
@@ -292,6 +293,7 @@ struct InstructionSet {
   // Null in a lite wasm module, which has no layer that calls them.
   const DecoderKernels* decoder;
   const NibbleProducts* nibbles;
+  const HalfKernels* half;
 };
 
 }  // namespace twinfer::engine

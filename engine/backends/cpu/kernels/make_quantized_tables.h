@@ -33,7 +33,11 @@ constexpr void add_integer_gemm_kernels(IntegerProducts& table) {
   if constexpr (kIndex < P::kTileGroups * P::kTileVectors) {
     constexpr size_t kGroup = kIndex / P::kTileVectors;
     constexpr size_t kVector = kIndex % P::kTileVectors;
-    table.gemm[kGroup][kVector] = integer_gemm<P, kGroup + 1, kVector + 1>;
+    if constexpr (requires { &P::template tiles<1, 1>; }) {
+      table.gemm[kGroup][kVector] = P::template tiles<kGroup + 1, kVector + 1>;
+    } else {
+      table.gemm[kGroup][kVector] = integer_gemm<P, kGroup + 1, kVector + 1>;
+    }
     add_integer_gemm_kernels<P, kIndex + 1>(table);
   }
 }
@@ -52,6 +56,7 @@ consteval IntegerProducts make_integer_products(
       .for_lowest_weight = nullptr,
       .saturating = saturating,
       .winograd = {},
+      .depthwise = nullptr,
       .pack_rows = pack_rows<P>,
       .gemm = {},
   };

@@ -26,8 +26,8 @@ constexpr void add_gemm_kernels(KernelTable& table) {
 }
 
 template <class V>
-consteval KernelTable make_table() noexcept {
-  KernelTable table{
+consteval KernelTable make_table_without_gemm() noexcept {
+  return {
       .lanes = V::kLanes,
       .tile_rows = V::kTileRows,
       .tile_vectors = V::kTileVectors,
@@ -58,6 +58,11 @@ consteval KernelTable make_table() noexcept {
       .normalize = normalize<V>,
       .copy_matrix = copy_matrix<V>,
   };
+}
+
+template <class V>
+consteval KernelTable make_table() noexcept {
+  KernelTable table = make_table_without_gemm<V>();
   add_gemm_kernels<V>(table);
   return table;
 }

@@ -133,6 +133,15 @@ struct IntegerWinogradKernels {
                            size_t columns, int32_t* out);
 };
 
+/// Depthwise convolution by a dot product of signed bytes, which takes four rows at once.
+struct DotDepthwiseKernels {
+  /// Writes a word for each of `count` places, with the byte that each of four rows has there.
+  void (*interleave)(const uint8_t* const* rows, size_t count, uint8_t flip, uint8_t* out);
+  /// As KernelTable::depthwise, with no finish. But its inputs and weights are such words, and its
+  /// bias and outputs are int32.
+  void (*convolve)(const DepthwiseRow&);
+};
+
 /// Sums of products of 8-bit integers, exact in 32 bits. Weights are signed.
 struct IntegerProducts {
   /// What packed rows hold. Words are 16 bits, from 0 to 255.
@@ -155,6 +164,8 @@ struct IntegerProducts {
   const IntegerProducts* saturating;
   /// Null unless the inputs are words.
   IntegerWinogradKernels winograd;
+  /// Null where widening to float is as fast.
+  const DotDepthwiseKernels* depthwise;
 
   void (*pack_rows)(const ByteRows&, uint8_t* out, size_t out_stride);
   // NOLINTNEXTLINE(*-avoid-c-arrays): std::array would bring its functions.

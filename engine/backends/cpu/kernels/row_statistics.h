@@ -22,8 +22,11 @@ template <class V, Binary kKind = Binary::add, class Term>
   for (Float<V>& total : totals) total = identity_of<V, kKind>();
   size_t at = 0;
   for (; at + kMostLanes <= count; at += kMostLanes) {
-    for (size_t v = 0; v < kVectors; ++v)
+    for (size_t v = 0; v < kVectors; ++v) {
+      // A compiler that interleaves the terms has registers for only two.
+      if (V::kVectorsAtOnce > 1 && v == 2) asm volatile("");
       totals[v] = value_of<V, kKind>(totals[v], term(Whole<V>{at + v * V::kLanes}));
+    }
   }
   if (at < count) {
     Float<V> terms[kVectors];

@@ -23,8 +23,12 @@ struct Lanes {
 template <class V, size_t kLaneCount>
 struct Vector {  // NOLINT(bugprone-crtp-constructor-accessibility): it has no objects.
   static constexpr size_t kLanes = kLaneCount;  // NOLINT(bugprone-dynamic-static-initializers)
-  /// Whether a product loads a vector of each row's depth at once, and takes it lane by lane.
-  static constexpr bool kMultipliesByLane = false;  // NOLINT(bugprone-dynamic-static-initializers)
+  /// The vectors that a loop along a row takes in one turn.
+  static constexpr size_t kVectorsAtOnce = 1;  // NOLINT(bugprone-dynamic-static-initializers)
+  /// Whether there are integer registers enough to hold the offset of each pixel of a window.
+  static constexpr bool kKeepsOffsets = false;  // NOLINT(bugprone-dynamic-static-initializers)
+  /// Whether depthwise rows with the usual padding get code of their own. It is large.
+  static constexpr bool kFitsDepthwiseRows = false;  // NOLINT(bugprone-dynamic-static-initializers)
   /// The steps along the depth that a product takes before it moves its pointers.
   static constexpr size_t kStepsAtOnce = 1;  // NOLINT(bugprone-dynamic-static-initializers)
   using Float = typename Lanes<float, kLanes>::Type;
@@ -105,6 +109,19 @@ struct Vector {  // NOLINT(bugprone-crtp-constructor-accessibility): it has no o
                                 : __builtin_bit_cast(Float, shifted + (224U << 23)) * 0x1p-112F;
     return __builtin_bit_cast(Float, __builtin_bit_cast(Bits, magnitude) | (bits & 0x8000) << 16);
   }
+  /// Rounds to nearest. No lane may be finite and too large for float16.
+  static void store_float16(uint16_t* to, Float x) {
+    const Bits bits = __builtin_bit_cast(Bits, x);
+    const Bits size = bits & 0x7fffffff;
+    const Bits normal = (size - (112U << 23) + 0xfff + (size >> 13 & 1)) >> 13;
+    // Next to 0.5, a float32 has the spacing of float16's subnormals.
+    const Bits subnormal = __builtin_bit_cast(Bits, __builtin_bit_cast(Float, size) + 0.5F) & 0x7ff;
+    const Bits special = size > 0x7f800000 ? Bits{} + 0x7e00 : Bits{} + 0x7c00;
+    const Bits half = size >= 0x7f800000 ? special : size < (113U << 23) ? subnormal : normal;
+    const auto narrow = __builtin_convertvector(half | (bits >> 16 & 0x8000),
+                                                typename Lanes<uint16_t, kLanes>::Type);
+    __builtin_memcpy(to, &narrow, sizeof narrow);
+  }
   static Bits load_halves(const uint16_t* from) {
     typename Lanes<uint16_t, kLanes>::Type x;
     __builtin_memcpy(&x, from, sizeof x);
@@ -122,6 +139,16 @@ struct Vector {  // NOLINT(bugprone-crtp-constructor-accessibility): it has no o
   /// Both give `x` if either side is NaN, or if both are zeros.
   static Float at_least(Float x, Float low) { return x < low ? low : x; }
   static Float at_most(Float x, Float high) { return high < x ? high : x; }
+
+  /// The same, for a bound that is neither zero nor NaN.
+  static Float floored(Float x, Float low) { return V::at_least(x, low); }
+  static Float capped(Float x, Float high) { return V::at_most(x, high); }
+  template <size_t kCount>
+  [[gnu::always_inline]] static void clamp_each(Float* x, float low, float high) {
+#pragma GCC unroll 32
+    for (size_t i = 0; i < kCount; ++i)
+      x[i] = V::at_most(V::at_least(x[i], V::splat(low)), V::splat(high));
+  }
 
   static void prefetch(uintptr_t address) {
     // NOLINTNEXTLINE(performance-no-int-to-ptr): it may lie past the end of the weights.
@@ -174,8 +201,35 @@ struct AnyPart {
 template <class V, class Visit>
 [[gnu::always_inline]] inline void for_each_vector(size_t count, const Visit& visit,
                                                    size_t at = 0) {
+  constexpr size_t kTurn = V::kVectorsAtOnce * V::kLanes;
+  if constexpr (V::kVectorsAtOnce > 1) {
+    for (const size_t end = count - (count - at) % kTurn; at != end; at += kTurn) {
+#pragma GCC unroll 4
+      for (size_t i = 0; i < kTurn; i += V::kLanes) visit(Whole<V>{at + i});
+    }
+  }
   for (; at + V::kLanes <= count; at += V::kLanes) visit(Whole<V>{at});
   if (at < count) visit(Partial<V>{at, count - at});
+}
+
+/// Writes `function` of each vector of a row. A turn stores last, so that the compiler may
+/// interleave its vectors although `out` may be `in`.
+template <class V, size_t kMostAtOnce, class Function>
+[[gnu::always_inline]] inline void map_row(const float* in, float* out, size_t count,
+                                           const Function& function) {
+  constexpr size_t kAtOnce = kMostAtOnce < V::kVectorsAtOnce ? kMostAtOnce : V::kVectorsAtOnce;
+  size_t at = 0;
+  for (; at + kAtOnce * V::kLanes <= count; at += kAtOnce * V::kLanes) {
+    Float<V> x[kAtOnce];
+#pragma GCC unroll 4
+    for (size_t i = 0; i < kAtOnce; ++i) x[i] = function(V::load(in + at + i * V::kLanes));
+#pragma GCC unroll 4
+    for (size_t i = 0; i < kAtOnce; ++i) V::store(out + at + i * V::kLanes, x[i]);
+  }
+  for (; kAtOnce > 1 && at + V::kLanes <= count; at += V::kLanes)
+    V::store(out + at, function(V::load(in + at)));
+  const Partial<V> rest{at, count - at};
+  if (at < count) rest.store(out, function(rest.load(in)));
 }
 
 /// Takes `count` steps, at least one, as `step(0)` to `step(kAtOnce - 1)` and then `advance()`.
@@ -199,6 +253,37 @@ template <class V, class Element>
   pointer += count;
   asm("" : "+r"(pointer));
 }
+
+/// Reaches elements that lie a step apart, which is known only at run time.
+template <class V>
+class Strided {
+ public:
+  [[gnu::always_inline]] explicit Strided(size_t step) {
+#pragma GCC unroll 8
+    for (size_t i = 0; i < kKept; ++i) offsets_[i] = opaque((i + 1) * step * sizeof(float));
+  }
+
+  /// `index` steps from `base[first]`, which may itself lie outside the array.
+  template <class Element>
+  [[gnu::always_inline]] Element* at(Element* base, size_t first, size_t index) const {
+    uintptr_t address = reinterpret_cast<uintptr_t>(base) + first * sizeof(float);
+#pragma GCC unroll 32
+    for (; index > kKept; index -= kKept) address = opaque(address) + offsets_[kKept - 1];
+    address = opaque(address);
+    // NOLINTNEXTLINE(performance-no-int-to-ptr)
+    return reinterpret_cast<Element*>(address + (index > 0 ? offsets_[index - 1] : 0));
+  }
+
+ private:
+  /// Keeps the compiler from working each address out afresh.
+  [[gnu::always_inline]] static uintptr_t opaque(uintptr_t x) {
+    if constexpr (V::kKeepsOffsets) asm("" : "+r"(x));
+    return x;
+  }
+
+  static constexpr size_t kKept = V::kKeepsOffsets ? 7 : 1;  // NOLINT(*-static-initializers)
+  size_t offsets_[kKept];
+};
 
 /// For a row of at least one vector that is computed out of place. The last vector may overlap.
 template <class V>

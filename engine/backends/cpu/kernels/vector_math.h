@@ -70,7 +70,7 @@ struct SplitExp {
 template <class V>
 [[gnu::always_inline]] inline Float<V> exp(Float<V> x) {
   // 2^n is applied in halves, since it may be subnormal or too large by itself.
-  const SplitExp<V, 254> split(clamp<V>(x, -104, 89));
+  const SplitExp<V, 254> split(V::capped(V::floored(x, V::splat(-104)), V::splat(89)));
   const typename V::Bits half = split.biased_n >> 1;
   return split.fraction * power_of_two<V>(half) * power_of_two<V>(split.biased_n - half);
 }
@@ -86,7 +86,7 @@ template <class V>
 template <class V>
 [[gnu::always_inline]] inline Float<V> sigmoid_of_minus(Float<V> x) {
   const SplitExp<V, 127 - 32> split(
-      V::at_most(V::at_least(x, constant<V, -18.F>()), constant<V, 105.F>()));
+      V::capped(V::floored(x, constant<V, -18.F>()), constant<V, 105.F>()));
   const Float<V> one = constant<V, 0x1p-32F>();
   return one / V::mul_add(split.fraction, power_of_two<V>(split.biased_n), one);
 }

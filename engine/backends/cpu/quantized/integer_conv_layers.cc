@@ -73,12 +73,7 @@ class IntegerConvLayer final : public IntegerLayer {
   ConvSpec spec_;
 };
 
-/// With at most this many taps, and a bias within this bound, a sum of byte products is exact in
-/// float32.
-constexpr size_t kMostExactTaps = 128;
-constexpr double kMostExactBias = 0x1p23;
-
-/// In a depthwise convolution each loaded byte is multiplied once, so a dot-product instruction
+/// In a depthwise convolution each loaded byte is multiplied once, so a product of bytes
 /// gains little. This layer widens each input row to float once, into a ring buffer as tall as the
 /// kernel, and runs the float kernel on that.
 class IntegerDepthwiseLayer final : public IntegerLayer {
@@ -174,10 +169,8 @@ class IntegerDepthwiseLayer final : public IntegerLayer {
 std::unique_ptr<Layer> make_integer_conv(const Node& node, const Cpu& cpu) {
   if (!is(&node, affine::kIntegerConv)) return nullptr;
   const ConvSpec spec(node);
-  if (spec.is_depthwise() && spec.window.rank() <= 2 && spec.taps <= kMostExactTaps &&
-      node.output()->info.type != ElementType::int32) {
+  if (is_exact_depthwise(node, spec))
     return std::make_unique<IntegerDepthwiseLayer>(node, cpu, spec);
-  }
   return std::make_unique<IntegerConvLayer>(node, cpu, spec);
 }
 

@@ -132,7 +132,7 @@ uint64_t packed_size(const IntegerProducts& products, size_t depth, size_t colum
          (round_up(columns, products.lanes) + products.lanes);
 }
 
-void pack(const IntegerProducts& products, const ByteMatrix& matrix, int8_t* to,
+void pack(const Cpu& cpu, const IntegerProducts& products, const ByteMatrix& matrix, int8_t* to,
           int32_t* zero_points, int32_t* column_sums) {
   std::memset(to, 0, static_cast<size_t>(packed_size(products, matrix.depth, matrix.columns)));
   for (size_t column = 0; column < matrix.columns; ++column) {
@@ -143,7 +143,8 @@ void pack(const IntegerProducts& products, const ByteMatrix& matrix, int8_t* to,
   const size_t depth = round_up(matrix.depth, products.step_depth);
   const size_t vector_bytes = products.lanes * products.step_depth;
   const Panels panels = panels_of(products, matrix.columns);
-  for (size_t panel = 0; panel < panels.count(); ++panel) {
+  const Cpu team = cpu.for_work(kOperationsPerElement * matrix.depth * matrix.columns);
+  team.for_each(panels.count(), [&](size_t panel, size_t /*thread*/) {
     for (size_t vector = 0; vector < panels.vectors(panel); ++vector) {
       const size_t column = panels.first_column(panel) + vector * products.lanes;
       ByteMatrix part = matrix;
@@ -153,7 +154,7 @@ void pack(const IntegerProducts& products, const ByteMatrix& matrix, int8_t* to,
                   to + panels.first_column(panel) * depth + vector * vector_bytes,
                   column_sums + column);
     }
-  }
+  });
   constexpr uint8_t kOne = 1;
   int32_t unused = 0;
   pack_vector(products, {&kOne, ElementType::int8, matrix.depth, 1, 0, 0}, vector_bytes,

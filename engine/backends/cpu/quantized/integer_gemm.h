@@ -19,7 +19,7 @@ uint64_t packed_size(const IntegerProducts& products, size_t depth, size_t colum
 
 /// Packs the weights as signed bytes. `zero_points` are changed to suit, and `column_sums` get the
 /// sum of each column's weights less their zero point.
-void pack(const IntegerProducts& products, const ByteMatrix& matrix, int8_t* to,
+void pack(const Cpu& cpu, const IntegerProducts& products, const ByteMatrix& matrix, int8_t* to,
           int32_t* zero_points, int32_t* column_sums);
 
 /// What a table that saturates cannot take in one step. Where two neighbouring weights could

@@ -73,7 +73,7 @@ bool IntegerLayer::pack_for(const IntegerProducts& products, const Node& node,
   for (size_t group = 0; group < groups; ++group) {
     const size_t column = group * group_columns_;
     matrix.data = first.data + column * first.column_stride;
-    pack(*products_, matrix, packed.as<int8_t>() + group * group_bytes_,
+    pack(cpu_, *products_, matrix, packed.as<int8_t>() + group * group_bytes_,
          zero_points.as<int32_t>() + column, sums.as<int32_t>() + column);
   }
   if (products_ == cpu_.products().saturating) {

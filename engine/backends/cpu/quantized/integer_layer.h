@@ -1,10 +1,21 @@
 #pragma once
 
+#include "engine/backends/cpu/conv/conv_layer.h"
 #include "engine/backends/cpu/quantized/byte_coding.h"
 #include "engine/backends/cpu/quantized/integer_gemm.h"
 #include "engine/ops/fused.h"
 
 namespace twinfer::engine {
+
+/// With at most this many taps, and a bias within this bound, a sum of byte products is exact in
+/// float32. So a depthwise layer gives the same bits in floats as in integers.
+inline constexpr size_t kMostExactTaps = 128;
+inline constexpr double kMostExactBias = 0x1p23;
+
+inline bool is_exact_depthwise(const Node& node, const ConvSpec& spec) {
+  return spec.is_depthwise() && spec.window.rank() <= 2 && spec.taps <= kMostExactTaps &&
+         node.output()->info.type != ElementType::int32;
+}
 
 /// What the layers of IntegerConv and IntegerMatMul share: constants for each channel, and the
 /// steps from exact sums to the output.

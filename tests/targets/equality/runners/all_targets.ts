@@ -39,6 +39,8 @@ export function allTargets(folder: string): Target[] {
     native('neon-i8mm'),
     native('neon-dot'),
     native('neon'),
+    native('neon-a55'),
+    native('neon-a53'),
     native('portable'),
     nodeTarget("Node's addon", process.execPath, ['fused', 'unfused'], 'native'),
     pythonTarget(),
@@ -46,10 +48,11 @@ export function allTargets(folder: string): Target[] {
     nodeTarget('wasm in a Node with relaxed SIMD', modernNode(), ['fused', 'unfused']),
     chromiumTarget(folder),
     emulatedAarch64('neon-dot'),
+    { ...emulatedAarch64('neon-a55'), arithmetics: ['fused'], threadCounts: [2] },
     emulatedAarch64('portable'),
     emulatedCpu('x86_64', 'qemu64', 'portable'),
     emulatedCpu('x86_64', 'Haswell', 'avx2'),
-    emulatedCpu('aarch64', 'cortex-a53', 'neon'),
+    emulatedCpu('aarch64', 'cortex-a53', 'neon-a53'),
     emulatedCpu('aarch64', 'max', 'neon-i8mm'),
   ];
 }

@@ -84,6 +84,7 @@ async function runSample(options: CliOptions, isa: string, run: Run, sample: Sam
     ...['--backend', run.backend, '--threads', String(run.threads), '--seed', String(SEED)],
     ...(options.isa ? ['--isa', options.isa] : []),
     ...(reproducible ? ['--reproducible'] : []),
+    ...(run.arithmetic === 'half' ? ['--half'] : []),
     ...(run.traced ? ['--trace'] : []),
     ...tensorFiles(sample, 'inputs').flatMap(([name, file]) => ['--input', `${name}=${file}`]),
   );

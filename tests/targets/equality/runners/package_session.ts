@@ -21,6 +21,7 @@ export async function runJob(job: PackageJob): Promise<Result[]> {
       job.engine === 'wasm' ? 'wasm' : 'cpu',
     ],
     reproducible: job.reproducible,
+    half: job.arithmetic === 'half',
     seed: job.seed,
     intraOpNumThreads: job.threads,
   });

@@ -12,6 +12,7 @@ def answer(job):
     options = twinfer.SessionOptions()
     options.intra_op_num_threads = job["threads"]
     options.reproducible = job["arithmetic"] == "unfused"
+    options.half = job["arithmetic"] == "half"
     options.seed = job["seed"]
     session = twinfer.InferenceSession(job["model"], options)
     assert session.arithmetic == job["arithmetic"], session.arithmetic

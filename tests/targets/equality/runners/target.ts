@@ -1,6 +1,6 @@
 import type { Case, Sample, Tensors } from '../../../../harness/case_folder.ts';
 
-export type Arithmetic = 'fused' | 'unfused';
+export type Arithmetic = 'fused' | 'unfused' | 'half';
 export type Backend = 'cpu' | 'reference';
 
 /** For random operators. A target may run each sample in a session of its own, so a case with
@@ -33,7 +33,7 @@ export interface Run {
 /** Somewhere that the engine runs. */
 export interface Target {
   name: string;
-  /** Its default comes first. */
+  /** Its default comes first. Every target also has half arithmetic. */
   arithmetics: Arithmetic[];
   threadCounts: number[];
   emulated?: boolean;

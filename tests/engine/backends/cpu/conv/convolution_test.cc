@@ -177,8 +177,8 @@ TEST(Conv, DepthwiseSlidingWindows) {
   for (const int64_t kernel : {3, 5}) {
     for (const int64_t stride : {1, 2}) {
       for (const int64_t channels : {3, 4, 9, 16, 19}) {
-        // The kernels take 4 or 8 pixels at a time, and have another path at the edges.
-        for (const int64_t width : {int64_t{2}, 8 * stride, 18 * stride + 1}) {
+        // The kernels take 4, 7 or 8 pixels at a time, and have another path at the edges.
+        for (const int64_t width : {int64_t{2}, 7 * stride, 8 * stride, 18 * stride + 1}) {
           expect_conv({{1, channels, 3, width},
                        {channels, 1, kernel, kernel},
                        {kernel / 2, kernel / 2, kernel / 2, kernel / 2},
@@ -192,6 +192,8 @@ TEST(Conv, DepthwiseSlidingWindows) {
 TEST(Conv, DepthwiseOfAnyWindow) {
   expect_convs({
       {{2, 17, 7, 10}, {17, 1, 3, 3}},
+      {{1, 5, 3, 15}, {5, 1, 3, 3}, {1, 2, 1, 0}},
+      {{1, 5, 3, 15}, {5, 1, 3, 3}, {1, 0, 1, 2}},
       {{1, 17, 3, 9}, {17, 1, 2, 3}, {4, 10, 3, 11}},
       {{1, 33, 9, 8}, {33, 1, 7, 7}, {3, 3, 3, 3}},
       {{1, 17, 9, 11}, {17, 1, 3, 3}, {3, 0, 1, 2}, {2, 1}, {3, 1}},

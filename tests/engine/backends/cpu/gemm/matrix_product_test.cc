@@ -33,6 +33,11 @@ TEST(Dense, EveryHeightAndWidthOfATile) {
   }
 }
 
+// A turn of the inner loop takes 4 or 8 steps, and may load for the next.
+TEST(Dense, EveryRemainderOfTheDepth) {
+  for (int64_t depth = 1; depth <= 21; ++depth) expect_dense(13, depth, 48);
+}
+
 TEST(Dense, ColumnsAroundVectorsPanelsAndBlocks) {
   for (const int64_t columns : {1, 5, 7, 9, 13, 15, 17, 31, 33, 63, 65, 81, 255, 256, 257, 515}) {
     expect_dense(7, 3, columns);

@@ -240,6 +240,38 @@ TEST(IntegerConv, GivesTheBitsOfQLinearConv) {
   }
 }
 
+// Such weights may get a kernel that takes four rows in one dot product.
+TEST(IntegerConv, DepthwiseIsExactForWeightsThatFitSignedBytes) {
+  const std::vector<ConvCase> convs{
+      {{2, 70, 6, 9}, {70, 1, 3, 3}, {1, 1, 1, 1}},
+      {{1, 27, 9, 29}, {27, 1, 3, 3}, {0, 1, 1, 0}, {2, 2}},
+      {{1, 18, 7, 14}, {18, 1, 5, 5}, {2, 2, 2, 2}, {2, 1}},
+      {{1, 8, 3, 3}, {8, 1, 9, 7}, {4, 3, 4, 3}},
+      {{1, 3, 9, 9}, {3, 1, 2, 3}, {4, 0, 1, 2}, {3, 1}, {1, 2}},
+      {{1, 5, 9, 17}, {5, 1, 4, 3}, {2, 2, 2, 2}, {}, {2, 2}},
+      {{1, 5, 0, 4}, {5, 1, 2, 3}, {1, 1, 1, 1}},
+      {{2, 48, 30, 30}, {48, 1, 3, 3}, {1, 1, 1, 1}},  // Enough for threads.
+  };
+  uint32_t seed = 0;
+  for (const ConvCase& conv : convs) {
+    SCOPED_TRACE(PrintToString(conv.input) + PrintToString(conv.weights));
+    Model m;
+    const Sizes channels{conv.weights[0]};
+    for (const ElementType a : kByteTypes) {
+      const ElementType b = kByteTypes[++seed / 2 % 2];
+      m.output(m.op("QLinearConv",
+                    {m.input(bytes(a, conv.input, seed)), m.scalar(0.03F),
+                     m.constant(bytes(a, {}, seed)), m.constant(bytes(b, conv.weights, seed + 1)),
+                     m.weights(channels, 0.001F, 0.003F),
+                     m.constant(filled(b, channels, lowest(b) + 128)), m.scalar(0.02F),
+                     m.constant(filled(a, {}, lowest(a) + 101)),
+                     m.constant(whole_numbers(int32, channels, seed, -9000, 9000))},
+                    conv.attributes()));
+    }
+    expect_bits_of_reference(m);
+  }
+}
+
 TEST(Qdq, TakesTheResidualTheClampAndTheRoundingIntoTheProduct) {
   for (const ElementType type : kByteTypes) {
     for (const int group : {1, 70}) {

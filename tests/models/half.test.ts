@@ -1,0 +1,45 @@
+// Trained models keep their answers in half arithmetic, and give Arm's bits on this machine.
+import { describe, expect, test } from 'vitest';
+
+import { readJson, readTensors } from '../../harness/case_folder.ts';
+import { fetchedModel, MODELS_FOLDER } from '../../harness/fetched_models.ts';
+import { named } from '../../harness/tensors.ts';
+import { Baselines } from '../targets/equality/baselines.ts';
+import { finish } from '../targets/equality/mismatch.ts';
+import { allTargets } from '../targets/equality/runners/all_targets.ts';
+import { MODELS } from './catalog.ts';
+import { decibels, numbersOf } from './signals.ts';
+
+const LEAST_DECIBELS = 40;
+const NAMES = ['resnet50', 'mobilenet-v3', 'ppocr-det', 'ppocr-cls', 'ppocr-rec', 'minilm'];
+
+describe.runIf(process.env.TWINFER_FULL === '1').for(NAMES)('%s', (name) => {
+  const settings = { backend: 'cpu', arithmetic: 'half', threads: 2 } as const;
+
+  test("is within 40 dB of onnxruntime's float32, and right", { timeout: 600_000 }, async () => {
+    const target = allTargets(MODELS_FOLDER).find(({ skipReason }) => !skipReason)!;
+    const testCase = fetchedModel(name);
+    const { results } = await finish({ ...settings, target, testCase });
+    expect(results).not.toHaveLength(0);
+    for (const { sample, outputs } of results) {
+      for (const [output, expected] of Object.entries(readTensors(sample, 'outputs'))) {
+        const ratio = decibels(numbersOf(named(outputs, output)), numbersOf(expected));
+        expect(ratio, sample.name).toBeGreaterThan(LEAST_DECIBELS);
+      }
+      const readAnswers = MODELS[name]?.readAnswers;
+      if (!readAnswers || sample.name === 'row') continue;
+      const labels = readJson(sample, 'labels.json') as string[];
+      expect(readAnswers(outputs, testCase, sample)).toEqual(
+        labels.map((label): unknown => expect.toBeOneOf(label.split('|'))),
+      );
+    }
+  });
+
+  test("has the bits of Arm's float16 instructions", { timeout: 600_000 }, async () => {
+    const targets = allTargets(MODELS_FOLDER);
+    const target = targets.find((each) => each.name === 'aarch64 neon-dot under qemu')!;
+    const testCase = fetchedModel(name);
+    testCase.samples = testCase.samples.filter((sample) => sample.name === 'small');
+    await new Baselines(targets).expectSameBits(await finish({ ...settings, target, testCase }));
+  });
+});
