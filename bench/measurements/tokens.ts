@@ -92,13 +92,17 @@ function bytesOfStep(cached: number, { emptyCacheShape }: Decoding): number {
 }
 
 /** From native onnxruntime, since onnxruntime-web ignores `accuracy_level`. */
-function expectedLogits(model: Model, decoding: Decoding, settings: Settings): Promise<Tensors> {
-  return closing(openHost('addon', [model]), (host) =>
+function expectedLogits(models: Model[], decoding: Decoding, settings: Settings) {
+  return closing(openHost('addon', models), (host) =>
     closing(host.openScriptHost(), async (scriptHost) => {
-      const { id } = await scriptHost.call('enter', entryOf(host, 'onnxruntime', model, settings));
-      const reader = new Reader(scriptHost, id, decoding);
-      await reader.prompt(SHORT);
-      return reader.logits;
+      const logits: Tensors[] = [];
+      for (const model of models) {
+        const entry = entryOf(host, 'onnxruntime', model, settings);
+        const reader = new Reader(scriptHost, (await scriptHost.call('enter', entry)).id, decoding);
+        await reader.prompt(SHORT);
+        logits.push(reader.logits);
+      }
+      return logits;
     }),
   );
 }
@@ -107,12 +111,13 @@ export async function tokens({ target, settings, schedule }: Job): Promise<Table
   const [model, unrounded] = [modelNamed(NAME), modelNamed(`${NAME}-unrounded`)];
   const decoding = jobJson(fetchedModel(NAME), 'decoding') as Decoding;
   const llama = target === 'addon' && settings.peers ? openLlamaCpp(settings.threads) : undefined;
-  const expected = await expectedLogits(model, decoding, settings);
-  const exact = await expectedLogits(unrounded, decoding, settings);
+  const [expected = {}, exact = {}] = await expectedLogits([model, unrounded], decoding, settings);
+  const llamaTurn = (take: (engine: LlamaCpp) => number): Record<string, () => Promise<number>> =>
+    llama ? { llama: () => sleep(REST_MS).then(() => take(llama)) } : {};
   const rounds = schedule.rounds ?? ROUNDS;
-  const rowOf = (job: string, count: number, ours: number, peers: number[]) => {
+  const rowOf = (job: string, count: number, { ours = NaN, ...peers }: Record<string, number>) => {
     const rate = (milliseconds: number) => ((1000 * count) / milliseconds).toFixed(0);
-    const others = peers.flatMap((time) => (time ? [rate(time), ratio(time / ours)] : []));
+    const others = ['theirs', 'llama'].flatMap((name) => peers[name] ?? []).flatMap((time) => [rate(time), ratio(time / ours)]);
     return [job, rate(ours), ...others];
   };
   return closing(openHost(target, [model]), (host) =>
@@ -135,28 +140,26 @@ export async function tokens({ target, settings, schedule }: Job): Promise<Table
         const turns = {
           ours: () => ours.meanStep(),
           theirs: () => theirs.meanStep(),
-          llama: () => sleep(REST_MS).then(() => llama?.step(length, STEPS_IN_A_TURN) ?? 0),
+          ...llamaTurn((engine) => engine.step(length, STEPS_IN_A_TURN)),
         };
         const step = await alternate(turns, { ...schedule, rounds });
-        const peers = [step.theirs, step.llama];
         const least = llama?.read(bytesOfStep(length, decoding));
         const share = least ? [`${((100 * least) / step.ours).toFixed(0)}%`] : [];
-        return [...rowOf(`A step after ${length}`, 1, step.ours, peers), ...share];
+        return [...rowOf(`A step after ${length}`, 1, step), ...share];
       };
       const rows = [await stepsAfter(SHORT)];
       const promptRounds = target === 'addon' ? 2 : 1;
       const prompt = await alternate(
         {
           theirs: () => theirs.prompt(LONG),
-          llama: () => sleep(REST_MS).then(() => llama?.prompt(LONG) ?? 0),
+          ...llamaTurn((engine) => engine.prompt(LONG)),
           ours: () => ours.prompt(LONG),
         },
         { ...schedule, rounds: promptRounds },
       );
       rows.push(await stepsAfter(LONG));
-      const peers = [prompt.theirs, prompt.llama];
       rows.push([
-        ...rowOf(`A prompt of ${LONG}`, LONG, prompt.ours, peers),
+        ...rowOf(`A prompt of ${LONG}`, LONG, prompt),
         ...(llama ? [''] : []),
       ]);
       const more = llama ? ['llama.cpp', 'Ratio', 'Of the bandwidth'] : [];
