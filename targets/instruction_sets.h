@@ -10,7 +10,8 @@ namespace twinfer::engine {
 extern const InstructionSet kAvx512;
 extern const InstructionSet kAvx2;
 extern const InstructionSet kNeon;
-/// It needs `sdot` and float16 arithmetic too. Its float kernels suit a core with four vector pipes.
+/// It needs `sdot` and float16 arithmetic too. Its float kernels suit a core with four vector
+/// pipes.
 extern const InstructionSet kNeonWithI8mm;
 /// For cores that run in order. The second needs `sdot` and float16 arithmetic.
 extern const InstructionSet kNeonA53;

@@ -29,7 +29,11 @@ function disassemble(object: string): Map<string, Instruction[]> {
   let body: Instruction[] = [];
   for (const line of listing.split('\n')) {
     const [, name] = /^[0-9a-f]+ <(.*)>:$/.exec(line) ?? [];
-    if (name) functions.set(name.replace(/twinfer::engine::|kernels::|\(anonymous namespace\)::|(?<=\d)ul/g, ''), (body = []));
+    if (name)
+      functions.set(
+        name.replace(/twinfer::engine::|kernels::|\(anonymous namespace\)::|(?<=\d)ul/g, ''),
+        (body = []),
+      );
     const [, address, mnemonic, operands = ''] =
       /^ *([0-9a-f]+):\s+(\S+)\s*([^<]*)/.exec(line) ?? [];
     if (address && mnemonic) body.push({ address: parseInt(address, 16), mnemonic, operands });

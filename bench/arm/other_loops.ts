@@ -11,7 +11,12 @@ const STORE = /^stu?r q/;
 
 const LOOPS: Loop[] = [
   ['Depthwise 3×3', 'neon', /depthwise_pixels<Neon<true>, 3, 1, \(Overhang\)0, 8>/, MULTIPLY_ADD],
-  ['The same, stride 2', 'neon', /depthwise_pixels<Neon<true>, 3, 2, \(Overhang\)0, 8>/, MULTIPLY_ADD],
+  [
+    'The same, stride 2',
+    'neon',
+    /depthwise_pixels<Neon<true>, 3, 2, \(Overhang\)0, 8>/,
+    MULTIPLY_ADD,
+  ],
   ['Depthwise 5×5', 'neon', /depthwise_pixels<Neon<true>, 5, 1, \(Overhang\)0, 8>/, MULTIPLY_ADD],
   ['Depthwise 7×7', 'neon', /depthwise_pixels<Neon<true>, 7, 1, \(Overhang\)0, 8>/, MULTIPLY_ADD],
   ['Depthwise int8', 'neon_dot', /depthwise_pixels<Words, 3, 1, \(Overhang\)0, 8>/, /^sdot/],
@@ -26,7 +31,12 @@ const LOOPS: Loop[] = [
   ['4-bit row, of floats', 'neon', /block_row_as<Neon<true>, true, 4>/, MULTIPLY_ADD],
   ['4-bit row, of int8', 'neon', /nibble_streams_as<.*true>\(/, /^sm(ul|la)l/],
   ['The same, by sdot', 'neon_dot', /nibble_streams_as<.*true>\(/, /^sdot/],
-  ["Attention, one token's products", 'neon', /few_rows_as<Neon<true>, true, 3, float>/, MULTIPLY_ADD],
+  [
+    "Attention, one token's products",
+    'neon',
+    /few_rows_as<Neon<true>, true, 3, float>/,
+    MULTIPLY_ADD,
+  ],
   ['Attention, softmax', 'neon', /exponentiate<Neon<true>/, /^shl v/],
   ['Swish', 'neon', /activate_as<Neon<true>, \(Activation::Kind\)6>/, /^fdiv/],
   ['GELU', 'neon', /activate_as<Neon<true>, \(Activation::Kind\)8>/, /^fdiv/],

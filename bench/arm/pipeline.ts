@@ -6,7 +6,6 @@ const ITERATIONS = 100;
 export const DOT_CORES = ['cortex-a55', 'cortex-a76', 'neoverse-n1', 'neoverse-v2'];
 export const MODELLED_CORES = ['cortex-a53', 'cortex-a55', 'cortex-a72', ...DOT_CORES.slice(1)];
 
-
 interface Report {
   CodeRegions: [{ SummaryView: { TotalCycles: number } }];
   TargetInfo: { Resources: [string] };

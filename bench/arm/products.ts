@@ -23,7 +23,7 @@ interface Kernel {
 const FLOAT_TILES: Record<string, RegExp> = {
   'cortex-a53': /float_tiles<CortexA53.*6, 3>/,
   'cortex-a55': /float_tiles<Neon<true>, SplitLoads/,
-  'neoverse-v2': /float_tiles<Neon<true>, PairedLoads/,
+  'neoverse-v2': /float_tiles<Neon<true>, NarrowLoads/,
 };
 
 const KERNELS: Kernel[] = [
@@ -59,7 +59,8 @@ const KERNELS: Kernel[] = [
   {
     name: 'int8',
     target: 'neon',
-    tile: (core) => new RegExp(`<false>::wide_tiles<4, ${core === 'cortex-a53'}>`),
+    tile: (core) =>
+      core === 'cortex-a53' ? /false>::tiles<4, 1, true/ : /false>::tiles<4, 1, false/,
     arithmetic: (sum, product) => [
       `smull ${product}.8h, v0.8b, v1.8b`,
       `smlal2 ${product}.8h, v0.16b, v1.16b`,
@@ -71,7 +72,8 @@ const KERNELS: Kernel[] = [
   {
     name: 'int8, with -128',
     target: 'neon',
-    tile: (core) => new RegExp(`<true>::wide_tiles<4, ${core === 'cortex-a53'}>`),
+    tile: (core) =>
+      core === 'cortex-a53' ? /true>::tiles<4, 1, true/ : /true>::tiles<4, 1, false/,
     arithmetic: (sum, product) => [
       `smull ${product}.8h, v0.8b, v1.8b`,
       `sadalp ${sum}.4s, ${product}.8h`,
@@ -149,7 +151,10 @@ export function productTable(): Table {
       const loop = loopOf(kernel, core, multiplyAdd);
       const lines = loop.map(textOf);
       const peak = peakOf(kernel, core);
-      const timings = [timeLoop(core, lines), ...(core === 'cortex-a55' ? [timeByGuide(lines)] : [])];
+      const timings = [
+        timeLoop(core, lines),
+        ...(core === 'cortex-a55' ? [timeByGuide(lines)] : []),
+      ];
       return timings.map(({ cycles, model }) => {
         const reached = Math.min((countOf(loop, multiplyAdd) * kernel.products) / cycles, peak);
         return [

@@ -92,7 +92,9 @@ async function raceIn(arena: Arena, models: Model[], job: Job, hasRivals: boolea
     title: `Race: ${arena.title}, ${describeSettings(settings)}`,
     note,
     place: arena.title,
-    peer: hasRivals ? `the fastest of ${settings.rivals.length > 1 ? 'three' : 'two'} engines` : peer,
+    peer: hasRivals
+      ? `the fastest of ${settings.rivals.length > 1 ? 'three' : 'two'} engines`
+      : peer,
     threads: settings.threads,
     isPlain,
     results,

@@ -117,7 +117,9 @@ export async function tokens({ target, settings, schedule }: Job): Promise<Table
   const rounds = schedule.rounds ?? ROUNDS;
   const rowOf = (job: string, count: number, { ours = NaN, ...peers }: Record<string, number>) => {
     const rate = (milliseconds: number) => ((1000 * count) / milliseconds).toFixed(0);
-    const others = ['theirs', 'llama'].flatMap((name) => peers[name] ?? []).flatMap((time) => [rate(time), ratio(time / ours)]);
+    const others = ['theirs', 'llama']
+      .flatMap((name) => peers[name] ?? [])
+      .flatMap((time) => [rate(time), ratio(time / ours)]);
     return [job, rate(ours), ...others];
   };
   return closing(openHost(target, [model]), (host) =>
@@ -158,10 +160,7 @@ export async function tokens({ target, settings, schedule }: Job): Promise<Table
         { ...schedule, rounds: promptRounds },
       );
       rows.push(await stepsAfter(LONG));
-      rows.push([
-        ...rowOf(`A prompt of ${LONG}`, LONG, prompt),
-        ...(llama ? [''] : []),
-      ]);
+      rows.push([...rowOf(`A prompt of ${LONG}`, LONG, prompt), ...(llama ? [''] : [])]);
       const more = llama ? ['llama.cpp', 'Ratio', 'Of the bandwidth'] : [];
       return [
         {

@@ -11,7 +11,9 @@ std::unique_ptr<Layer> make_dot_depthwise(const Node& node, const Cpu& cpu);
 namespace {
 
 /// A node goes to the first that takes it.
-constexpr std::array kFactories{make_half_layer, make_dot_depthwise, make_map,
+constexpr std::array kFactories{make_half_layer,
+                                make_dot_depthwise,
+                                make_map,
                                 make_move,
                                 make_search,
                                 make_pool,

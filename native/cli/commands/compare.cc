@@ -37,9 +37,9 @@ SessionOptions options_against(const Runtime& runtime, const Arguments& argument
       options.instruction_set = word;
     } else {
       throw Error(ErrorCode::invalid_argument,
-                  "--against: " + in_quotes(word) + R"( is not "fused", "unfused", "half", a backend ()" +
-                      quoted_list(backends) + ") or an instruction set (" + quoted_list(sets) +
-                      ")");
+                  "--against: " + in_quotes(word) +
+                      R"( is not "fused", "unfused", "half", a backend ()" + quoted_list(backends) +
+                      ") or an instruction set (" + quoted_list(sets) + ")");
     }
   }
   return options;

@@ -14,7 +14,9 @@ struct FloatLanes {
   template <size_t kLane>
   [[gnu::always_inline]] static Register multiply(Register weights, Register inputs) {
     Register product;
-    asm volatile("fmul %0.4s, %1.4s, %2.s[%3]" : "=w"(product) : "w"(weights), "w"(inputs), "n"(kLane));
+    asm volatile("fmul %0.4s, %1.4s, %2.s[%3]"
+                 : "=w"(product)
+                 : "w"(weights), "w"(inputs), "n"(kLane));
     return product;
   }
   [[gnu::always_inline]] static Register add(Register sum, Register product) {
@@ -24,7 +26,7 @@ struct FloatLanes {
 
   template <size_t kLane>
   [[gnu::always_inline]] static Register multiply_add(Register sum, Register weights,
-                                                  Register inputs) {
+                                                      Register inputs) {
     asm volatile("fmla %0.4s, %1.4s, %2.s[%3]" : "+w"(sum) : "w"(weights), "w"(inputs), "n"(kLane));
     return sum;
   }
@@ -49,7 +51,9 @@ template <class V, class Schedule, size_t kRows, size_t kVectors>
   const Register start = V::splat(g.addend ? -0.F : 0.F);
 
   for (size_t top = 0; top < g.tiles * kRows; top += kRows) {
-    unrolled<kRows * kVectors>([&]<size_t kAt>() __attribute__((always_inline)) { tile.sums[kAt % kRows][kAt / kRows] = start; });
+    unrolled<kRows * kVectors>([&]<size_t kAt>() __attribute__((always_inline)) {
+      tile.sums[kAt % kRows][kAt / kRows] = start;
+    });
     tile.weights = g.weights;
     const float* const* pointer = g.rows + top * g.pointers_per_row;
     for (const float* const* end = pointer + g.taps; pointer != end; ++pointer) {
@@ -62,9 +66,13 @@ template <class V, class Schedule, size_t kRows, size_t kVectors>
     if (g.finish.residual) add_rows(tile, g.finish.residual + top * stride, stride);
     if (g.finish.clamps) {
       Register all[kRows * kVectors];
-      unrolled<kRows * kVectors>([&]<size_t kAt>() __attribute__((always_inline)) { all[kAt] = tile.sums[kAt % kRows][kAt / kRows]; });
+      unrolled<kRows * kVectors>([&]<size_t kAt>() __attribute__((always_inline)) {
+        all[kAt] = tile.sums[kAt % kRows][kAt / kRows];
+      });
       V::template clamp_each<kRows * kVectors>(all, g.finish.low, g.finish.high);
-      unrolled<kRows * kVectors>([&]<size_t kAt>() __attribute__((always_inline)) { tile.sums[kAt % kRows][kAt / kRows] = all[kAt]; });
+      unrolled<kRows * kVectors>([&]<size_t kAt>() __attribute__((always_inline)) {
+        tile.sums[kAt % kRows][kAt / kRows] = all[kAt];
+      });
     }
     float* out = g.out + top * stride;
     unrolled<kRows>([&]<size_t kRow>() __attribute__((always_inline)) {

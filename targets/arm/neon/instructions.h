@@ -22,34 +22,35 @@ template <size_t kCount, class Visit>
   }
 }
 
-  /// Loads so many vectors in one instruction, and moves `pointer` on. They need registers in a row,
-  /// and the lower 16 must stay free for lanes of 16 bits.
-  template <size_t kCount>
-  [[gnu::always_inline]] static inline void load_and_advance(Register* to, const void*& pointer, size_t bytes) {
+/// Loads so many vectors in one instruction, and moves `pointer` on. They need registers in a row,
+/// and the lower 16 must stay free for lanes of 16 bits.
+template <size_t kCount>
+[[gnu::always_inline]] static inline void load_and_advance(Register* to, const void*& pointer,
+                                                           size_t bytes) {
   const void* from = pointer;
-    register Register a asm("v28");
-    register Register b asm("v29");
-    register Register c asm("v30");
-    register Register d asm("v31");
-    if constexpr (kCount == 1) {
-      asm volatile("ld1 {v28.4s}, [%1], %2" : "=w"(a), "+r"(from) : "r"(bytes));
-    } else if constexpr (kCount == 2) {
-      asm volatile("ld1 {v28.4s, v29.4s}, [%2], %3" : "=w"(a), "=w"(b), "+r"(from) : "r"(bytes));
-    } else if constexpr (kCount == 3) {
-      asm volatile("ld1 {v28.4s - v30.4s}, [%3], %4"
-                   : "=w"(a), "=w"(b), "=w"(c), "+r"(from)
-                   : "r"(bytes));
-    } else {
-      asm volatile("ld1 {v28.4s - v31.4s}, [%4], %5"
-                   : "=w"(a), "=w"(b), "=w"(c), "=w"(d), "+r"(from)
-                   : "r"(bytes));
-    }
-    pointer = from;
-    to[0] = a;
-    if constexpr (kCount > 1) to[1] = b;
-    if constexpr (kCount > 2) to[2] = c;
-    if constexpr (kCount > 3) to[3] = d;
+  register Register a asm("v28");
+  register Register b asm("v29");
+  register Register c asm("v30");
+  register Register d asm("v31");
+  if constexpr (kCount == 1) {
+    asm volatile("ld1 {v28.4s}, [%1], %2" : "=w"(a), "+r"(from) : "r"(bytes));
+  } else if constexpr (kCount == 2) {
+    asm volatile("ld1 {v28.4s, v29.4s}, [%2], %3" : "=w"(a), "=w"(b), "+r"(from) : "r"(bytes));
+  } else if constexpr (kCount == 3) {
+    asm volatile("ld1 {v28.4s - v30.4s}, [%3], %4"
+                 : "=w"(a), "=w"(b), "=w"(c), "+r"(from)
+                 : "r"(bytes));
+  } else {
+    asm volatile("ld1 {v28.4s - v31.4s}, [%4], %5"
+                 : "=w"(a), "=w"(b), "=w"(c), "=w"(d), "+r"(from)
+                 : "r"(bytes));
   }
+  pointer = from;
+  to[0] = a;
+  if constexpr (kCount > 1) to[1] = b;
+  if constexpr (kCount > 2) to[2] = c;
+  if constexpr (kCount > 3) to[3] = d;
+}
 
 /// Loads the lowest 8 or all 16 bytes of a register.
 template <size_t kBytes>
@@ -69,7 +70,8 @@ template <size_t kBytes>
   return x;
 }
 
-[[gnu::always_inline]] static inline void load_next_pair(Register& first, Register& second, const void*& pointer) {
+[[gnu::always_inline]] static inline void load_next_pair(Register& first, Register& second,
+                                                         const void*& pointer) {
   const void* from = pointer;
   Register a;
   Register b;
@@ -101,7 +103,8 @@ template <size_t kCount>
                  : "w"(row[2 * kPair]), "w"(row[2 * kPair + 1]), "r"(to), "n"(32 * kPair)
                  : "memory");
   });
-  if constexpr (kCount % 2 == 1) vst1q_f32(static_cast<float*>(to) + 4 * (kCount - 1), row[kCount - 1]);
+  if constexpr (kCount % 2 == 1)
+    vst1q_f32(static_cast<float*>(to) + 4 * (kCount - 1), row[kCount - 1]);
 }
 
 template <size_t kBytes, class Address>

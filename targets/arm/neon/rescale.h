@@ -76,10 +76,9 @@ template <class V, bool kAreFloats, bool kHasBias, bool kHasResidual, size_t kVe
     for (size_t v = 0; v < kVectors; ++v) x[v] = vminq_f32(x[v], high);
     // Adding 1.5 * 2^23 rounds to an integer, and leaves that in the low bits.
     for (size_t v = 0; v < kVectors; ++v) bytes[v] = vreinterpretq_u32_f32(x[v] + 0x1.8p23F);
-    const uint8x16_t narrow =
-        vreinterpretq_u8_u32(
-            V::narrow(bytes[0], bytes[1], bytes[kVectors - 2], bytes[kVectors - 1])) +
-        origin;
+    const uint8x16_t narrow = vreinterpretq_u8_u32(V::narrow(
+                                  bytes[0], bytes[1], bytes[kVectors - 2], bytes[kVectors - 1])) +
+                              origin;
     kVectors == 4 ? vst1q_u8(out + at, narrow) : vst1_u8(out + at, vget_low_u8(narrow));
   }
 }
@@ -104,8 +103,9 @@ template <class V, bool kAreFloats>
 template <class V>
 void sums_to_bytes_by_strip(const SumBlock& block, const ByteOperand& residual,
                             const ByteRounding& rounding, uint8_t* out, size_t out_stride) {
-  const SumBlock rest = (block.are_floats ? strips_to_bytes<V, true> : strips_to_bytes<V, false>)(
-      block, residual, rounding, out, out_stride);
+  const SumBlock rest =
+      (block.are_floats ? strips_to_bytes<V, true>
+                        : strips_to_bytes<V, false>)(block, residual, rounding, out, out_stride);
   if (rest.columns == 0) return;
   const size_t done = block.columns - rest.columns;
   kernels::sums_to_bytes<V>(rest,

@@ -95,8 +95,8 @@ struct WideLoads : Steps<L> {
     // Steps read through two pointers in turn, so that a load does not wait for the last one's.
     const void* odd = static_cast<const std::byte*>(tile.weights) + kStepBytes;
     const auto take_lanes = [&](const Register* inputs) __attribute__((always_inline)) {
-      tile.ahead = prefetch_and_advance(tile.ahead, tile.prefetch_step);
       unrolled<L::kLanes>([&]<size_t kLane>() __attribute__((always_inline)) {
+        if constexpr (kLane == 3) tile.ahead = prefetch_and_advance(tile.ahead, tile.prefetch_step);
         Register weights[kVectors];
         load_and_advance<kVectors>(weights, kLane % 2 == 0 ? tile.weights : odd, 2 * kStepBytes);
         Base::template step<kLane>(tile, weights, inputs);
@@ -118,23 +118,31 @@ struct WideLoads : Steps<L> {
   }
 };
 
-/// For cores with four vector pipes, which a load of four registers would hold up.
+/// For cores with four vector pipes, which a load of four registers would hold up, and for unfused
+/// products on any core.
 template <class L>
-struct PairedLoads : Steps<L> {
+struct NarrowLoads : Steps<L> {
   template <size_t kRows, size_t kVectors>
   [[gnu::always_inline]] static void multiply(Tile<kRows, kVectors>& tile, size_t steps) {
-    Steps<L>::for_each_turn(tile, steps, [&](const Register* inputs) __attribute__((always_inline)) {
-      tile.ahead = prefetch_and_advance(tile.ahead, tile.prefetch_step);
-      // Products that are rounded take the registers of a second step's weights.
-      constexpr size_t kAtOnce = L::kFuses ? 2 : 1;
-      Register weights[kAtOnce * kVectors];
-      unrolled<4>([&]<size_t kLane>() __attribute__((always_inline)) {
-        if constexpr (kLane % kAtOnce == 0)
-          load_row<kAtOnce * kVectors, 16 * kVectors * kLane>(weights, tile.weights);
-        if constexpr (kLane == 4 - kAtOnce) tile.weights = advanced<64 * kVectors>(tile.weights);
-        Steps<L>::template step<kLane>(tile, weights + kLane % kAtOnce * kVectors, inputs);
-      });
-    });
+    Steps<L>::for_each_turn(
+        tile, steps, [&](const Register* inputs) __attribute__((always_inline)) {
+          tile.ahead = prefetch_and_advance(tile.ahead, tile.prefetch_step);
+          // Products that are rounded take the registers of a second step's weights.
+          constexpr size_t kAtOnce = L::kFuses ? 2 : 1;
+          Register weights[kAtOnce * kVectors];
+          unrolled<4>([&]<size_t kLane>() __attribute__((always_inline)) {
+            if constexpr (!L::kFuses) {
+              unrolled<kVectors>([&]<size_t kAt>() __attribute__((always_inline)) {
+                load_row<1, 16 * (kVectors * kLane + kAt)>(weights + kAt, tile.weights);
+              });
+            } else if constexpr (kLane % 2 == 0) {
+              load_row<2 * kVectors, 16 * kVectors * kLane>(weights, tile.weights);
+            }
+            if constexpr (kLane == 4 - kAtOnce)
+              tile.weights = advanced<64 * kVectors>(tile.weights);
+            Steps<L>::template step<kLane>(tile, weights + kLane % kAtOnce * kVectors, inputs);
+          });
+        });
   }
 };
 
@@ -184,7 +192,9 @@ struct SplitLoads : Steps<L> {
       load_row<2>(loaded.weights, tile.weights);
       loaded.weights[2] = lower_half<2>(tile.weights);
       loaded.upper = upper_half<2>(tile.weights);
-      unrolled<4>([&]<size_t kRow>() __attribute__((always_inline)) { loaded.inputs[0][kRow] = load_at<8>(tile.rows[kRow], 0); });
+      unrolled<4>([&]<size_t kRow>() __attribute__((always_inline)) {
+        loaded.inputs[0][kRow] = load_at<8>(tile.rows[kRow], 0);
+      });
       loaded.offset = 8;
       for (size_t left = steps / L::kLanes; left > 1; --left) take_lanes<false>(tile, loaded);
       take_lanes<true>(tile, loaded);
@@ -197,7 +207,7 @@ struct SplitLoads : Steps<L> {
   struct Loaded {
     Register weights[4];
     uint64_t upper;
-    size_t offset;  // Of the next inputs, in each row.
+    size_t offset;          // Of the next inputs, in each row.
     Register inputs[2][4];  // Each holds half of the lanes.
   };
 

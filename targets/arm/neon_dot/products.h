@@ -24,7 +24,7 @@ struct DotProducts : ByteProducts<DotProducts<V>, V> {
   static constexpr bool kFuses = true;
   template <size_t kLane>
   [[gnu::always_inline]] static Register multiply_add(Register sum, Register weights,
-                                                  Register inputs) {
+                                                      Register inputs) {
     asm volatile("sdot %0.4s, %1.16b, %2.4b[%3]"
                  : "+w"(sum)
                  : "w"(weights), "w"(inputs), "n"(kLane));

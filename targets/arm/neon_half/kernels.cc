@@ -16,7 +16,7 @@ struct HalfLanes {
   /// Only the lower 16 registers can give a lane of 16 bits.
   template <size_t kLane>
   [[gnu::always_inline]] static Register multiply_add(Register sum, Register weights,
-                                                  Register inputs) {
+                                                      Register inputs) {
     asm volatile("fmla %0.8h, %1.8h, %2.h[%3]" : "+w"(sum) : "w"(weights), "x"(inputs), "n"(kLane));
     return sum;
   }

@@ -53,7 +53,8 @@ std::vector<const InstructionSet*> choose_instruction_sets() {
                                     &kSimd128Quantized,
                                     &kRelaxedProducts,
                                     TWINFER_IS_LITE ? nullptr : &kRelaxedDecoder,
-                                    TWINFER_IS_LITE ? nullptr : &kRelaxedNibbles, TWINFER_IS_LITE ? nullptr : &kEmulatedHalf};
+                                    TWINFER_IS_LITE ? nullptr : &kRelaxedNibbles,
+                                    TWINFER_IS_LITE ? nullptr : &kEmulatedHalf};
   static const IntegerProducts kSigned = signed_products();
   static const InstructionSet kAsUnsigned =
       with_products("relaxed-dot", kWasm, kRelaxedDot, kWasm.nibbles);

@@ -10,7 +10,8 @@ std::vector<const InstructionSet*> choose_instruction_sets() {
                                        &kSimd128Quantized,
                                        &kSimd128Products,
                                        TWINFER_IS_LITE ? nullptr : &kSimd128Decoder,
-                                       TWINFER_IS_LITE ? nullptr : &kSimd128Nibbles, TWINFER_IS_LITE ? nullptr : &kEmulatedHalfAndFused};
+                                       TWINFER_IS_LITE ? nullptr : &kSimd128Nibbles,
+                                       TWINFER_IS_LITE ? nullptr : &kEmulatedHalfAndFused};
   return {&kSimd128};
 }
 

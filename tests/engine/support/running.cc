@@ -54,15 +54,16 @@ std::vector<SessionOptions> every_kernel_table() {
     if (is_variant && (!name.starts_with("neon") || name == "neon-dot")) continue;
     const SessionOptions best{.threads = 1, .instruction_set = name};
     if (load(trivial, best).arithmetic() == Arithmetic::fused) tables.push_back(best);
-    if (!is_variant) tables.push_back({.threads = 1, .reproducible = true, .instruction_set = name});
+    if (!is_variant)
+      tables.push_back({.threads = 1, .reproducible = true, .instruction_set = name});
   }
   return tables;
 }
 
 std::string describe(const Session& session) {
-  return std::string(session.backend()) + ' ' + std::string(session.instruction_set()) +
-         ' ' + std::string(name_of(session.arithmetic())) + ", " +
-         std::to_string(session.threads()) + " threads";
+  return std::string(session.backend()) + ' ' + std::string(session.instruction_set()) + ' ' +
+         std::string(name_of(session.arithmetic())) + ", " + std::to_string(session.threads()) +
+         " threads";
 }
 
 std::string error_of(const std::function<void()>& call) {

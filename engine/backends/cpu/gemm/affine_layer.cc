@@ -9,8 +9,7 @@ namespace twinfer::engine {
 namespace {
 
 /// In place, if nothing else holds the weights.
-Tensor scaled(const Tensor& weights, size_t channel_axis, const Value& scale,
-              const Cpu& cpu) {
+Tensor scaled(const Tensor& weights, size_t channel_axis, const Value& scale, const Cpu& cpu) {
   Allocator& allocator = cpu.context().allocator;
   const AxisSplit split(weights.shape(), channel_axis, channel_axis + 1);
   const Tensor factors = per_channel(&scale, 1, ElementType::float32, split.length, allocator);

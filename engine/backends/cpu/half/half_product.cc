@@ -129,8 +129,8 @@ void HalfProduct::multiply(const Cpu& cpu, size_t group, size_t rows, LocateRows
                                       scales_.as<float>() + channel, epilogue.bias + channel},
                                      epilogue.finish(offset), out_stride_, out + offset,
                                      out_stride_);
-      epilogue.from(0, channel).second_pass(cpu.kernels(), out + offset, count, columns,
-                                            out_stride_);
+      epilogue.from(0, channel)
+          .second_pass(cpu.kernels(), out + offset, count, columns, out_stride_);
     }
   });
 }

@@ -95,8 +95,8 @@ class IntegerMatMulLayer final : public JobLayer<IntegerMatMulLayer> {
       std::fill_n(zero_points, size.columns, zero_point(3));
       const uint8_t* weights =
           b.as<uint8_t>() + static_cast<size_t>(at[1]) * size.depth * size.columns;
-      pack(cpu_, products_, {weights, b.type, size.depth, size.columns, size.columns, 1}, job.packed,
-           zero_points, column_sums);
+      pack(cpu_, products_, {weights, b.type, size.depth, size.columns, size.columns, 1},
+           job.packed, zero_points, column_sums);
       multiply(
           cpu_, gemm, a.as<uint8_t>() + static_cast<size_t>(at[0]) * size.rows * size.depth,
           [&](const Sums& sums) { copy_sums(sums, out, size.columns); }, job.gemm);

@@ -92,7 +92,14 @@ TEST(Half, ScalesEachRowByItself) {
 }
 
 TEST(Half, DenseLayersAroundTilesRunsAndBlocks) {
-  for (const Sizes& size : std::vector<Sizes>{{1, 55, 16}, {2, 56, 23}, {3, 57, 40}, {4, 64, 32}, {9, 113, 61}, {6, 300, 64}, {75, 48, 33}, {30, 64, 250}}) {
+  for (const Sizes& size : std::vector<Sizes>{{1, 55, 16},
+                                              {2, 56, 23},
+                                              {3, 57, 40},
+                                              {4, 64, 32},
+                                              {9, 113, 61},
+                                              {6, 300, 64},
+                                              {75, 48, 33},
+                                              {30, 64, 250}}) {
     SCOPED_TRACE(::testing::PrintToString(size));
     const int64_t rows = size[0], depth = size[1], columns = size[2];
     Model m;

@@ -259,14 +259,14 @@ TEST(IntegerConv, DepthwiseIsExactForWeightsThatFitSignedBytes) {
     const Sizes channels{conv.weights[0]};
     for (const ElementType a : kByteTypes) {
       const ElementType b = kByteTypes[++seed / 2 % 2];
-      m.output(m.op("QLinearConv",
-                    {m.input(bytes(a, conv.input, seed)), m.scalar(0.03F),
-                     m.constant(bytes(a, {}, seed)), m.constant(bytes(b, conv.weights, seed + 1)),
-                     m.weights(channels, 0.001F, 0.003F),
-                     m.constant(filled(b, channels, lowest(b) + 128)), m.scalar(0.02F),
-                     m.constant(filled(a, {}, lowest(a) + 101)),
-                     m.constant(whole_numbers(int32, channels, seed, -9000, 9000))},
-                    conv.attributes()));
+      m.output(m.op(
+          "QLinearConv",
+          {m.input(bytes(a, conv.input, seed)), m.scalar(0.03F), m.constant(bytes(a, {}, seed)),
+           m.constant(bytes(b, conv.weights, seed + 1)), m.weights(channels, 0.001F, 0.003F),
+           m.constant(filled(b, channels, lowest(b) + 128)), m.scalar(0.02F),
+           m.constant(filled(a, {}, lowest(a) + 101)),
+           m.constant(whole_numbers(int32, channels, seed, -9000, 9000))},
+          conv.attributes()));
     }
     expect_bits_of_reference(m);
   }
