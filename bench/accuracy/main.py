@@ -1,69 +1,80 @@
-"""Quantizes trained models with twinfer and with onnxruntime, and compares their errors."""
+"""Quantizes trained models, and runs each result in twinfer and in onnxruntime."""
 
 import argparse
 import hashlib
 import json
 import logging
+import statistics
 import subprocess
 import sys
 import tempfile
+from collections.abc import Iterator
 from dataclasses import asdict, dataclass
 from pathlib import Path
 
 import numpy as np
 import onnxruntime
 import peer
-from tasks import TASKS, UNSEEN, Outputs, Task
+from recipes import RECIPES, Recipe
+from runners import Run, in_onnxruntime, in_twinfer, save_inputs
+from tasks import TASKS, Outputs, Task
 
 import onnx
-from model_folder import Tensors
 
-LARGEST_SIZE = 0.3
-LARGEST_LOSS = 0.005  # Of accuracy.
+LARGEST_GAP_DB = 1  # Between the engines.
+
+
+@dataclass(frozen=True)
+class Score:
+    snr_db: float
+    measure: float
 
 
 @dataclass(frozen=True)
 class Result:
-    snr_db: float
-    measure: str
+    recipe: Recipe
+    template: str
+    verdict: str
     size: float  # As a share of the float file's.
-    accuracy: float | None = None  # Where the inputs have labels.
+    scores: list[Score]  # In twinfer, and in onnxruntime.
+    speedups: list[float]  # Over the float model, in the same engine.
+    peers: dict[str, Score]
+
+    def meets_targets(self) -> bool:
+        recipe, (here, there) = self.recipe, self.scores
+        return (
+            self.size <= recipe.largest_size
+            and all(recipe.least <= each.measure <= recipe.most for each in self.scores)
+            and there.snr_db >= here.snr_db - LARGEST_GAP_DB
+            and all(there.snr_db >= each.snr_db for each in self.peers.values())
+        )
+
+    def __str__(self) -> str:
+        def shown(score: Score) -> str:
+            return f"{score.snr_db:.1f} dB, {self.template.format(score.measure)}"
+
+        cells = [self.recipe.model, str(self.recipe), self.verdict, f"{self.size:.1%}"]
+        for score, speedup in zip(self.scores, self.speedups, strict=True):
+            cells += [shown(score), f"{speedup:.2f}"]
+        best = max(self.peers, key=lambda name: self.peers[name].snr_db, default=None)
+        cells.append(f"{shown(self.peers[best])} ({best})" if best else "")
+        return f"| {' | '.join(cells)} |"
 
 
-def run(model: Path, inputs: list[Tensors]) -> Outputs:
-    session = onnxruntime.InferenceSession(model)
-    return [session.run(None, feeds)[0] for feeds in inputs]
-
-
-def score(task: Task, model: Path, expected: Outputs) -> Result:
-    actual = run(model, task.unseen)
-    signal = sum(np.square(e, dtype=np.float64).sum() for e in expected)
+def score(task: Task, actual: Outputs, expected: Outputs) -> Score:
+    signal = sum(np.square(e).sum(dtype=np.float64) for e in expected)
     noise = sum(
-        np.square(a - e, dtype=np.float64).sum() for a, e in zip(actual, expected, strict=True)
+        np.square(a - e).sum(dtype=np.float64) for a, e in zip(actual, expected, strict=True)
     )
-    size = model.stat().st_size / task.model.stat().st_size
-    snr_db = float(10 * np.log10(signal / noise))
-    accuracy = None if task.labels is None else task.accuracy(actual)
-    return Result(snr_db, task.measure(actual, expected), size, accuracy)
+    return Score(float(10 * np.log10(signal / noise)), task.measure.of(actual, expected))
 
 
-def score_twinfer(task: Task, expected: Outputs, command: list[str], scratch: Path) -> Result:
-    samples, model = scratch / "samples", scratch / "twinfer.onnx"
-    samples.mkdir()
-    for index, sample in enumerate(task.samples):
-        np.savez(samples / f"{index:03}.npz", allow_pickle=False, **sample)
-    files = [str(task.model), "--samples", str(samples), "-o", str(model)]
-    subprocess.run([*command, *files], check=True, stdout=subprocess.DEVNULL)
-    onnx.checker.check_model(model, full_check=True)
-    return score(task, model, expected)
-
-
-def score_peer(task: Task, expected: Outputs, cache: Path, scratch: Path) -> dict[str, Result]:
+def score_peer(task: Task, expected: Outputs, cache: Path, scratch: Path) -> dict[str, Score]:
     """Its calibrators take minutes, so results are kept while their inputs stay the same."""
     digest = hashlib.sha256(task.model.read_bytes() + onnxruntime.__version__.encode())
     for feeds in task.samples + task.unseen:
         digest.update(b"".join(tensor.tobytes() for tensor in feeds.values()))
-    file = cache / "accuracy" / f"{digest.hexdigest()}.json"
+    file = cache / "accuracy" / f"scores-{digest.hexdigest()}.json"
     file.parent.mkdir(exist_ok=True)
     known = json.loads(file.read_text()) if file.exists() else {}
     prepared, model = scratch / "prepared.onnx", scratch / "peer.onnx"
@@ -74,15 +85,42 @@ def score_peer(task: Task, expected: Outputs, cache: Path, scratch: Path) -> dic
         if not prepared.exists():
             peer.preprocess(task.model, prepared)
         quantize(prepared, task.samples, model)
-        known[name] = asdict(score(task, model, expected))
+        known[name] = asdict(score(task, in_onnxruntime(model, task.unseen).outputs, expected))
         file.write_text(json.dumps(known))
-    return {name: Result(**known[name]) for name in peer.SETTINGS}
+    return {name: Score(**known[name]) for name in peer.SETTINGS}
 
 
-def meets_targets(task: Task, expected: Outputs, ours: Result, theirs: dict[str, Result]) -> bool:
-    if ours.accuracy is not None:
-        return ours.accuracy >= task.accuracy(expected) - LARGEST_LOSS
-    return ours.size <= LARGEST_SIZE and all(ours.snr_db >= each.snr_db for each in theirs.values())
+def try_recipes(
+    name: str, arguments: argparse.Namespace, options: list[str], scratch: Path
+) -> Iterator[Result]:
+    task = TASKS[name](arguments.cache)
+    samples = save_inputs(task.samples, scratch / "samples")
+    unseen = save_inputs(task.unseen, scratch / "unseen")
+
+    def in_both(model: Path) -> list[Run]:
+        return [in_twinfer(arguments.cli, model, unseen), in_onnxruntime(model, task.unseen)]
+
+    floats = in_both(task.model)
+    expected = floats[1].outputs
+    for recipe in (each for each in RECIPES if each.model == name):
+        print(f"==> {name}: {recipe}", file=sys.stderr)
+        model = scratch / "twinfer.onnx"
+        command = [arguments.cli, "quantize", task.model, "-o", model, "--json", "--quiet"]
+        command += ["--samples", samples] if recipe.has_samples else []
+        command += [] if "--mode" in options else ["--mode", recipe.mode]
+        report = json.loads(subprocess.check_output([*command, *options]))
+        onnx.checker.check_model(model, full_check=True)
+        runs = in_both(model)
+        races = recipe.races_peer and not arguments.no_peer
+        yield Result(
+            recipe,
+            task.measure.template,
+            report["verdict"],
+            report["bytes"] / report["source_bytes"],
+            [score(task, run.outputs, expected) for run in runs],
+            [a.milliseconds / b.milliseconds for a, b in zip(floats, runs, strict=True)],
+            score_peer(task, expected, arguments.cache, scratch) if races else {},
+        )
 
 
 def main() -> None:
@@ -90,35 +128,25 @@ def main() -> None:
     parser.add_argument("--cache", type=Path, required=True, help=argparse.SUPPRESS)
     parser.add_argument("--cli", required=True, help=argparse.SUPPRESS)
     parser.add_argument("--models", nargs="+", choices=TASKS, default=list(TASKS))
+    parser.add_argument("--no-peer", action="store_true", help="skip onnxruntime's quantizer")
     parser.epilog = "Any other option goes to `twinfer quantize`."
     arguments, options = parser.parse_known_args()
     logging.disable(logging.WARNING)
 
-    rows, misses = [], []
+    results: list[Result] = []
     for name in arguments.models:
-        print(f"==> {name}", file=sys.stderr)
-        task = TASKS[name](arguments.cache)
-        if len(task.unseen) < UNSEEN:
-            raise SystemExit(f"error: {name} has only {len(task.unseen)} unseen inputs")
-        expected = run(task.model, task.unseen)
         with tempfile.TemporaryDirectory() as scratch:
-            theirs = score_peer(task, expected, arguments.cache, Path(scratch))
-            command = [arguments.cli, "quantize", *options]
-            ours = score_twinfer(task, expected, command, Path(scratch))
-        results = {"twinfer": ours} | {f"onnxruntime: {key}": each for key, each in theirs.items()}
-        for label, result in sorted(results.items(), key=lambda item: -item[1].snr_db):
-            measure = result.measure
-            if result.accuracy is not None:
-                measure = f"accuracy {result.accuracy:.1%} (float {task.accuracy(expected):.1%})"
-            figures = f"{result.snr_db:.1f} dB | {measure} | {result.size:.1%}"
-            rows.append(f"| {name} | {label} | {figures} |")
-        if not meets_targets(task, expected, ours, theirs):
-            misses.append(name)
+            results += try_recipes(name, arguments, options, Path(scratch))
 
-    print("| Model | Quantizer | Output SNR | Task | Size |\n|---|---|---|---|---|")
-    print("\n".join(rows))
+    engines = "In twinfer | Speed-up | In onnxruntime | Speed-up"
+    print(f"| Model | Mode | Verdict | Size | {engines} | onnxruntime's quantizer |")
+    print("|---" * 9 + "|", *results, sep="\n")
+    if int8 := [each.speedups for each in results if each.recipe.mode == "automatic"]:
+        here, there = map(statistics.geometric_mean, zip(*int8, strict=True))
+        print(f"\nMean speed-up of the default: {here:.2f} in twinfer, {there:.2f} in onnxruntime")
+    misses = [f"{each.recipe.model} ({each.recipe})" for each in results if not each.meets_targets()]
     if misses and not options:
-        raise SystemExit(f"error: the default misses its targets on {misses}")
+        raise SystemExit(f"error: these miss their targets: {', '.join(misses)}")
 
 
 if __name__ == "__main__":

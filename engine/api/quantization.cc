@@ -67,15 +67,16 @@ const engine::quant::Profile* find_profile(const std::vector<Profile>& profiles,
 }
 
 QuantizedModel quantize_model(const engine::QuantizerState& state, const QuantizeOptions& options,
-                              bool measures) {
+                              bool reports) {
   QuantizedModel result;
   in_ieee_mode(state, [&] {
     const engine::QuantizingJob job{
         {options.mode, options.schema, options.calibration, options.block_size,
-         options.float_operators, options.float_nodes},
+         options.float_operators, options.float_nodes, options.widen},
         find_profile(options.profiles, state.calibrator->model().hash),
         options.min_snr_db,
-        measures,
+        options.allow_poor,
+        reports,
         options.progress};
     result = engine::quantize(*state.calibrator, state.header, job);
   });

@@ -55,7 +55,7 @@ struct QuantizeOptions {
   std::vector<std::string> float_operators;
   std::vector<std::string> float_nodes;
   /// The error budget: the least signal-to-noise ratio that any output may have on the samples, in
-  /// decibels. As few layers as it takes stay float. Needs samples.
+  /// decibels. As few layers as it takes are widened, whatever the size. Needs samples.
   std::optional<double> min_snr_db;
 
   /// The one with the model's hash stands in for the samples' statistics. Throws if there are some,
@@ -65,6 +65,12 @@ struct QuantizeOptions {
   /// Told of each stage of the work, such as "measuring layers", from 0 to `total`. What it throws
   /// stops the work.
   std::function<void(std::string_view stage, std::size_t done, std::size_t total)> progress;
+
+  /// Layers that are fragile, or that the samples show to spoil the outputs, get 8-bit weights and
+  /// float activations, or stay float. Off, only `min_snr_db` widens any.
+  bool widen = true;
+  /// Gives a model whose verdict is poor, instead of throwing.
+  bool allow_poor = false;
 };
 
 /// Profiles one float model, and quantizes it. It always computes in unfused arithmetic. Copies
@@ -83,14 +89,14 @@ class Quantizer {
   [[nodiscard]] std::vector<TensorDescription> inputs() const;
   [[nodiscard]] const std::string& model_hash() const;
 
-  /// Runs the model in profile mode. Up to 32 samples and 64 MiB, spread evenly over all, are
-  /// copied with their outputs, for measuring errors. Throws, with the sample's name, if it does
+  /// Runs the model in profile mode. Up to 128 samples and 64 MiB, spread evenly over all, are
+  /// copied, for rounding weights and measuring errors. Throws, with the sample's name, if it does
   /// not fit the model or holds a NaN or an infinity; the sample then counts for nothing.
   void add_sample(const Sample& sample);
   /// Of all samples so far. Throws if there are none.
   [[nodiscard]] Profile profile() const;
 
-  /// May be called again, with other options.
+  /// May be called again, with other options. Throws if the samples show the result to be poor.
   [[nodiscard]] QuantizedModel quantize(const QuantizeOptions& options = {}) const;
   /// Quantize mode: a session of the model that `quantize` would give, with no file between.
   [[nodiscard]] Session load(const QuantizeOptions& options = {},

@@ -32,8 +32,16 @@ nb::tuple quantize(const Quantizer& quantizer, QuantizeOptions options,
   nb::list layers;
   for (const auto& [node, op, form, snr_db, reason] : model.report.layers)
     layers.append(nb::make_tuple(text(node), text(op), form, snr_db, text(reason)));
+  const QuantizationReport& report = model.report;
+  nb::list outputs;
+  for (const auto& [name, snr_db, top1_agreement, kl_divergence] : report.outputs)
+    outputs.append(nb::make_tuple(text(name), snr_db, top1_agreement, kl_divergence));
+  const nb::object speed = report.speed
+                               ? nb::object(nb::make_tuple(report.speed->float_ms, report.speed->quantized_ms))
+                               : nb::object(nb::none());
   return nb::make_tuple(nb::bytes(model.bytes.data(), model.bytes.size()), layers,
-                        model.report.source_bytes, model.report.output_snr_db);
+                        report.source_bytes, report.output_snr_db, name_of(report.verdict),
+                        text(report.summary), report.measured_samples, outputs, speed);
 }
 
 }  // namespace
@@ -61,6 +69,8 @@ void define_quantizer(nb::module_& module) {
       .def_rw("block_size", &QuantizeOptions::block_size)
       .def_rw("float_operators", &QuantizeOptions::float_operators)
       .def_rw("float_nodes", &QuantizeOptions::float_nodes)
+      .def_rw("widen", &QuantizeOptions::widen)
+      .def_rw("allow_poor", &QuantizeOptions::allow_poor)
       .def_rw("min_snr_db", &QuantizeOptions::min_snr_db, nb::arg().none());
   nb::class_<Quantizer>(module, "Quantizer")
       .def(nb::new_(&load_quantizer))

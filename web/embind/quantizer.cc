@@ -69,6 +69,8 @@ QuantizeOptions options_of(const val& settings) {
   take<int>(settings["calibration"], options.calibration);
   take<int>(settings["blockSize"], options.block_size);
   take<double>(settings["minSnrDb"], options.min_snr_db);
+  take<bool>(settings["widen"], options.widen);
+  take<bool>(settings["allowPoor"], options.allow_poor);
   options.float_operators = emscripten::vecFromJSArray<std::string>(settings["floatOperators"]);
   options.float_nodes = emscripten::vecFromJSArray<std::string>(settings["floatNodes"]);
   return options;
@@ -82,10 +84,25 @@ val describe_layer(const QuantizationReport::Layer& layer) {
                     {"reason", val(layer.reason)}});
 }
 
+val describe_output(const QuantizationReport::Output& output) {
+  val described = object_of({{"name", val(output.name)}, {"snrDb", val(output.snr_db)}});
+  if (output.top1_agreement) described.set("top1Agreement", *output.top1_agreement);
+  if (output.kl_divergence) described.set("klDivergence", *output.kl_divergence);
+  return described;
+}
+
 val describe_report(const QuantizationReport& report) {
   val described = object_of({{"layers", array_of(report.layers, describe_layer)},
                              {"sourceBytes", number(report.source_bytes)},
-                             {"quantizedBytes", number(report.quantized_bytes)}});
+                             {"quantizedBytes", number(report.quantized_bytes)},
+                             {"verdict", text(name_of(report.verdict))},
+                             {"summary", val(report.summary)},
+                             {"measuredSamples", number(report.measured_samples)},
+                             {"outputs", array_of(report.outputs, describe_output)}});
+  if (report.speed) {
+    described.set("speed", object_of({{"floatMs", val(report.speed->float_ms)},
+                                      {"quantizedMs", val(report.speed->quantized_ms)}}));
+  }
   if (report.output_snr_db) described.set("outputSnrDb", *report.output_snr_db);
   return described;
 }

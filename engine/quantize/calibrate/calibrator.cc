@@ -10,7 +10,7 @@
 namespace twinfer::engine {
 namespace {
 
-constexpr size_t kMostKeptSamples = 32;
+constexpr size_t kMostKeptSamples = 128;
 constexpr uint64_t kMostKeptBytes = uint64_t{64} << 20;
 
 void require_finite(const Tensor& tensor, std::string_view name) {
@@ -26,9 +26,8 @@ void require_finite(const Tensor& tensor, std::string_view name) {
 
 uint64_t bytes_of(std::span<const Calibrator::Sample> samples) {
   uint64_t bytes = 0;
-  for (const auto& [inputs, number, outputs] : samples) {
+  for (const auto& [inputs, number] : samples) {
     for (const Tensor& input : inputs) bytes += input.bytes().size();
-    for (const Tensor& output : outputs) bytes += output.bytes().size();
   }
   return bytes;
 }
@@ -73,7 +72,7 @@ void Calibrator::add_sample(std::span<const std::pair<std::string_view, Tensor>>
   if (!profiled_) profiled_ = load(quant::profiling_graph(model_, probe_));
   auto before = recorders_;
   try {
-    sample.outputs = run(*profiled_, sample);
+    run(*profiled_, sample);
     if (sample_count_ % stride_ == 0) keep(std::move(sample));
   } catch (...) {
     recorders_ = std::move(before);
@@ -96,9 +95,18 @@ quant::Profile Calibrator::profile() const {
   if (sample_count_ == 0)
     fail(ErrorCode::invalid_argument, {"there are no samples, and a profile needs at least one"});
   quant::Profile profile{model_.hash, sample_count_};
-  for (const auto& [id, recorder] : recorders_)
-    profile.values.emplace(model_.graph.values[id]->name, recorder.statistics());
+  const auto& values = model_.graph.values;
+  for (const auto& [id, recorder] : recorders_) {
+    const Value* value = id < values.size() ? values[id].get() : model_.layers[id - values.size()].input();
+    profile.values.emplace(value->name, recorder.statistics());
+  }
   return profile;
+}
+
+uint64_t Calibrator::working_bytes() const {
+  uint64_t weights = 0;
+  for (size_t i = 0; i < model_.layers.size(); ++i) weights += model_.owners[i] == i ? model_.layers[i].size() : 0;
+  return std::max(kMostKeptBytes, weights * sizeof(float) / 2);
 }
 
 std::unique_ptr<InlineGraph> Calibrator::load(Graph graph) const {
@@ -107,15 +115,38 @@ std::unique_ptr<InlineGraph> Calibrator::load(Graph graph) const {
   return loaded;
 }
 
-std::vector<Tensor> Calibrator::run(InlineGraph& graph, const Sample& sample) const {
+std::vector<Tensor> Calibrator::run(InlineGraph& graph, const Sample& sample,
+                                    std::span<const Tensor> more) const {
+  const Signature& signature = *graph.signature();
   PlaceholderBindings bindings(graph.signature(), runtime_->allocator());
   for (size_t i = 0; i < sample.inputs.size(); ++i) bindings.set(i, sample.inputs[i]);
+  for (size_t i = 0; i < more.size(); ++i) bindings.set(sample.inputs.size() + i, more[i]);
   Run(graph, bindings, {}, {.occasion = sample.number}).finish();
   std::vector<Tensor> outputs;
-  outputs.reserve(model_.graph.outputs.size());
-  for (size_t i = 0; i < model_.graph.outputs.size(); ++i)
-    outputs.push_back(bindings.on_host(graph.signature()->first_output() + i));
+  for (size_t i = signature.first_output(); i < signature.size(); ++i) outputs.push_back(bindings.on_host(i));
   return outputs;
+}
+
+double Calibrator::time(Graph graph, const Sample& sample) const {
+  // The first run plans, and touches new memory.
+  constexpr int kFewestRuns = 3;
+  constexpr int kMostRuns = 20;
+  constexpr double kEnoughMilliseconds = 300;
+  SessionOptions options = options_;
+  options.reproducible = false;
+  InlineGraph loaded(runtime_, options);
+  loaded.load({std::move(graph)});
+  const Platform& platform = runtime_->platform();
+  double best = std::numeric_limits<double>::infinity();
+  double spent = 0;
+  for (int runs = 0; runs < kFewestRuns || (runs < kMostRuns && spent < kEnoughMilliseconds); ++runs) {
+    const double start = platform.milliseconds();
+    run(loaded, sample);
+    const double taken = platform.milliseconds() - start;
+    best = std::min(best, taken);
+    spent += taken;
+  }
+  return best;
 }
 
 }  // namespace twinfer::engine

@@ -10,17 +10,22 @@ namespace twinfer::engine {
 /// A float model, and an inline graph of it in profile mode. Call it in IEEE mode.
 class Calibrator {
  public:
-  /// One run of the float model, in the order of its signature.
+  /// The inputs of one run, in the order of the signature.
   struct Sample {
     std::vector<Tensor> inputs;
     uint64_t number;  // Decides its random numbers, so that every form of the model draws alike.
-    std::vector<Tensor> outputs;
   };
+  using Samples = std::vector<const Sample*>;
 
   /// Takes a graph as it was read. The options must ask for unfused arithmetic.
   Calibrator(std::shared_ptr<Runtime> runtime, SessionOptions options, Graph source);
 
   [[nodiscard]] const quant::FloatModel& model() const { return model_; }
+  [[nodiscard]] const std::shared_ptr<Runtime>& runtime() const { return runtime_; }
+  [[nodiscard]] const SessionOptions& options() const { return options_; }
+  /// For each kind of data that quantizing gathers, such as outputs or Hessians. It depends on the
+  /// model alone.
+  [[nodiscard]] uint64_t working_bytes() const;
 
   /// If it throws, nothing has been recorded.
   void add_sample(std::span<const std::pair<std::string_view, Tensor>> inputs);
@@ -30,10 +35,16 @@ class Calibrator {
   /// Throws if there are no samples.
   [[nodiscard]] quant::Profile profile() const;
 
+  /// Frees the packed weights of profile mode, until the next sample.
+  void unload() { profiled_.reset(); }
+
   /// Loads a graph made from the model, to run as the model did.
   [[nodiscard]] std::unique_ptr<InlineGraph> load(Graph graph) const;
-  /// Gives the model's outputs.
-  std::vector<Tensor> run(InlineGraph& graph, const Sample& sample) const;
+  /// Gives its outputs. `more` are its inputs after the model's own.
+  std::vector<Tensor> run(InlineGraph& graph, const Sample& sample,
+                          std::span<const Tensor> more = {}) const;
+  /// The milliseconds of its best run, in the target's default arithmetic.
+  [[nodiscard]] double time(Graph graph, const Sample& sample) const;
 
  private:
   [[nodiscard]] std::vector<Tensor> checked_inputs(
@@ -44,7 +55,7 @@ class Calibrator {
   SessionOptions options_;
   quant::FloatModel model_;
   std::vector<quant::ChannelAxis> axes_;
-  std::map<size_t, quant::Recorder> recorders_;  // By the values' ids.
+  std::map<size_t, quant::Recorder> recorders_;  // By the probe's indices.
   quant::Probe probe_;
   std::unique_ptr<InlineGraph> profiled_;  // Loaded for the first sample.
 

@@ -94,13 +94,14 @@ std::vector<ChannelAxis> channel_axes(const FloatModel& model) {
       axes[node->output()->id] = ChannelAxis::second;
   }
   for (const WeightedLayer& layer : model.layers) {
-    if (!layer.is_nested) axes[layer.input()->id] = input_axis(layer);
+    if (!layer.is_nested && layer.input()) axes[layer.input()->id] = input_axis(layer);
   }
+  for (const WeightedLayer& layer : model.layers) axes.push_back(input_axis(layer));
   return axes;
 }
 
 ChannelAxis input_axis(const WeightedLayer& layer) {
-  if (layer.kind == WeightedLayer::Kind::table) return ChannelAxis::none;
+  if (!layer.has_input_channels()) return ChannelAxis::none;
   return layer.kind == WeightedLayer::Kind::convolution ? ChannelAxis::second : ChannelAxis::last;
 }
 

@@ -16,7 +16,7 @@ struct ChannelGroup {
 std::vector<ChannelGroup> find_channel_groups(const FloatModel& model,
                                               std::span<const LayerDecision> layers);
 
-/// By value id, the channel axis along which the profile must keep statistics.
+/// By the indices of `profiling_graph`, the channel axis along which the profile keeps statistics.
 std::vector<ChannelAxis> channel_axes(const FloatModel& model);
 
 ChannelAxis input_axis(const WeightedLayer& layer);

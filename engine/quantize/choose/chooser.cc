@@ -1,156 +1,159 @@
 #include "engine/quantize/choose/chooser.h"
 
 #include <cmath>
-#include <set>
+#include <cstdlib>
 
 #include "engine/quantize/choose/equalization.h"
+#include "engine/quantize/choose/output_rounding.h"
 #include "engine/quantize/choose/range_choice.h"
 
 namespace twinfer::engine::quant {
 namespace {
-
-/// Sums of so many 8-bit products, with a bias of up to 2^30, fit in int32.
-constexpr size_t kDeepestInt8 = 32768;
-/// A table with fewer entries is a small part of any file, and each is read often.
-constexpr size_t kFewestTableRows = 16;
 
 /// The benefit for which a layer multiplies its input by gains. A static one's input must then
 /// come as float, which costs more than the multiplication.
 constexpr double kStaticGainsWorth = 2;
 constexpr double kDynamicGainsWorth = 1.1;
 
-/// The names of the nodes that the recipe keeps in float, as they are after folding.
-std::set<std::string> nodes_kept_float(const FloatModel& model, const Recipe& recipe) {
-  std::set<std::string> names;
-  for (const std::string& name : recipe.float_nodes) {
-    const auto origin = std::ranges::find(model.origins, name, &FloatModel::Origin::name);
-    if (origin == model.origins.end())
-      fail(ErrorCode::invalid_argument, {"the model has no node ", Quoted{name}, " to keep float"});
-    names.insert(origin->kept_as);
+/// Of a channel over several inputs, each of which counts the same.
+ChannelStatistics pooled(std::span<const ChannelStatistics> parts) {
+  ChannelStatistics all = parts[0];
+  double sum = 0;
+  double squares = 0;
+  for (const ChannelStatistics& part : parts) {
+    all.min = std::min(all.min, part.min);
+    all.max = std::max(all.max, part.max);
+    sum += part.mean;
+    squares += double{part.mean} * part.mean + double{part.deviation} * part.deviation;
   }
-  for (const std::string& op : recipe.float_operators) {
-    if (std::ranges::find(model.origins, op, &FloatModel::Origin::op) != model.origins.end())
-      continue;
-    fail(ErrorCode::invalid_argument, {"the model has no operator ", Quoted{op}, " to keep float"});
-  }
-  return names;
+  const auto count = static_cast<double>(parts.size());
+  const double mean = sum / count;
+  all.mean = static_cast<float>(mean);
+  all.deviation = static_cast<float>(std::sqrt(std::max(squares / count - mean * mean, 0.0)));
+  return all;
 }
-
-Form form_in_mode(const WeightedLayer& layer, const Recipe& recipe) {
-  using enum QuantizationMode;
-  if (layer.kind == WeightedLayer::Kind::convolution)
-    return recipe.mode == automatic || recipe.mode == static_int8 ? Form::static_int8
-                                                                  : Form::floating;
-  if (layer.kind == WeightedLayer::Kind::table) {
-    const bool has_whole_blocks = layer.depth % static_cast<size_t>(recipe.block_size) == 0;
-    return recipe.mode == weights_4bit && has_whole_blocks ? Form::weights_4bit
-                                                           : Form::int8_weights;
-  }
-  if (recipe.mode == weights_4bit) return Form::weights_4bit;
-  return recipe.mode == static_int8 && !layer.is_nested ? Form::static_int8 : Form::dynamic_int8;
-}
-
-bool is_finite(const Value* constant) {
-  return !constant ||
-         std::ranges::all_of(floats_of(constant), [](float x) { return std::isfinite(x); });
-}
-
-/// Null if nothing keeps a layer from this form.
-const char* obstacle_to(Form form, const WeightedLayer& layer) {
-  if (form == Form::floating) return "this mode leaves convolutions float";
-  if (form == Form::static_int8 && layer.is_nested) return "branches and loops are not profiled";
-  if (!is_finite(layer.weights()) || !is_finite(layer.bias())) return "a weight is not finite";
-  if (layer.kind == WeightedLayer::Kind::table)
-    return layer.rows < kFewestTableRows ? "the table is small" : nullptr;
-  return form != Form::weights_4bit && layer.depth > kDeepestInt8 ? "its sums could overflow"
-                                                                  : nullptr;
-}
-
-bool is_int8_product(Form form) { return form == Form::static_int8 || form == Form::dynamic_int8; }
 
 }  // namespace
 
-Chooser::Chooser(const FloatModel& model, const Profile* profile, const Recipe& recipe)
-    : model_(model), profile_(profile), recipe_(recipe), ranges_(model.graph.values.size()) {
-  const int block = recipe.block_size;
-  if (block < 16 || block > 256 || (block & (block - 1)) != 0) {
-    fail(ErrorCode::invalid_argument,
-         {"the block size must be 16, 32, 64, 128 or 256, not ", block});
+Chooser::Chooser(const FloatModel& model, const Profile* profile, const Recipe& recipe,
+                 bool will_be_measured)
+    : model_(model),
+      profile_(profile),
+      recipe_(recipe),
+      ladder_(model, recipe),
+      protection_{Widths(model.layers.size()), std::vector<const char*>(model.layers.size())},
+      channels_(model.layers.size()),
+      has_finite_input_(model.layers.size(), true) {
+  for (const auto& node : model.graph.nodes) float_nodes_.push_back(ladder_.is_kept_float(*node));
+  for (size_t i = 0; i < model.layers.size(); ++i) read_profile(i);
+  pool_shared_channels();
+
+  // A depthwise convolution gains only from reading and writing bytes.
+  if (getenv("QW") && std::ranges::any_of(model.layers, &WeightedLayer::is_depthwise)) {
+    const std::vector<bool> gives_floats = find_float_outputs(model, decide(protection_.widths));
+    for (size_t i = 0; i < model.layers.size(); ++i) {
+      if (gives_floats[i] && model.layers[i].is_depthwise())
+        ladder_.rule_out_narrow(i, "integers would not make it faster");
+    }
   }
-  if (model.layers.empty()) {
-    fail(ErrorCode::invalid_argument, {"there is nothing to quantize: the model has no Conv, Gemm, "
-                                       "MatMul or embedding table with constant float32 weights"});
-  }
-  const std::set<std::string> kept = nodes_kept_float(model, recipe);
-  const auto is_kept = [&](const Node& node) {
-    return kept.contains(node.name) ||
-           std::ranges::count(recipe.float_operators, node.op->name) > 0;
-  };
-  for (const auto& node : model.graph.nodes) float_nodes_.push_back(is_kept(*node));
-  for (const WeightedLayer& layer : model.layers)
-    layers_.push_back(choose_form(layer, is_kept(*layer.node)));
+  if (recipe.widens) protection_ = protect_fragile_layers(model, ladder_, will_be_measured);
 }
 
-LayerDecision Chooser::choose_form(const WeightedLayer& layer, bool is_kept_float) const {
-  const Form form = form_in_mode(layer, recipe_);
-  if (is_kept_float) return {.reason = "the options keep it"};
-  if (const char* obstacle = obstacle_to(form, layer)) return {.reason = obstacle};
-  if (layer.kind == WeightedLayer::Kind::table || layer.is_nested) return {form};
-
-  const ValueStatistics* input = statistics_of(*layer.input());
-  if (!input && form == Form::static_int8) {
+void Chooser::read_profile(size_t index) {
+  const WeightedLayer& layer = model_.layers[index];
+  const Form form = ladder_.form(index, Width::narrow);
+  if (form == Form::floating || !layer.has_input_channels()) return;
+  if (!profile_ && form == Form::static_int8) {
     fail(ErrorCode::invalid_argument,
          {describe(*layer.node),
           " needs samples or a profile to be static int8; only dynamic "
           "int8 and 4-bit weights need neither"});
   }
-  if (!input) return {form};
-  if (input->non_finite > 0) return {.reason = "its input is not always finite"};
-  if (input->axis != input_axis(layer) || input->channels.size() != layer.input_channels())
-    return {form};
-  return {.form = form, .channels = input->channels};
+  const ValueStatistics* input = statistics_of(*layer.input(), layer.is_nested);
+  if (!input) {
+    if (form == Form::static_int8) ladder_.rule_out_narrow(index, "no sample reached it");
+    return;
+  }
+  has_finite_input_[index] = input->non_finite == 0;
+  if (input->axis == input_axis(layer) && input->channels.size() == layer.input_channels())
+    channels_[index] = input->channels;
 }
 
-const ValueStatistics* Chooser::statistics_of(const Value& value) const {
+/// Products that share their weights must round them alike.
+void Chooser::pool_shared_channels() {
+  std::map<size_t, std::vector<size_t>> sharers;
+  for (size_t i = 0; i < channels_.size(); ++i) {
+    if (model_.layers[i].kind == WeightedLayer::Kind::product &&
+        ladder_.form(i, Width::narrow) != Form::static_int8)
+      sharers[model_.owners[i]].push_back(i);
+  }
+  for (const auto& [owner, layers] : sharers) {
+    std::vector<ChannelStatistics> all;
+    for (size_t channel = 0; layers.size() > 1 && channel < model_.layers[owner].depth; ++channel) {
+      std::vector<ChannelStatistics> parts;
+      for (const size_t layer : layers) {
+        if (!channels_[layer].empty()) parts.push_back(channels_[layer][channel]);
+      }
+      if (!parts.empty()) all.push_back(pooled(parts));
+    }
+    if (all.empty()) continue;
+    for (const size_t layer : layers) channels_[layer] = all;
+  }
+}
+
+LayerDecision Chooser::decide_form(size_t layer, const Widths& widths) const {
+  if (!has_finite_input_[layer]) return {.reason = "its input is not always finite"};
+  const size_t owner = model_.owners[layer];
+  const Form form = ladder_.form(layer, widths[owner]);
+  const char* reason = "the error budget needs it";
+  if (form == ladder_.form(layer, protection_.widths[owner])) reason = protection_.reasons[owner];
+  if (form == ladder_.form(layer, Width::narrow)) reason = ladder_.reason(layer);
+  return {.form = form, .reason = reason ? reason : "", .channels = channels_[layer]};
+}
+
+const ValueStatistics* Chooser::statistics_of(const Value& value, bool is_nested) const {
   if (!profile_) return nullptr;
   const auto found = profile_->values.find(value.name);
   if (found != profile_->values.end()) return &found->second;
+  if (is_nested) return nullptr;
   fail(ErrorCode::invalid_argument,
        {"the profile lacks value ", Quoted{value.name}, "; calibrate the model again"});
 }
 
 Range Chooser::range_of(const Value& value) {
-  std::optional<Range>& range = ranges_[value.id];
-  if (!range)
-    range = choose_range(statistics_of(value)->histogram, recipe_.calibration, recipe_.schema);
-  return *range;
-}
-
-std::vector<size_t> Chooser::candidates() const {
-  std::vector<size_t> layers;
-  for (size_t i = 0; i < layers_.size(); ++i) {
-    if (layers_[i].form != Form::floating) layers.push_back(i);
+  if (!ranges_.contains(&value)) {
+    ranges_[&value] =
+        choose_range(statistics_of(value)->histogram, recipe_.calibration, recipe_.schema);
   }
-  return layers;
+  return ranges_[&value];
 }
 
-Decisions Chooser::decide(std::span<const size_t> spared) {
-  Decisions decisions{recipe_.schema, static_cast<size_t>(recipe_.block_size), layers_};
-  for (const size_t layer : spared)
-    decisions.layers[layer] = {.reason = "the error budget needs it"};
+Decisions Chooser::decide(const Widths& widths) {
+  const size_t count = model_.layers.size();
+  Decisions decisions{recipe_.schema, static_cast<size_t>(recipe_.block_size)};
+  for (size_t i = 0; i < count; ++i) decisions.layers.push_back(decide_form(i, widths));
 
   const std::vector<ChannelGroup> groups = find_channel_groups(model_, decisions.layers);
-  std::vector<bool> is_grouped(layers_.size());
+  std::vector<bool> is_grouped(count);
   for (const ChannelGroup& group : groups) {
     for (const size_t reader : group.readers) is_grouped[reader] = true;
   }
-  std::map<std::pair<size_t, Form>, std::vector<size_t>> readers_by_input;
-  for (size_t i = 0; i < layers_.size(); ++i) {
-    const LayerDecision& layer = decisions.layers[i];
-    if (is_int8_product(layer.form) && !layer.channels.empty() && !is_grouped[i])
-      readers_by_input[{model_.layers[i].input()->id, layer.form}].push_back(i);
+  std::map<std::pair<std::string_view, Form>, std::vector<size_t>> readers_by_input;
+  for (size_t i = 0; i < count; ++i) {
+    LayerDecision& layer = decisions.layers[i];
+    if (layer.form == Form::static_int8 && model_.layers[i].is_nested) {
+      layer.converts_input = true;
+      layer.input_grid = Grid::covering(range_of(*model_.layers[i].input()), recipe_.schema);
+    }
+    if (multiplies_bytes(layer.form) && !layer.channels.empty() && !is_grouped[i])
+      readers_by_input[{model_.layers[i].input()->name, layer.form}].push_back(i);
   }
   for (const auto& [input, readers] : readers_by_input) equalize_input(decisions, readers);
+  for (size_t i = 0; i < count; ++i) {
+    const LayerDecision& owner = decisions.layers[model_.owners[i]];
+    if (decisions.layers[i].form == Form::dynamic_int8 && owner.form == Form::dynamic_int8)
+      decisions.layers[i].input_gains = owner.input_gains;
+  }
 
   const Int8Activations activations =
       choose_int8_activations(model_, decisions.layers, float_nodes_);
@@ -160,12 +163,25 @@ Decisions Chooser::decide(std::span<const size_t> spared) {
         source ? std::optional(Grid::covering(range_of(*source), recipe_.schema)) : std::nullopt);
   }
   for (const ChannelGroup& group : groups) equalize_group(decisions, group, activations);
-  for (size_t i = 0; i < layers_.size(); ++i) {
+  for (size_t i = 0; i < count; ++i) {
     LayerDecision& layer = decisions.layers[i];
     if (layer.form == Form::static_int8 && !layer.converts_input)
       layer.input_grid = *decisions.grids[model_.layers[i].input()->id];
   }
+  if (getenv("QR")) round_float_outputs(decisions);
   return decisions;
+}
+
+void Chooser::round_float_outputs(Decisions& decisions) {
+  const std::vector<bool> gives_floats = find_float_outputs(model_, decisions);
+  for (size_t i = 0; i < gives_floats.size(); ++i) {
+    if (!gives_floats[i]) continue;
+    const WeightedLayer& layer = model_.layers[i];
+    const ValueStatistics& output = *statistics_of(*layer.node->output());
+    if (output.axis != ChannelAxis::second || output.channels.size() != layer.rows) continue;
+    round_output(model_, layer, output.channels, range_of(*layer.node->output()), recipe_.schema,
+                 decisions.layers[i]);
+  }
 }
 
 void Chooser::equalize_input(Decisions& decisions, std::span<const size_t> readers) {

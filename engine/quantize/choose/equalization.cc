@@ -186,4 +186,35 @@ std::optional<Equalization> equalize(std::span<const ScaledValue> values,
   return best;
 }
 
+Equalization equalize_output(const ScaledValue& value, std::span<const float> present,
+                             QuantizationSchema schema) {
+  const std::vector<Range> reaches = reaches_of(value);
+  std::vector<double> variances;
+  for (const ChannelStatistics& channel : value.channels)
+    variances.push_back(double{channel.deviation} * channel.deviation);
+  const double least_variance = median(variances) + kLeastScale;
+  const auto noise_under = [&](std::span<const float> gains) {
+    const double step = Grid::covering(range_after(reaches, gains), schema).scale;
+    double noise = 0;
+    for (size_t i = 0; i < gains.size(); ++i)
+      noise += step * step / gains[i] / gains[i] / (variances[i] + least_variance);
+    return noise;
+  };
+
+  const std::vector<float> ones(reaches.size(), 1);
+  if (present.empty()) present = ones;
+  Equalization best{{present.begin(), present.end()}};
+  for (const double balance : {0.0, 0.25, 1.0}) {
+    std::vector<float> gains;
+    for (const double room : headroom({&reaches, 1}, balance)) {
+      const bool is_binary = schema == QuantizationSchema::power_of_two;
+      gains.push_back(static_cast<float>(is_binary ? 1 / ceil_power_of_two(1 / room) : room));
+    }
+    const double benefit = noise_under(present) / noise_under(gains);
+    if (benefit > best.benefit) best = {gains, {}, benefit};
+  }
+  best.ranges = {range_after(reaches, present), range_after(reaches, best.gains)};
+  return best;
+}
+
 }  // namespace twinfer::engine::quant

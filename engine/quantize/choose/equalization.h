@@ -33,4 +33,10 @@ std::optional<Equalization> equalize(std::span<const ScaledValue> values,
                                      std::span<const ScaledReader> readers,
                                      QuantizationSchema schema);
 
+/// For a value that is widened again as soon as it is rounded, so that no weights pay for its
+/// gains. The benefit is over the `present` gains, which are empty for ones. The ranges are those
+/// under the present gains, and under the new ones.
+Equalization equalize_output(const ScaledValue& value, std::span<const float> present,
+                             QuantizationSchema schema);
+
 }  // namespace twinfer::engine::quant

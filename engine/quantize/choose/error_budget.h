@@ -7,12 +7,13 @@
 
 namespace twinfer::engine::quant {
 
-/// Tells whether the model meets the budget with these layers in float.
-using BudgetCheck = FunctionRef<bool(std::span<const size_t> spared)>;
+/// Tells whether the model meets the budget with these steps of widening.
+using BudgetCheck = FunctionRef<bool(std::span<const size_t> taken)>;
 
-/// Chooses the layers to keep in float, from a list ranked by harm. The budget must fail with none
-/// of them, and hold with all. No layer of the result can be dropped, and if errors add up, no
-/// smaller set would do.
-std::vector<size_t> fewest_to_spare(std::span<const size_t> ranked, BudgetCheck meets_budget);
+/// Chooses the steps to take, from a list ranked by merit. The budget must fail with none of them,
+/// and hold with all. If the shortest start of the list that does has up to `most_to_prune` steps,
+/// it then drops each that proves not to be needed.
+std::vector<size_t> fewest_steps(std::span<const size_t> ranked, size_t most_to_prune,
+                                 BudgetCheck meets_budget);
 
 }  // namespace twinfer::engine::quant

@@ -19,14 +19,10 @@ enum class Role {
   combination,
 };
 
-bool is_one_of(const Node& node, std::initializer_list<const char*> operators) {
-  return std::ranges::any_of(operators, [&](const char* op) { return is(&node, op); });
-}
-
 /// True if the addition's kernel can do the function too, with no rounding between them.
 bool is_clamped_sum(const Node& sum, const Node& function) {
   return is(&sum, "Add") && sum.output()->uses == 1 && function.inputs[0] == sum.output() &&
-         is_one_of(function, {"Relu", "Clip"});
+         is_one_of(&function, {"Relu", "Clip"});
 }
 
 class Placer {
@@ -41,10 +37,10 @@ class Placer {
       return Role::function;
     }
     const auto has_root = [&](const Value* input) { return root_of(input) != nullptr; };
-    if (is_one_of(node, {"MaxPool", "Reshape", "Flatten", "Squeeze", "Unsqueeze", "Transpose"}) &&
+    if (is_one_of(&node, {"MaxPool", "Reshape", "Flatten", "Squeeze", "Unsqueeze", "Transpose"}) &&
         has_root(node.inputs[0]))
       return start_at(node, Role::selection);
-    if (is_one_of(node, {"Add", "Concat", "AveragePool"}) &&
+    if (is_one_of(&node, {"Add", "Concat", "AveragePool"}) &&
         std::ranges::all_of(node.inputs, has_root))
       return start_at(node, Role::combination);
     return Role::floating;
@@ -61,7 +57,7 @@ class Placer {
  private:
   [[nodiscard]] const Value* function_root(const Node& node) const {
     if (activation_of(node)) return root_of(node.inputs[0]);
-    if (!is_one_of(node, {"Add", "Sub", "Mul", "Div"})) return nullptr;
+    if (!is_one_of(&node, {"Add", "Sub", "Mul", "Div"})) return nullptr;
     const Value* a = node.inputs[0];
     const Value* b = node.inputs[1];
     if (scalar_of(a)) return root_of(b);

@@ -6,8 +6,11 @@
 #include "engine/graph/unique_names.h"
 #include "engine/passes/passes.h"
 #include "engine/passes/rewriter.h"
+#include "engine/quantize/model/half_precision.h"
 #include "engine/quantize/model/layer_folding.h"
 #include "engine/quantize/model/model_hash.h"
+#include "engine/quantize/model/shared_weights.h"
+#include "engine/quantize/model/stored_weights.h"
 
 namespace twinfer::engine::quant {
 namespace {
@@ -50,24 +53,39 @@ void annotate_in_place(Graph& graph) {
   }
 }
 
-/// Exporters leave weights behind a Transpose, a Reshape or a Cast.
-void fold_constants(Graph& graph, bool is_main) {
+/// A subgraph needs an Identity to output a value of the enclosing graph.
+void drop_copies(Graph& graph, bool is_main, bool was_half) {
+  Rewriter::apply(graph, [&](Rewriter& rewriter, Node& node) {
+    // Widening puts a Cast before every use. All types are known then.
+    if (was_half && is(&node, "Cast") && node.inputs[0]->info.type == ElementType::float32 &&
+        node.attributes.integer("to") == static_cast<int64_t>(ElementType::float32))
+      rewriter.redefine("Identity", {node.inputs[0]});
+    if (!is(&node, "Identity")) return;
+    if (is_main || node.inputs[0]->is_constant() ||
+        std::ranges::count(graph.outputs, node.output()) == 0)
+      rewriter.replace(node.output(), node.inputs[0]);
+  });
+}
+
+/// Exporters leave weights behind a Transpose, a Reshape or a Cast, or cut them from a stack.
+void fold_constants(Graph& graph) {
   Rewriter::apply(graph, [&](Rewriter& rewriter, const Node& node) {
-    if (is(&node, "Identity")) {
-      // A subgraph needs an Identity to output a value of the enclosing graph.
-      if (is_main || node.inputs[0]->is_constant()) rewriter.replace(node.output(), node.inputs[0]);
+    const bool moves_weights = is_one_of(&node, {"Concat", "Gather", "Slice", "Split"}) &&
+                               is_float_constant(node.inputs[0]);
+    if (!moves_weights && !node.op->has(Operator::kView) && !node.op->has(Operator::kElementwise) &&
+        !is_one_of(&node, {"Cast", "Transpose"}))
       return;
-    }
-    const bool rearranges = node.op->has(Operator::kView) || is(&node, "Transpose");
-    if (!rearranges && !node.op->has(Operator::kElementwise) && !is(&node, "Cast")) return;
     const std::vector<Tensor> folded = rewriter.fold(node);
     const auto is_as_large = [&](const Value* input) {
       return input && input->info.constant.size() >= folded[0].size();
     };
-    if (folded.size() != 1 || std::ranges::none_of(node.inputs, is_as_large)) return;
-    Value* constant = graph.add_constant(folded[0]);
-    constant->name = node.output()->name;
-    rewriter.replace(node.output(), constant);
+    if (folded.empty() || (!is(&node, "Concat") && std::ranges::none_of(node.inputs, is_as_large)))
+      return;
+    for (size_t i = 0; i < folded.size(); ++i) {
+      Value* constant = graph.add_constant(folded[i]);
+      constant->name = node.outputs[i]->name;
+      rewriter.replace(node.outputs[i], constant);
+    }
   });
 }
 
@@ -94,12 +112,14 @@ void hand_down_constants(Node& node) {
 }
 
 /// The bodies of functions use the same names in each call.
-void make_names_unique(const Graph& graph) {
+void make_names_unique(Graph& graph) {
   UniqueNames names;
-  for (const auto& value : graph.values) {
-    if (!value->is_constant() && value->uses > 0)
-      value->name = names.claim(value->name.empty() ? "value" : value->name);
-  }
+  graph.visit_graphs([&](const Graph& each) {
+    for (const auto& value : each.values) {
+      if (!value->is_constant() && value->uses > 0)
+        value->name = names.claim(value->name.empty() ? "value" : value->name);
+    }
+  });
 }
 
 }  // namespace
@@ -117,15 +137,18 @@ FloatModel::FloatModel(Graph source) : graph(std::move(source)) {
     }
   });
   hash = hash_of(graph);
+  was_half = compute_in_float32(graph);
   annotate_in_place(graph);
 
   std::map<std::string, std::string> folded;
   graph.visit_graphs([&](Graph& each) {
     const bool is_main = &each == &graph;
-    fold_constants(each, is_main);
+    drop_copies(each, is_main, was_half);
+    fold_constants(each);
     for (const auto& node : each.nodes) hand_down_constants(*node);
     fold_into_layers(
         each, [&](const std::string& node, const std::string& into) { folded[node] = into; });
+    hold_stored_weights(each);
     for (const auto& node : each.nodes) {
       const std::optional<WeightedLayer> layer = WeightedLayer::of(*node);
       if (is_main) layer_of_node.push_back(layer ? std::optional(layers.size()) : std::nullopt);
@@ -137,6 +160,7 @@ FloatModel::FloatModel(Graph source) : graph(std::move(source)) {
       origin.kept_as = found->second;
   }
   make_names_unique(graph);
+  owners = find_weight_owners(layers);
 }
 
 }  // namespace twinfer::engine::quant

@@ -17,12 +17,14 @@ struct FloatModel {
   /// Takes a graph as it was read, and reads all its weights. Throws if it is quantized already.
   explicit FloatModel(Graph source);
 
-  /// Every value of the main graph that a node computes has a name of its own.
+  /// Every value that is not constant has a name of its own.
   Graph graph;
   std::string hash;
   std::vector<WeightedLayer> layers;  // Those of the main graph first, in running order.
   std::vector<std::optional<size_t>> layer_of_node;  // For each node of the main graph.
+  std::vector<size_t> owners;                        // For each layer: see shared_weights.h.
   std::vector<Origin> origins;
+  bool was_half = false;  // True if the source computes in float16 or bfloat16.
 };
 
 }  // namespace twinfer::engine::quant

@@ -49,6 +49,21 @@ Value* GraphBuilder::constant(const std::string& name, const Tensor& tensor) {
   return value;
 }
 
+Value* GraphBuilder::cast(Value* value, ElementType type) {
+  return emit(value->name + "_cast", "Cast", {value},
+              Attributes().set_integer("to", static_cast<int64_t>(type)));
+}
+
+Value* GraphBuilder::float16s(const std::string& name, const Tensor& floats) {
+  return cast(constant(name, converted(graph_.allocator(), floats.view(), ElementType::float16)),
+              ElementType::float32);
+}
+
+Value* GraphBuilder::integers(const std::string& name, ShapeView list) {
+  return constant(
+      name, Tensor::of<int64_t>(graph_.allocator(), ElementType::int64, Shape{std::ssize(list)}, list));
+}
+
 Value* GraphBuilder::floats(const std::string& name, ShapeView shape,
                             std::span<const float> numbers) {
   return constant(name, Tensor::of(graph_.allocator(), ElementType::float32, shape, numbers));

@@ -1,5 +1,7 @@
 #include "engine/quantize/model/weighted_layer.h"
 
+#include "engine/quantize/model/stored_weights.h"
+
 namespace twinfer::engine::quant {
 namespace {
 
@@ -12,7 +14,19 @@ bool is_plain_gemm(const Node& node) {
          attributes.real("beta", 1) == 1;
 }
 
+WeightedLayer held_by(const Node& holder) {
+  WeightedLayer layer{&holder, WeightedLayer::Kind::stored};
+  layer.row_axes = static_cast<uint32_t>(holder.attributes.integer(kHolderRowAxes));
+  layer.rows = element_count(layer.scales_shape());
+  layer.depth = floats_of(layer.weights()).size() / layer.rows;
+  return layer;
+}
+
 }  // namespace
+
+bool is_one_of(const Node* node, std::initializer_list<const char*> operators) {
+  return std::ranges::any_of(operators, [&](const char* op) { return is(node, op); });
+}
 
 bool is_float_constant(const Value* value) {
   return value && value->info.constant && value->info.type == ElementType::float32 &&
@@ -24,6 +38,7 @@ std::span<const float> floats_of(const Value* value) {
 }
 
 std::optional<WeightedLayer> WeightedLayer::of(const Node& node) {
+  if (node.attributes.has(kHolderRowAxes)) return held_by(node);
   WeightedLayer layer{&node};
   if (is(&node, "Conv")) {
     layer.kind = Kind::convolution;
@@ -31,6 +46,7 @@ std::optional<WeightedLayer> WeightedLayer::of(const Node& node) {
     layer.kind = Kind::table;
   } else if (is(&node, "MatMul") || is_plain_gemm(node)) {
     layer.is_transposed = is(&node, "MatMul") || !node.attributes.flag("transB");
+    layer.row_axes = layer.is_transposed ? 0b10 : 1;
   } else {
     return std::nullopt;
   }
@@ -56,11 +72,28 @@ std::optional<WeightedLayer> WeightedLayer::of(const Node& node) {
   return layer;
 }
 
+std::string_view WeightedLayer::op() const {
+  return node->attributes.text(kHolderReader, node->op->name);
+}
+
+Permutation WeightedLayer::row_order() const {
+  Permutation order = identity_permutation(weights()->info.constant.shape().size());
+  std::ranges::stable_partition(order, [&](int64_t axis) { return (row_axes >> axis & 1) != 0; });
+  return order;
+}
+
+Shape WeightedLayer::scales_shape() const {
+  Shape shape = weights()->info.constant.shape();
+  for (size_t axis = 0; axis < shape.size(); ++axis) {
+    if ((row_axes >> axis & 1) == 0) shape[axis] = 1;
+  }
+  return shape;
+}
+
 std::vector<float> WeightedLayer::weight_rows() const {
-  const std::span<const float> stored = floats_of(weights());
-  if (!is_transposed) return {stored.begin(), stored.end()};
-  std::vector<float> matrix(stored.size());
-  transpose(weights()->info.constant.view(), {1, 0}, reinterpret_cast<std::byte*>(matrix.data()));
+  std::vector<float> matrix(size());
+  transpose(weights()->info.constant.view(), row_order(),
+            reinterpret_cast<std::byte*>(matrix.data()));
   return matrix;
 }
 

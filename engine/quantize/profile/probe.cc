@@ -6,7 +6,9 @@ namespace twinfer::engine::quant {
 namespace {
 
 void probe_type(const Inference& node) { node.outputs[0].type = ElementType::float32; }
-void probe_shape(const Inference& node) { node.set_rank(0); }
+void probe_shape(const Inference& node) {
+  node.outputs[0].shape = node.attributes.flag("copies") ? node.inputs[0]->shape : Dims();
+}
 
 }  // namespace
 
@@ -15,20 +17,30 @@ Probe::Probe(Observer observer)
       observer_(std::move(observer)) {}
 
 void Probe::attach(GraphBuilder& builder, size_t index, std::vector<Value*> inputs) const {
-  Graph& graph = builder.graph();
-  Value* output = graph.outputs.emplace_back(graph.add_value(""));
-  graph.signature.outputs.emplace_back();
+  builder.graph().outputs.push_back(add(builder, index, std::move(inputs), false));
+  builder.graph().signature.outputs.emplace_back();
+}
+
+Value* Probe::insert(GraphBuilder& builder, size_t index, std::vector<Value*> inputs) const {
+  return add(builder, index, std::move(inputs), true);
+}
+
+Value* Probe::add(GraphBuilder& builder, size_t index, std::vector<Value*> inputs,
+                  bool copies) const {
   const std::string shown = inputs[0]->name;
-  builder.append({shown,
-                  this,
-                  kNewestOpset,
-                  Attributes().set_integer("index", static_cast<int64_t>(index)),
-                  std::move(inputs),
-                  {output}});
+  Attributes settings;
+  settings.set_integer("index", static_cast<int64_t>(index)).set_integer("copies", copies ? 1 : 0);
+  return builder
+      .append({shown, this, kNewestOpset, settings, std::move(inputs), {builder.graph().add_value("")}})
+      .output();
 }
 
 void Probe::observe(const Invocation& call) {
-  *call.output().as<float>() = 0;
+  if (call.attributes.flag("copies")) {
+    std::ranges::copy(call.inputs[0].bytes(), call.output().data);
+  } else {
+    *call.output().as<float>() = 0;
+  }
   static_cast<const Probe*>(call.node.op)
       ->observer_(static_cast<size_t>(call.attributes.integer("index")), call.inputs);
 }

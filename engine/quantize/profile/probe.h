@@ -19,8 +19,12 @@ class Probe : private Operator {
 
   /// Adds a node, and an output of the graph that keeps it alive.
   void attach(GraphBuilder& builder, size_t index, std::vector<Value*> inputs) const;
+  /// For a subgraph, whose outputs are fixed. It gives a copy of the first input, a float32 tensor,
+  /// and lives for as long as that is read.
+  Value* insert(GraphBuilder& builder, size_t index, std::vector<Value*> inputs) const;
 
  private:
+  Value* add(GraphBuilder& builder, size_t index, std::vector<Value*> inputs, bool copies) const;
   static void observe(const Invocation& call);
 
   Observer observer_;

@@ -13,27 +13,39 @@ constexpr int kDynamicOpset = 11;
 /// A row of zeros gets its scale from this.
 constexpr double kLeastRowPeak = 1e-30;
 
-Attributes cast_to_float() {
-  return Attributes().set_integer("to", static_cast<int64_t>(ElementType::float32));
+/// Runtimes have their fast kernels for unsigned activations.
+constexpr double kDynamicZeroPoint = 128;
+
+/// A list that broadcasts along the channels of a layer's input or output.
+Value* along_channels(GraphBuilder& builder, const WeightedLayer& layer, const std::string& name,
+                      std::span<const float> numbers) {
+  Shape shape(layer.weights()->info.shape->size() - 1, 1);
+  shape[0] = std::ssize(numbers);
+  return builder.floats(name, shape, numbers);
 }
 
 /// One layer, as it is being written.
 class Emitter {
  public:
-  Emitter(GraphBuilder& builder, const WeightedLayer& layer, const QuantizedWeights& weights)
+  Emitter(GraphBuilder& builder, const WeightedLayer& layer, const LayerDecision& decision, const QuantizedWeights& weights)
       : builder_(builder),
         layer_(layer),
         weights_(weights),
         name_(layer.weights()->name),
         output_(layer.node->output()->name),
         rows_(static_cast<int64_t>(layer.rows)),
-        depth_(static_cast<int64_t>(layer.depth)) {}
+        depth_(static_cast<int64_t>(layer.depth)),
+        bias_(layer.bias_values()) {
+    for (size_t row = 0; row < layer.rows; ++row) {
+      const float gain = decision.output_gains.empty() ? 1 : decision.output_gains[row];
+      bias_[row] = bias_[row] * gain - weights.drifts[row];
+    }
+  }
 
   Value* static_int8(Value* input, const Grid& input_grid) {
-    const Tensor stored = layer_.is_transposed ? transposed() : weights_.integers;
     Value* weights = builder_.emit(
         name_, "DequantizeLinear",
-        {builder_.constant(name_ + "_q", stored.reshaped(layer_.weights()->info.constant.shape())),
+        {builder_.constant(name_ + "_q", as_in_source()),
          scales({rows_}),
          builder_.constant("zeros", zeros(allocator(), ElementType::int8, Shape{rows_}))},
         Attributes().set_integer("axis", layer_.is_transposed ? 1 : 0));
@@ -44,8 +56,9 @@ class Emitter {
 
   Value* dynamic_int8(Value* integers, Value* row_scales) {
     Value* sums =
-        emit_main("MatMulInteger", {integers, builder_.constant(name_ + "_q", transposed())});
-    Value* floats = builder_.emit(output_ + "_float", "Cast", {sums}, cast_to_float());
+        emit_main("MatMulInteger", {integers, builder_.constant(name_ + "_q", transposed()),
+                                    integers->producer->inputs[2]});
+    Value* floats = builder_.cast(sums, ElementType::float32);
     Value* by_rows = builder_.emit(output_ + "_rows", "Mul", {floats, row_scales});
     return add_bias(builder_.emit(output_ + "_scaled", "Mul", {by_rows, scales({rows_})}));
   }
@@ -53,37 +66,55 @@ class Emitter {
   Value* int8_table(Value* indices) {
     Value* entries =
         emit_main("Gather", {builder_.constant(name_ + "_q", weights_.integers), indices});
-    Value* floats = builder_.emit(output_ + "_float", "Cast", {entries}, cast_to_float());
+    Value* floats = builder_.cast(entries, ElementType::float32);
     Value* factors = builder_.emit(output_ + "_scales", "Gather", {scales({rows_, 1}), indices});
     return builder_.emit(output_ + "_scaled", "Mul", {floats, factors});
   }
 
-  Value* product_of_4_bits(Value* input) {
-    constexpr int64_t kInt8Activations = 4;
-    return add_bias(emit_main(
-        "com.microsoft.MatMulNBits",
-        {input, builder_.constant(name_ + "_q", weights_.integers), scales({rows_, blocks()})},
-        block_attributes()
-            .set_integer("K", depth_)
-            .set_integer("N", rows_)
-            .set_integer("accuracy_level", kInt8Activations)));
+  /// Runtimes fold a Cast and a Mul as they load, and then run their float kernels. onnxruntime
+  /// would compute a DequantizeLinear in every run.
+  Value* widened_weights() {
+    Value* integers = builder_.constant(name_ + "_q", as_in_source());
+    return builder_.emit(name_, "Mul",
+                         {builder_.cast(integers, ElementType::float32), scales(layer_.scales_shape())});
   }
 
-  Value* table_of_4_bits(Value* indices) {
-    Value* table =
-        builder_.constant(name_ + "_q", weights_.integers.reshaped(Shape{rows_, depth_ / 2}));
+  Value* with_widened_weights(Value* input) {
+    if (is(layer_.node, "MatMul")) return add_bias(emit_main("MatMul", {input, widened_weights()}));
+    return emit_main(layer_.node->op->name, {input, widened_weights(), float_bias()},
+                     layer_.node->attributes);
+  }
+
+  Value* product_of_blocks(Value* input, int bits) {
+    constexpr int64_t kInt8Activations = 4;
+    Attributes attributes = block_attributes(bits);
+    attributes.set_integer("K", depth_).set_integer("N", rows_);
+    if (bits == 4) attributes.set_integer("accuracy_level", kInt8Activations);
+    const Tensor& zero_points = weights_.zero_points;
+    return add_bias(emit_main(
+        "com.microsoft.MatMulNBits",
+        {input, builder_.constant(name_ + "_q", weights_.integers), scales({rows_, blocks()}),
+         zero_points ? builder_.constant(name_ + "_zero_point", zero_points) : nullptr},
+        attributes));
+  }
+
+  /// The constant has a product's shape, so that a tied head can read it too.
+  Value* table_of_blocks(Value* indices, int bits) {
+    Value* table = builder_.emit(name_ + "_rows", "Reshape",
+                                 {builder_.constant(name_ + "_q", weights_.integers),
+                                  builder_.integers("table_shape", Shape{rows_, depth_ * bits / 8})});
     return emit_main(
         "com.microsoft.GatherBlockQuantized", {table, indices, scales({rows_, blocks()})},
-        block_attributes().set_integer("gather_axis", 0).set_integer("quantize_axis", 1));
+        block_attributes(bits).set_integer("gather_axis", 0).set_integer("quantize_axis", 1));
   }
 
  private:
   [[nodiscard]] Allocator& allocator() const { return builder_.graph().allocator(); }
   [[nodiscard]] int64_t blocks() const { return weights_.integers.shape()[1]; }
 
-  [[nodiscard]] Attributes block_attributes() const {
-    return Attributes().set_integer("bits", 4).set_integer("block_size",
-                                                           2 * weights_.integers.shape()[2]);
+  [[nodiscard]] Attributes block_attributes(int bits) const {
+    return Attributes().set_integer("bits", bits).set_integer("block_size",
+                                                           weights_.integers.shape()[2] * 8 / bits);
   }
 
   /// The node that takes the layer's name.
@@ -95,7 +126,19 @@ class Emitter {
   }
 
   Value* scales(const Shape& shape) {
-    return builder_.floats(name_ + "_scale", shape, weights_.scales);
+    const Tensor list = Tensor::of<float>(allocator(), ElementType::float32, shape, weights_.scales);
+    return weights_.has_float16_scales ? builder_.float16s(name_ + "_scale", list)
+                                       : builder_.constant(name_ + "_scale", list);
+  }
+
+  /// The int8 weights, with the shape of the float ones.
+  [[nodiscard]] Tensor as_in_source() const {
+    const Shape& shape = layer_.weights()->info.constant.shape();
+    const Permutation order = layer_.row_order();
+    Tensor tensor(allocator(), ElementType::int8, shape);
+    transpose(weights_.integers.reshaped(permuted(shape, order)).view(), inverse(order),
+              tensor.bytes().data());
+    return tensor;
   }
 
   [[nodiscard]] Tensor transposed() const {
@@ -105,13 +148,17 @@ class Emitter {
   }
 
   [[nodiscard]] bool has_bias() const {
-    return std::ranges::any_of(weights_.bias, [](float bias) { return bias != 0; });
+    return std::ranges::any_of(bias_, [](float bias) { return bias != 0; });
+  }
+
+  Value* float_bias() {
+    return has_bias() ? builder_.floats(name_ + "_bias", Shape{rows_}, bias_) : nullptr;
   }
 
   Value* add_bias(Value* product) {
     if (!layer_.bias()) return product;
     return builder_.emit(output_ + "_biased", "Add",
-                         {product, builder_.floats(name_ + "_bias", Shape{rows_}, weights_.bias)});
+                         {product, builder_.floats(name_ + "_bias", Shape{rows_}, bias_)});
   }
 
   Value* int32_bias(const Grid& input_grid) {
@@ -120,7 +167,7 @@ class Emitter {
     std::vector<float> steps;
     for (size_t row = 0; row < layer_.rows; ++row) {
       const double step = steps.emplace_back(input_grid.scale * weights_.scales[row]);
-      const double rounded = std::floor(weights_.bias[row] / step + 0.5);
+      const double rounded = std::floor(bias_[row] / step + 0.5);
       write_elements(&rounded, 1, integers.view(), row);
     }
     return builder_.emit(name_ + "_bias", "DequantizeLinear",
@@ -136,6 +183,7 @@ class Emitter {
   const std::string& output_;
   int64_t rows_;
   int64_t depth_;
+  std::vector<float> bias_;
 };
 
 }  // namespace
@@ -161,16 +209,23 @@ Value* LayerWriter::write_float(GraphBuilder& builder, const Node& node) {
 Value* LayerWriter::write(GraphBuilder& builder, const WeightedLayer& layer,
                           const LayerDecision& decisions, const QuantizedWeights& weights,
                           Value* input) {
-  Emitter emitter(builder, layer, weights);
-  if (decisions.form == Form::int8_weights) return emitter.int8_table(input);
-  if (decisions.form == Form::weights_4bit) {
-    return layer.kind == WeightedLayer::Kind::table ? emitter.table_of_4_bits(input)
-                                                    : emitter.product_of_4_bits(input);
+  Emitter emitter(builder, layer, decisions, weights);
+  const bool is_table = layer.kind == WeightedLayer::Kind::table;
+  if (layer.kind == WeightedLayer::Kind::stored) return emitter.widened_weights();
+  if (decisions.form == Form::int8_weights)
+    return is_table ? emitter.int8_table(input) : emitter.with_widened_weights(input);
+  if (!multiplies_bytes(decisions.form)) {
+    const int bits = decisions.form == Form::weights_4bit ? 4 : 8;
+    return is_table ? emitter.table_of_blocks(input, bits) : emitter.product_of_blocks(input, bits);
   }
   if (decisions.form == Form::static_int8) {
     builder.require_opset(kStaticOpset);
     if (decisions.converts_input) input = convert(builder, layer, decisions, input).integers;
-    return emitter.static_int8(input, decisions.input_grid);
+    Value* result = emitter.static_int8(input, decisions.input_grid);
+    if (decisions.output_grid) result = round_to_grid(builder, result, *decisions.output_grid);
+    if (decisions.output_shrinks.empty()) return result;
+    Value* shrinks = along_channels(builder, layer, result->name + "_shrinks", decisions.output_shrinks);
+    return builder.emit(result->name + "_restored", "Mul", {result, shrinks});
   }
   builder.require_opset(kDynamicOpset);
   const auto [integers, row_scales] = convert(builder, layer, decisions, input);
@@ -183,9 +238,7 @@ LayerWriter::Converted LayerWriter::convert(GraphBuilder& builder, const Weighte
   if (result.integers) return result;
   const std::string name = input->name;
   if (!decisions.input_gains.empty()) {
-    Shape shape(layer.weights()->info.shape->size() - 1, 1);
-    shape[0] = std::ssize(decisions.input_gains);
-    Value* gains = builder.floats(name + "_gains", shape, decisions.input_gains);
+    Value* gains = along_channels(builder, layer, name + "_gains", decisions.input_gains);
     input = builder.emit(name + "_equalized", "Mul", {input, gains});
   }
   if (decisions.form == Form::static_int8)
@@ -193,9 +246,7 @@ LayerWriter::Converted LayerWriter::convert(GraphBuilder& builder, const Weighte
 
   // As an attribute and as an input, like a node that was read. The opset decides between them.
   const Shape last_axis{-1};
-  Value* axes = builder.constant(
-      "last_axis",
-      Tensor::of<int64_t>(builder.graph().allocator(), ElementType::int64, Shape{1}, last_axis));
+  Value* axes = builder.integers("last_axis", last_axis);
   Value* peak =
       builder.emit(name + "_peak", "ReduceMax", {builder.emit(name + "_abs", "Abs", {input}), axes},
                    Attributes().set_integers("axes", last_axis).set_integer("keepdims", 1));
@@ -205,7 +256,7 @@ LayerWriter::Converted LayerWriter::convert(GraphBuilder& builder, const Weighte
   Value* steps = builder.emit(name + "_steps", "Div", {input, result.row_scales});
   result.integers = builder.emit(
       name + "_q", "QuantizeLinear",
-      {steps, builder.scalar("one", 1), builder.scalar("zero_point", 0, ElementType::int8)});
+      {steps, builder.scalar("one", 1), builder.scalar("zero_point", kDynamicZeroPoint, ElementType::uint8)});
   return result;
 }
 

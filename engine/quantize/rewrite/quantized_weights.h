@@ -1,23 +1,32 @@
 #pragma once
 
 #include "engine/quantize/choose/decisions.h"
-#include "engine/quantize/rewrite/signal_to_noise.h"
+#include "engine/quantize/measure/signal_to_noise.h"
+#include "engine/quantize/rewrite/compensated_rounding.h"
 
 namespace twinfer::engine::quant {
 
-/// A layer's constants, with its gains applied.
+/// A layer's weights, with its gains applied.
 struct QuantizedWeights {
-  /// int8 of [rows, depth], or 4-bit pairs as uint8 of [rows, blocks, block size / 2].
+  /// int8 of [rows, depth], or the fields of MatMulNBits as uint8 of [rows, blocks, a block's bytes].
   Tensor integers;
   std::vector<float> scales;  // For each row, or each block.
-  /// Less the mean error that rounding the weights gives the output, if the input's means are
-  /// known.
-  std::vector<float> bias;
+  bool has_float16_scales = false;
+  Tensor zero_points;  // Packed like the fields, if blocks have them.
+  /// The mean error that rounding gives each row's output, as far as the input's means are known.
+  /// The bias makes up for it.
+  std::vector<float> drifts;
   /// Of the output, taking the input's channels as independent.
   SignalToNoise estimate;
 };
 
-QuantizedWeights quantize_weights(const WeightedLayer& layer, const LayerDecision& layer_plan,
-                                  const Decisions& decisions, Allocator& allocator);
+/// To int8, with a scale for each row.
+QuantizedWeights quantize_rows(const WeightedLayer& layer, const LayerDecision& decision,
+                               QuantizationSchema schema, Allocator& allocator);
+
+/// To 4 or 8 bits, with a scale for each block. `feedback` may be null.
+QuantizedWeights quantize_blocks(const WeightedLayer& layer, const LayerDecision& decision,
+                                 size_t block_size, const ErrorFeedback* feedback,
+                                 MatrixKernels& kernels);
 
 }  // namespace twinfer::engine::quant

@@ -1,5 +1,8 @@
 #include "engine/quantize/rewrite/rewrite.h"
 
+#include <set>
+
+#include "engine/quantize/model/stored_weights.h"
 #include "engine/quantize/rewrite/layer_forms.h"
 
 namespace twinfer::engine::quant {
@@ -16,10 +19,19 @@ struct Site {
   void write_as_it_is() const {
     if (!layer) {
       builder.append(node);
-      return;
+    } else if (node.attributes.has(kHolderRowAxes)) {
+      node.output()->info = node.inputs[0]->info;
+      node.output()->producer = nullptr;
+    } else {
+      LayerWriter::write_float(builder, node);
+      builder.redirect_to(node.output());
     }
-    LayerWriter::write_float(builder, node);
-    builder.redirect_to(node.output());
+  }
+
+  /// Shows a probe the input of a convolution or a product.
+  void show_input(const Probe& probe, size_t index) const {
+    if (place) return probe.attach(builder, index, {node.inputs[0]});
+    node.inputs[0] = probe.insert(builder, index, {node.inputs[0]});
   }
 };
 
@@ -28,24 +40,23 @@ Graph rewrite(const FloatModel& model, FunctionRef<void(const Site&)> write) {
   size_t next_layer = 0;
   copy.visit_graphs([&](Graph& graph) {
     LayerWriter layers;
+    std::vector<bool> is_layer;
+    for (const auto& node : graph.nodes) is_layer.push_back(WeightedLayer::of(*node).has_value());
     size_t place = 0;
     GraphBuilder::rebuild(graph, [&](GraphBuilder& builder, Node& node) {
       Site site{builder, layers, node};
-      if (WeightedLayer::of(node)) site.layer = next_layer++;
-      if (&graph == &copy) site.place = place++;
+      if (is_layer[place]) site.layer = next_layer++;
+      if (&graph == &copy) site.place = place;
+      ++place;
       write(site);
     });
   });
   return copy;
 }
 
-Value* input_at(const Site& site, const WeightedLayer& layer) {
-  return site.node.inputs[layer.kind == WeightedLayer::Kind::table ? 1 : 0];
-}
-
 }  // namespace
 
-Graph quantized_graph(const FloatModel& model, const Decisions& decisions, LayerListener listener) {
+Graph quantized_graph(const FloatModel& model, const Decisions& decisions, WeightStore& store) {
   std::vector<Value*> rounded(decisions.grids.size());
   const auto read_8_bits = [&](const Site& site) {
     for (Value*& input : site.node.inputs) {
@@ -61,24 +72,24 @@ Graph quantized_graph(const FloatModel& model, const Decisions& decisions, Layer
     if (!site.layer || decisions.layers[*site.layer].form == Form::floating)
       return site.write_as_it_is();
     const WeightedLayer& layer = model.layers[*site.layer];
-    const LayerDecision& layer_plan = decisions.layers[*site.layer];
-    const QuantizedWeights weights =
-        quantize_weights(layer, layer_plan, decisions, model.graph.allocator());
-    site.layers.write(site.builder, layer, layer_plan, weights, input_at(site, layer));
+    const LayerDecision& decision = decisions.layers[*site.layer];
+    site.layers.write(site.builder, layer, decision, store.get(*site.layer, decision, decisions),
+                      site.node.input(layer.input_place()));
     site.builder.redirect_to(site.node.output());
-    listener(*site.layer, weights.estimate);
   });
 }
 
+Graph float_graph(const FloatModel& model) {
+  return rewrite(model, [](const Site& site) { site.write_as_it_is(); });
+}
+
 Graph profiling_graph(const FloatModel& model, const Probe& probe) {
-  std::vector<bool> is_shown(model.graph.values.size());
+  std::set<const Value*> shown;
   const auto show = [&](GraphBuilder& builder, std::span<Value* const> values) {
     for (Value* value : values) {
-      if (!value || value->is_constant() || value->uses == 0 || is_shown[value->id] ||
-          value->info.type != ElementType::float32)
-        continue;
-      is_shown[value->id] = true;
-      probe.attach(builder, value->id, {value});
+      if (value && !value->is_constant() && value->uses > 0 &&
+          value->info.type == ElementType::float32 && shown.insert(value).second)
+        probe.attach(builder, value->id, {value});
     }
   };
   return rewrite(model, [&](const Site& site) {
@@ -86,24 +97,49 @@ Graph profiling_graph(const FloatModel& model, const Probe& probe) {
     const bool has_tensors = !site.node.op->has(Operator::kContainers);
     const bool is_shown_here = site.place && has_tensors && site.node.subgraphs.empty();
     if (is_shown_here) show(site.builder, site.node.inputs);
+    if (!site.place && site.layer && model.layers[*site.layer].has_input_channels() &&
+        shown.insert(site.node.inputs[0]).second)
+      site.show_input(probe, model.graph.values.size() + *site.layer);
     site.write_as_it_is();
     if (is_shown_here) show(site.builder, site.node.outputs);
   });
 }
 
-Graph comparing_graph(const FloatModel& model, const Decisions& decisions, const Probe& probe) {
-  return rewrite(model, [&](const Site& site) {
+Graph watching_graph(const FloatModel& model, const std::vector<bool>& is_watched,
+                     const Probe& probe) {
+  bool needs_outputs = false;
+  Graph graph = rewrite(model, [&](const Site& site) {
+    if (site.layer && is_watched[*site.layer]) {
+      site.show_input(probe, *site.layer);
+      needs_outputs |= !site.place;
+    }
     site.write_as_it_is();
-    if (!site.place || !site.layer || decisions.layers[*site.layer].form == Form::floating) return;
+  });
+  const ptrdiff_t dropped = needs_outputs ? 0 : std::ssize(model.graph.outputs);
+  graph.outputs.erase(graph.outputs.begin(), graph.outputs.begin() + dropped);
+  std::vector<Placeholder>& declared = graph.signature.outputs;
+  declared.erase(declared.begin(), declared.begin() + dropped);
+  return graph;
+}
+
+Graph comparing_graph(const FloatModel& model, const Decisions& decisions, WeightStore& store,
+                      const Probe& probe) {
+  return rewrite(model, [&](const Site& site) {
+    if (!site.layer || decisions.layers[*site.layer].form == Form::floating ||
+        !model.layers[*site.layer].input())
+      return site.write_as_it_is();
     // The float layers around it apply no gains and no grid.
     LayerDecision alone = decisions.layers[*site.layer];
     alone.converts_input = true;
-    alone.output_gains.clear();
+    alone.output_shrinks.clear();
+    for (const float gain : alone.output_gains) alone.output_shrinks.push_back(1 / gain);
     const WeightedLayer& layer = model.layers[*site.layer];
-    const QuantizedWeights weights =
-        quantize_weights(layer, alone, decisions, model.graph.allocator());
-    Value* result = site.layers.write(site.builder, layer, alone, weights, input_at(site, layer));
-    probe.attach(site.builder, *site.layer, {site.node.output(), result});
+    Value* result =
+        site.layers.write(site.builder, layer, alone, store.get(*site.layer, alone, decisions),
+                          site.node.inputs[layer.input_place()]);
+    probe.insert(site.builder, *site.layer,
+                 {LayerWriter::write_float(site.builder, site.node), result});
+    site.builder.redirect_to(site.node.output());
   });
 }
 

@@ -3,16 +3,10 @@
 #include <algorithm>
 #include <cmath>
 
-#include "engine/quantize/choose/grid.h"
+#include "engine/quantize/rewrite/block_grid.h"
 
 namespace twinfer::engine::quant {
 namespace {
-
-/// To nearest, with ties to even.
-float round_within(float x, float low, float high) {
-  constexpr float kWholeNumbersOnly = 0x1.8p23F;
-  return (std::clamp(x, low, high) + kWholeNumbersOnly) - kWholeNumbersOnly;
-}
 
 /// If a kernel's inputs have the correlation c, its noise is (1 - c) * sum(e^2) + c * sum(e)^2 for
 /// errors e, here in steps. This moves one weight by a step for as long as that lowers it.
@@ -50,40 +44,27 @@ void round_to_int8(std::span<float> weights, size_t taps, float scale, int8_t* i
   for (float& error : weights) error *= scale;
 }
 
-float round_to_4_bits(std::span<float> weights, const double* importances, uint8_t* nibbles) {
-  float extreme = 0;
-  for (const float weight : weights) {
-    if (std::fabs(weight) > std::fabs(extreme)) extreme = weight;
-  }
-  if (std::fabs(extreme) < kLeastScale) extreme = kLeastScale;
+BytePairs::BytePairs(size_t depth, size_t taps) {
+  const size_t channels = depth / taps;
+  const auto place = [&](size_t read) { return read % channels * taps + read / channels; };
+  for (size_t read = 0; read + 1 < depth; read += 2) places_.emplace_back(place(read), place(read + 1));
+}
 
-  // The extreme goes near -8, on the side that has a level more. For the levels that each trial
-  // gives, least squares then gives the scale.
-  float scale = extreme / -8;
-  double best_fit = 0;
-  for (const float level : {-8.F, -7.F, -7.5F, -8.5F, -9.F}) {
-    const float steps_per_unit = level / extreme;
-    double products = 0;
-    double squares = 0;
-    for (size_t i = 0; i < weights.size(); ++i) {
-      const double rounded = round_within(weights[i] * steps_per_unit, -8, 7);
-      products += importances[i] * rounded * weights[i];
-      squares += importances[i] * rounded * rounded;
-    }
-    if (products * products > best_fit * squares) {
-      best_fit = products * products / squares;
-      scale = static_cast<float>(products / squares);
+double BytePairs::largest_sum(std::span<const float> weights) const {
+  double largest = 0;
+  for (const auto& [a, b] : places_) largest = std::max(largest, std::fabs(double{weights[a]} + weights[b]));
+  return largest;
+}
+
+void BytePairs::limit(int8_t* integers, std::span<float> errors, float scale) const {
+  for (const auto& [a, b] : places_) {
+    while (std::abs(integers[a] + integers[b]) > 128) {
+      const int direction = integers[a] > 0 ? 1 : -1;
+      const size_t further = (errors[a] > errors[b]) == (direction > 0) ? a : b;
+      integers[further] = static_cast<int8_t>(integers[further] - direction);
+      errors[further] -= static_cast<float>(direction) * scale;
     }
   }
-
-  for (size_t i = 0; i < weights.size(); ++i) {
-    const float rounded = round_within(weights[i] / scale, -8, 7);
-    const int shift = i % 2 == 0 ? 0 : 4;
-    const int nibble = static_cast<int>(rounded) + 8;
-    nibbles[i / 2] = static_cast<uint8_t>((nibbles[i / 2] & ~(15 << shift)) | nibble << shift);
-    weights[i] = rounded * scale - weights[i];
-  }
-  return scale;
 }
 
 }  // namespace twinfer::engine::quant

@@ -23,7 +23,24 @@ class QuantizedLayer:
     snr_db: float
     """Of its output against float, if it alone were quantized."""
     reason: str
-    """Why it is float, or ""."""
+    """Why it is float, or wider than its mode's form. Otherwise ""."""
+
+
+@dataclass(frozen=True)
+class OutputError:
+    """An output against the float model's, on the samples."""
+
+    name: str
+    snr_db: float
+    top1_agreement: float | None
+    """Of scores, the share of rows whose best class is the same. Of integers, that of elements."""
+    kl_divergence: float | None
+
+
+@dataclass(frozen=True)
+class Speed:
+    float_ms: float
+    quantized_ms: float
 
 
 @dataclass(frozen=True)
@@ -35,6 +52,13 @@ class QuantizedModel:
     source_bytes: int
     output_snr_db: float | None
     """Of the worst output against float. None without samples."""
+    verdict: Literal["unmeasured", "good", "fair", "poor"]
+    summary: str
+    """The verdict and its grounds, in one plain sentence."""
+    measured_samples: int
+    outputs: list[OutputError]
+    speed: Speed | None
+    """Of one sample. None without samples."""
 
 
 def _choice(choices: type[_Choice], name: str) -> _Choice:
@@ -73,8 +97,10 @@ def quantize(
     float_operators: Sequence[str] = (),
     float_nodes: Sequence[str] = (),
     min_snr_db: float | None = None,
+    widen: bool = True,
+    allow_poor: bool = False,
 ) -> QuantizedModel:
-    """Quantizes a float model, and reports each layer's error."""
+    """Quantizes a float model, and reports its errors. Raises if the result is poor."""
     options = _native.QuantizeOptions()
     options.mode = _choice(_native.Mode, mode)
     options.schema = _choice(_native.Schema, schema)
@@ -83,5 +109,18 @@ def quantize(
     options.float_operators = float_operators
     options.float_nodes = float_nodes
     options.min_snr_db = min_snr_db
-    file, layers, source_bytes, snr_db = _with_samples(model, samples).quantize(options, profile)
-    return QuantizedModel(file, [QuantizedLayer(*each) for each in layers], source_bytes, snr_db)
+    options.widen = widen
+    options.allow_poor = allow_poor
+    result = _with_samples(model, samples).quantize(options, profile)
+    file, layers, source_bytes, snr_db, verdict, summary, measured, outputs, speed = result
+    return QuantizedModel(
+        file,
+        [QuantizedLayer(*each) for each in layers],
+        source_bytes,
+        snr_db,
+        verdict,
+        summary,
+        measured,
+        [OutputError(*each) for each in outputs],
+        Speed(*speed) if speed else None,
+    )

@@ -15,6 +15,11 @@ export function readSettings(options: Record<string, unknown>): QuantizeSettings
     if (value === undefined || (typeof value === 'number' && fits(value))) return value;
     throw invalidArgument(`${name} must be ${kind}, not ${shown(value)}`);
   };
+  const flag = (name: string) => {
+    const value = options[name] ?? undefined;
+    if (value === undefined || typeof value === 'boolean') return value;
+    throw invalidArgument(`${name} must be true or false, not ${shown(value)}`);
+  };
   const names = (name: string) => {
     const given = options[name] ?? [];
     if (!Array.isArray(given))
@@ -30,6 +35,8 @@ export function readSettings(options: Record<string, unknown>): QuantizeSettings
     calibration: choice('calibration'),
     blockSize: number('blockSize', 'a 32-bit integer', (size) => (size | 0) === size),
     minSnrDb: number('minSnrDb', 'a finite number', Number.isFinite),
+    widen: flag('widen'),
+    allowPoor: flag('allowPoor'),
     floatOperators: names('floatOperators'),
     floatNodes: names('floatNodes'),
   };

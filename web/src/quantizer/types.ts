@@ -45,21 +45,45 @@ export interface QuantizeOptions extends CalibrateOptions {
   floatNodes?: readonly string[];
   /** The least signal-to-noise ratio that any output may have on the samples, in decibels. */
   minSnrDb?: number;
+  /** False gives every layer the mode's form, even one that is fragile or spoils the outputs. */
+  widen?: boolean;
+  /** Resolves with a model whose verdict is 'poor', instead of rejecting. */
+  allowPoor?: boolean;
 }
 
 export interface QuantizedLayer {
   /** As in the source model. */
   node: string;
   op: string;
-  /** 'static int8', 'dynamic int8', 'int8 weights', '4-bit weights' or 'float'. */
+  /** 'static int8', 'dynamic int8', 'int8 weights', '8-bit weights', '4-bit weights' or 'float'. */
   form: string;
   /** Of its output against float, if it alone were quantized. Infinity if there is no error. */
   snrDb: number;
-  /** Why it is float, or ''. */
+  /** Why it is float, or wider than its mode's form. Otherwise ''. */
   reason: string;
 }
 
+/** An output against the float model's, on the samples. */
+export interface OutputError {
+  name: string;
+  /** If it joins several tensors, such as boxes and scores, that of the worst. */
+  snrDb: number;
+  /** Of scores, the share of rows whose best class is the same. Of integers, that of elements. */
+  top1Agreement?: number;
+  /** Of scores, in nats for each row. */
+  klDivergence?: number;
+}
+
 export interface QuantizationReport {
+  /** 'unmeasured' without samples, and 'poor' only with `allowPoor`. */
+  verdict: 'unmeasured' | 'good' | 'fair' | 'poor';
+  /** The verdict and its grounds, in one plain sentence. */
+  summary: string;
+  measuredSamples: number;
+  /** Empty without samples. */
+  outputs: OutputError[];
+  /** Of one sample, on the quantizer's one thread. Absent without samples. */
+  speed?: { floatMs: number; quantizedMs: number };
   /** Worst first. */
   layers: QuantizedLayer[];
   /** With external data. */

@@ -11,6 +11,8 @@ export interface QuantizeSettings {
   calibration: number | undefined;
   blockSize: number | undefined;
   minSnrDb: number | undefined;
+  widen: boolean | undefined;
+  allowPoor: boolean | undefined;
   floatOperators: string[];
   floatNodes: string[];
 }

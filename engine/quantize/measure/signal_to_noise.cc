@@ -1,4 +1,4 @@
-#include "engine/quantize/rewrite/signal_to_noise.h"
+#include "engine/quantize/measure/signal_to_noise.h"
 
 #include <cmath>
 #include <limits>
@@ -14,11 +14,15 @@ constexpr double kInfinity = std::numeric_limits<double>::infinity();
 }  // namespace
 
 void SignalToNoise::add(const TensorView& expected, const TensorView& actual) {
+  add(expected, actual, 0, expected.size());
+}
+
+void SignalToNoise::add(const TensorView& expected, const TensorView& actual, size_t start, size_t length) {
   constexpr size_t kChunk = 256;
   const bool is_comparable = std::ranges::equal(expected.shape, actual.shape);
   std::array<double, kChunk> wanted{};
   std::array<double, kChunk> given{};
-  for (size_t first = 0, size = expected.size(); first < size; first += kChunk) {
+  for (size_t first = start, size = start + length; first < size; first += kChunk) {
     const size_t count = std::min(kChunk, size - first);
     read_elements(expected, static_cast<ptrdiff_t>(first), 1, count, wanted.data());
     if (is_comparable) read_elements(actual, static_cast<ptrdiff_t>(first), 1, count, given.data());

@@ -8,6 +8,8 @@ namespace twinfer::engine::quant {
 struct SignalToNoise {
   /// A tensor of another shape counts as all noise, and a stray NaN or infinity as infinite noise.
   void add(const TensorView& expected, const TensorView& actual);
+  /// Just these elements.
+  void add(const TensorView& expected, const TensorView& actual, size_t start, size_t length);
   /// Infinite without noise.
   [[nodiscard]] double decibels() const;
 
