@@ -1,8 +1,6 @@
 #include "engine/quantize/width_search.h"
 
 #include <cmath>
-#include <cstdio>
-#include <cstdlib>
 #include <numeric>
 
 #include "engine/quantize/choose/error_budget.h"
@@ -75,7 +73,6 @@ std::vector<WideningStep> WidthSearch::rank_steps() {
     for (const size_t layer : groups[i]) {
       const double per_noise = noise > 0 ? loss / noise : 0;
       harms.push_back({layer, per_noise * now[layer], per_noise * std::min(when_wide[layer], now[layer])});
-      if (getenv("QV")) fprintf(stderr, "harm %.4f %.4f %s\n", harms.back().now, harms.back().when_wide, model.layers[layer].node->name.c_str());
     }
     stage.tell(i + 1, groups.size());
   }
@@ -97,7 +94,6 @@ Widths WidthSearch::take_fewest(std::span<const WideningStep> steps, Test passes
       fewest_steps(ranked, kMostStepsToPrune, [&](std::span<const size_t> places) {
         stage.tell(std::min(trials++, steps.size() - 1), steps.size());
         const OutputErrors errors = examiner.measure(graph_at(widths_after(places)));
-        if (getenv("QV")) fprintf(stderr, "steps %zu loss %.3f\n", places.size(), standard.loss(errors));
         return passes(errors);
       });
   stage.tell(steps.size(), steps.size());
@@ -106,7 +102,6 @@ Widths WidthSearch::take_fewest(std::span<const WideningStep> steps, Test passes
 
 Widths WidthSearch::meet_standard() {
   const OutputErrors at_first = examiner.measure(graph_at(after({})));
-  if (getenv("QV")) fprintf(stderr, "first loss %.3f\n", standard.loss(at_first));
   if (standard.loss(at_first) <= 1) return after({});
   std::vector<WideningStep> steps = rank_steps();
   const int64_t room = std::max<int64_t>(chooser.ladder().room(after({})), 0) + kSlackBytes;

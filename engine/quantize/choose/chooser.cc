@@ -1,7 +1,6 @@
 #include "engine/quantize/choose/chooser.h"
 
 #include <cmath>
-#include <cstdlib>
 
 #include "engine/quantize/choose/equalization.h"
 #include "engine/quantize/choose/output_rounding.h"
@@ -14,6 +13,9 @@ namespace {
 /// come as float, which costs more than the multiplication.
 constexpr double kStaticGainsWorth = 2;
 constexpr double kDynamicGainsWorth = 1.1;
+
+/// With fewer products for each output, rounding that output would cost more than they save.
+constexpr size_t kShallowestRounded = 128;
 
 /// Of a channel over several inputs, each of which counts the same.
 ChannelStatistics pooled(std::span<const ChannelStatistics> parts) {
@@ -49,7 +51,7 @@ Chooser::Chooser(const FloatModel& model, const Profile* profile, const Recipe& 
   pool_shared_channels();
 
   // A depthwise convolution gains only from reading and writing bytes.
-  if (getenv("QW") && std::ranges::any_of(model.layers, &WeightedLayer::is_depthwise)) {
+  if (std::ranges::any_of(model.layers, &WeightedLayer::is_depthwise)) {
     const std::vector<bool> gives_floats = find_float_outputs(model, decide(protection_.widths));
     for (size_t i = 0; i < model.layers.size(); ++i) {
       if (gives_floats[i] && model.layers[i].is_depthwise())
@@ -168,15 +170,15 @@ Decisions Chooser::decide(const Widths& widths) {
     if (layer.form == Form::static_int8 && !layer.converts_input)
       layer.input_grid = *decisions.grids[model_.layers[i].input()->id];
   }
-  if (getenv("QR")) round_float_outputs(decisions);
+  round_float_outputs(decisions);
   return decisions;
 }
 
 void Chooser::round_float_outputs(Decisions& decisions) {
   const std::vector<bool> gives_floats = find_float_outputs(model_, decisions);
   for (size_t i = 0; i < gives_floats.size(); ++i) {
-    if (!gives_floats[i]) continue;
     const WeightedLayer& layer = model_.layers[i];
+    if (!gives_floats[i] || layer.depth < kShallowestRounded) continue;
     const ValueStatistics& output = *statistics_of(*layer.node->output());
     if (output.axis != ChannelAxis::second || output.channels.size() != layer.rows) continue;
     round_output(model_, layer, output.channels, range_of(*layer.node->output()), recipe_.schema,

@@ -1,7 +1,6 @@
 #include "engine/quantize/choose/fragile_layers.h"
 
 #include <cmath>
-#include <cstdlib>
 #include <set>
 
 #include "engine/quantize/model/scores.h"
@@ -45,8 +44,7 @@ bool has_outliers(const WeightedLayer& layer) {
     squares += weight * weight;
     largest = std::max(largest, weight * weight);
   }
-  const double d = getenv("QD") ? atof(getenv("QD")) : kOutlierDeviations;
-  return largest * static_cast<double>(layer.size()) > d * d * squares;
+  return largest * static_cast<double>(layer.size()) > kOutlierDeviations * kOutlierDeviations * squares;
 }
 
 /// Layers, by what reads their outputs.
@@ -145,7 +143,7 @@ Protection protect_fragile_layers(const FloatModel& model, const Ladder& ladder,
   }
   protector.protect(Form::weights_4bit, kIsHead, is_head);
   // Each layer adds about as much error, whatever its size.
-  if (!getenv("QS")) protector.protect(Form::weights_4bit, "it is small", [&](const WeightedLayer& layer) {
+  protector.protect(Form::weights_4bit, "it is small", [&](const WeightedLayer& layer) {
     return 2 * layer.size() <= protector.median_size();
   });
   protector.protect(Form::weights_4bit, "its weights have outliers", [](const WeightedLayer& layer) { return has_outliers(layer); });

@@ -1,6 +1,5 @@
 #include "engine/quantize/choose/output_rounding.h"
 
-#include <cstdlib>
 
 #include "engine/ops/elementwise/fused_activation.h"
 #include "engine/quantize/choose/equalization.h"
@@ -58,7 +57,7 @@ void round_output(const FloatModel& model, const WeightedLayer& layer,
   const std::vector<float> kept = decision.output_gains;
   const Equalization own = equalize_output({channels, range}, kept, schema);
   decision.output_grid = Grid::covering(own.ranges[0], schema);
-  if (own.benefit < kOutputGainsWorth || getenv("QG")) return;
+  if (own.benefit < kOutputGainsWorth) return;
   decision.output_grid = Grid::covering(own.ranges[1], schema);
   decision.output_gains = own.gains;
   for (size_t row = 0; row < layer.rows; ++row)

@@ -1,6 +1,5 @@
 // onnxruntime runs a convolution in integers only if a QuantizeLinear is all that reads its output.
-// Otherwise it is far slower than a float one. So a convolution whose output would stay float
-// rounds it for itself.
+// So a large convolution whose output would stay float rounds it for itself.
 #pragma once
 
 #include "engine/quantize/choose/decisions.h"

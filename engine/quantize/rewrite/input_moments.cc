@@ -1,7 +1,6 @@
 #include "engine/quantize/rewrite/input_moments.h"
 
 #include <cmath>
-#include <cstdlib>
 
 namespace twinfer::engine::quant {
 namespace {
@@ -26,7 +25,7 @@ std::span<const float> norm_gains(const WeightedLayer& layer) {
 
 std::vector<ChannelStatistics> guess_channels(const WeightedLayer& layer) {
   std::vector<ChannelStatistics> channels(layer.input_channels(), {.deviation = 1});
-  if (layer.kind != WeightedLayer::Kind::product || getenv("QN")) return channels;
+  if (layer.kind != WeightedLayer::Kind::product) return channels;
   std::vector<float> sizes;
   for (const float gain : norm_gains(layer)) sizes.push_back(std::isfinite(gain) ? std::fabs(gain) : 0);
   if (sizes.empty()) return channels;

@@ -1,7 +1,6 @@
 #include "engine/quantize/rewrite/quantized_weights.h"
 
 #include <cmath>
-#include <cstdlib>
 
 #include "engine/quantize/rewrite/input_moments.h"
 #include "engine/quantize/rewrite/weight_rounding.h"
@@ -112,7 +111,7 @@ QuantizedWeights quantize_blocks(const WeightedLayer& layer, const LayerDecision
   const std::vector<float> matrix = layer.weight_rows();
   const float peak = peak_of(matrix);
   const int bits = decision.form == Form::weights_4bit ? 4 : 8;
-  const BlockFormat format{bits, bits == 4 && layer.kind == WeightedLayer::Kind::product && !getenv("QZ"),
+  const BlockFormat format{bits, bits == 4 && layer.kind == WeightedLayer::Kind::product,
                            peak >= 0x1p-7F && peak <= 0x1p15F};
   const InputMoments moments(layer, decision);
   const std::vector<float> importances = importances_of(moments.energies);

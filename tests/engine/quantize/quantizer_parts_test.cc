@@ -8,6 +8,7 @@
 
 #include "engine/quantize/choose/error_budget.h"
 #include "engine/quantize/choose/range_choice.h"
+#include "engine/quantize/rewrite/block_grid.h"
 #include "engine/quantize/rewrite/weight_rounding.h"
 #include "tests/engine/support/array.h"
 
@@ -147,20 +148,39 @@ TEST(WeightRounding, ErrorsCancelWithinAKernel) {
   EXPECT_EQ(std::ranges::min(integers), -127);
 }
 
-TEST(WeightRounding, FourBitsUseAllSixteenLevels) {
-  Floats weights(16);
-  std::iota(weights.begin(), weights.end(), -7.F);
-  const std::vector<double> importances(16, 1);
-  std::vector<uint8_t> nibbles(8);
-  EXPECT_EQ(round_to_4_bits(weights, importances.data(), nibbles.data()), -1);
-  EXPECT_EQ(nibbles, (std::vector<uint8_t>{0xef, 0xcd, 0xab, 0x89, 0x67, 0x45, 0x23, 0x01}));
-  EXPECT_EQ(weights, Floats(16));
+TEST(WeightRounding, NoPairOfBytesPasses128) {
+  // Two channels of two taps. A kernel reads them as 0, 2, 1, 3.
+  const BytePairs pairs(4, 2);
+  Floats weights{64.6F, 100, 63.7F, -100};
+  EXPECT_NEAR(pairs.largest_sum(weights), 128.3, 1e-4);
+  std::vector<int8_t> integers(4);
+  round_to_int8(weights, 1, 1, integers.data());
+  pairs.limit(integers.data(), weights, 1);
+  EXPECT_EQ(integers, (std::vector<int8_t>{64, 100, 64, -100}));
+  EXPECT_NEAR(weights[0], -0.6, 1e-5);
+}
+
+TEST(BlockGrid, FourBitsUseAllSixteenLevels) {
+  const Floats importances(16, 1);
+  for (const auto& [first, has_zero_point] : {std::pair(-7.F, false), {-8.F, false}, {-3.F, true}}) {
+    Floats weights(16);
+    std::iota(weights.begin(), weights.end(), first);
+    const BlockGrid grid = fit_block_grid(weights, importances.data(), {4, has_zero_point, true});
+    for (const float weight : weights) EXPECT_EQ(grid.weight_at(grid.level_of(weight, 15)), weight);
+  }
+}
+
+TEST(BlockGrid, EightBitsHoldTheWeightThatMattersMost) {
+  const Floats weights{-128, 40.5F, 3};
+  const Floats importances{1, 1000, 1};
+  const BlockGrid grid = fit_block_grid(weights, importances.data(), {8});
+  EXPECT_NEAR(grid.weight_at(grid.level_of(40.5F, 255)), 40.5, 1e-4);
 }
 
 TEST(ErrorBudget, SparesNoLayerThatIsNotNeeded) {
   const std::vector<int> noises{1, 40, 2, 20, 8};
   const auto spared_for = [&](const std::vector<size_t>& ranked, int budget) {
-    return fewest_to_spare(ranked, [&](std::span<const size_t> spared) {
+    return fewest_steps(ranked, ranked.size(), [&](std::span<const size_t> spared) {
       int noise = std::accumulate(noises.begin(), noises.end(), 0);
       for (const size_t layer : spared) noise -= noises[layer];
       return noise <= budget;

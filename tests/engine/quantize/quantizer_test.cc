@@ -1,88 +1,9 @@
 // Quantizer, through the public API. tests/engine/quantize/files checks its files with ONNX's own
 // tools.
-#include <cmath>
-#include <map>
-
-#include "onnx-ml.pb.h"
-#include "tests/engine/support/checks.h"
+#include "tests/engine/quantize/quantizing.h"
 
 namespace twinfer::test {
 namespace {
-
-using Mode = QuantizeOptions::Mode;
-using Schema = QuantizeOptions::Schema;
-using Calibration = QuantizeOptions::Calibration;
-
-constexpr uint32_t kUnseen = 1000;
-
-/// The model's first input, with other random numbers.
-std::vector<Feed> feeds_of(const Model& model, uint32_t seed) {
-  std::vector<Feed> feeds = model.feeds();
-  if (feeds[0].array.type == ElementType::float32)
-    feeds[0].array = Array::random(feeds[0].array.shape, seed + 1);
-  return feeds;
-}
-
-Sample sample_of(const std::vector<Feed>& feeds, const std::string& name = {}) {
-  Sample sample{name};
-  for (const auto& [input, array] : feeds)
-    sample.inputs.emplace_back(input, array.to_tensor(shared_runtime()));
-  return sample;
-}
-
-Quantizer calibrated(const Model& model, uint32_t samples = 16,
-                     const SessionOptions& options = {}) {
-  Quantizer quantizer = Quantizer::from_bytes(shared_runtime(), model.bytes(), options);
-  for (uint32_t seed = 0; seed < samples; ++seed)
-    quantizer.add_sample(sample_of(feeds_of(model, seed)));
-  return quantizer;
-}
-
-Numbers output_of(const std::vector<std::byte>& file, const std::vector<Feed>& feeds) {
-  return run(shared_runtime().load_bytes(file), feeds)[0].numbers();
-}
-
-/// Against the float model, on some seeds' inputs.
-double snr_of(const QuantizedModel& quantized, const Model& model, uint32_t first = kUnseen,
-              uint32_t count = 4) {
-  double signal = 0;
-  double noise = 0;
-  for (uint32_t seed = first; seed < first + count; ++seed) {
-    const Numbers expected = output_of(model.bytes(), feeds_of(model, seed));
-    const Numbers actual = output_of(quantized.bytes, feeds_of(model, seed));
-    for (size_t i = 0; i < expected.size(); ++i) {
-      signal += expected[i] * expected[i];
-      noise += (actual.at(i) - expected[i]) * (actual[i] - expected[i]);
-    }
-  }
-  return 10 * std::log10(signal / noise);
-}
-
-onnx::GraphProto graph_of(const QuantizedModel& quantized) {
-  onnx::ModelProto proto;
-  EXPECT_TRUE(
-      proto.ParseFromArray(quantized.bytes.data(), static_cast<int>(quantized.bytes.size())));
-  return proto.graph();
-}
-
-/// The operators in order, without those that dequantize weights, such as "Q DQ Conv Relu".
-std::string operators_of(const QuantizedModel& quantized) {
-  const onnx::GraphProto graph = graph_of(quantized);
-  std::string list;
-  for (const onnx::NodeProto& node : graph.node()) {
-    const std::string& op = node.op_type();
-    if (op == "DequantizeLinear" && node.attribute_size() > 0) continue;
-    list += list.empty() ? "" : " ";
-    list += op == "QuantizeLinear" ? "Q" : op == "DequantizeLinear" ? "DQ" : op;
-  }
-  return list;
-}
-
-std::map<std::string, std::string> forms_of(const QuantizedModel& quantized) {
-  std::map<std::string, std::string> forms;
-  for (const auto& layer : quantized.report.layers) forms[layer.node] = layer.form;
-  return forms;
-}
 
 Name conv(Model& model, Name x, int64_t from, int64_t to) {
   return model.op("Conv", {x, model.weights({to, from, 3, 3}, -0.2F, 0.2F), model.weights({to})},
@@ -251,8 +172,8 @@ TEST(Quantizer, TablesAndProductsShrinkWithoutSamples) {
   EXPECT_LT(bytes.bytes.size() * 10, model.bytes().size() * 3);
   EXPECT_FALSE(bytes.report.output_snr_db);
 
-  const QuantizedModel nibbles = quantizer.quantize({Mode::weights_4bit});
-  EXPECT_EQ(operators_of(nibbles), "GatherBlockQuantized MatMulNBits MatMulNBits");
+  const QuantizedModel nibbles = quantizer.quantize({.mode = Mode::weights_4bit, .widen = false});
+  EXPECT_EQ(operators_of(nibbles), "Reshape Cast GatherBlockQuantized Cast MatMulNBits Cast MatMulNBits");
   EXPECT_GT(snr_of(nibbles, model), 18);
   EXPECT_LT(nibbles.bytes.size() * 5, model.bytes().size());
   // Even weights over 16 levels have a ratio of 16 to their errors.
@@ -289,12 +210,12 @@ TEST(Quantizer, ReportsTheWorstLayerFirstAndSparesItForABudget) {
   model.output(model.op("MatMul", {frail, matrix({1, 0.5F, -0.5F, 2})}));
   const Quantizer quantizer = calibrated(model, 8);
 
-  const QuantizedModel plain = quantizer.quantize();
+  const QuantizedModel plain = quantizer.quantize({.widen = false, .allow_poor = true});
   EXPECT_EQ(plain.report.layers.at(0).node, frail);
   EXPECT_TRUE(std::ranges::is_sorted(plain.report.layers, {}, &QuantizationReport::Layer::snr_db));
   EXPECT_NEAR(plain.report.output_snr_db.value(), snr_of(plain, model, 0, 8), 0.1);
   EXPECT_LT(snr_of(plain, model), 35);
-  EXPECT_EQ(quantizer.quantize({.min_snr_db = 10}).bytes, plain.bytes);
+  EXPECT_EQ(quantizer.quantize({.min_snr_db = 10, .allow_poor = true}).bytes, plain.bytes);
 
   std::map<std::string, std::pair<size_t, size_t>> stages;
   const QuantizedModel spared = quantizer.quantize(
@@ -304,7 +225,7 @@ TEST(Quantizer, ReportsTheWorstLayerFirstAndSparesItForABudget) {
   EXPECT_GE(snr_of(spared, model, 0, 8), 40);
   for (const auto& layer : spared.report.layers)
     EXPECT_EQ(layer.reason, layer.node == frail ? "the error budget needs it" : "");
-  EXPECT_EQ(stages.size(), 5U);
+  EXPECT_EQ(stages.size(), 6U);
   for (const auto& [stage, last] : stages) EXPECT_EQ(last.first, last.second) << stage;
 
   EXPECT_ERROR(quantizer.quantize({.min_snr_db = NAN}), "must be a finite number");
@@ -362,13 +283,13 @@ TEST(Quantizer, KeepsABoundedNumberOfSamples) {
   Model model;
   model.output(model.op("MatMul", {model.input({1, 4}), model.weights({4, 4})}));
   size_t kept = 0;
-  const Quantizer quantizer = calibrated(model, 100);
+  const Quantizer quantizer = calibrated(model, 200);
   static_cast<void>(
       quantizer.quantize({.progress = [&](std::string_view stage, size_t, size_t total) {
         if (stage == "measuring outputs") kept = total;
       }}));
-  EXPECT_EQ(kept, 25U);
-  EXPECT_EQ(quantizer.profile().sample_count(), 100U);
+  EXPECT_EQ(kept, 32U);
+  EXPECT_EQ(quantizer.profile().sample_count(), 200U);
 }
 
 TEST(Quantizer, RefusesWhatItCannotDo) {

@@ -46,9 +46,29 @@ describe('twinfer quantize', () => {
       'twinfer quantize "$DIGITS"/digits.onnx --samples samples -o q.onnx',
     );
     expect(stderr).toMatch(/^calibrating 1\/4\n/);
+    expect(stdout).toMatch(/quantized 3 of 3 layers\n/);
+    expect(stdout).toMatch(/top-1 agreement +KL divergence\nprobabilities +[\d.]+ +100.0% +0.0\d+\n/);
+    expect(stdout).toMatch(/a sample takes [\d.]+ ms here, and [\d.]+ in float/);
     expect(stdout).toMatch(
-      /quantized 3 of 3 layers; .* dB on the samples\nwrote q.onnx, [\d.]+ kB, [\d.]+% of [\d.]+ kB\n$/,
+      /wrote q.onnx, [\d.]+ kB, [\d.]+% of [\d.]+ kB\ngood: the model keeps its answers; on 4 samples.*\n$/,
     );
+  });
+
+  test('says that nothing was measured without samples', ({ cli }) => {
+    expect(cli.output(`${QUANTIZE} --mode dynamic_int8`)).toMatch(/\nunmeasured: nothing was measured/);
+  });
+
+  test('writes a poor model only when asked to', ({ cli }) => {
+    // A profile of far fainter ink clips the samples.
+    writeSamples(cli);
+    cli.output('mkdir faint');
+    cli.writeTensor('faint/0.npy', floats([1, 1, 8, 8], Array(64).fill(0.01)));
+    cli.output(`twinfer calibrate ${MODEL} --samples faint -o p`);
+    const command = `${QUANTIZE} --samples samples --profile p`;
+    expect(cli.error(`${command} --no-widen`).message).toMatch(/the result is poor/);
+    expect(cli.list('.')).not.toContain('q.onnx');
+    expect(cli.json(`${command} --no-widen --allow-poor`).verdict).toBe('poor');
+    expect(cli.json(command).verdict).toBe('good');
   });
 
   test('costs the digits model at most half a point', ({ cli }) => {

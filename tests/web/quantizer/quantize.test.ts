@@ -46,6 +46,10 @@ describe('JavaScript and the CLI', () => {
       { floatOperators: ['Gemm'], floatNodes: ['convolved1'] },
     ],
     ['--min-snr 60', { minSnrDb: 60 }],
+    [
+      '--mode weights_4bit --no-widen --allow-poor',
+      { mode: 'weights_4bit', widen: false, allowPoor: true },
+    ],
   ])('give the same model and report from samples: %s', async ([flags, options], { cli }) => {
     writeSamples(cli, DIGIT_SAMPLES);
     const native = cli.json(
@@ -57,6 +61,18 @@ describe('JavaScript and the CLI', () => {
       sourceBytes: readFileSync(DIGITS).length,
       quantizedBytes: model.length,
       outputSnrDb: expect.closeTo(native.output_snr_db),
+      verdict: native.verdict,
+      summary: native.summary,
+      measuredSamples: native.measured_samples,
+      outputs: [
+        {
+          name: 'probabilities',
+          snrDb: expect.closeTo(native.outputs[0].snr_db),
+          top1Agreement: native.outputs[0].top1_agreement,
+          klDivergence: expect.closeTo(native.outputs[0].kl_divergence, 6),
+        },
+      ],
+      speed: { floatMs: expect.any(Number), quantizedMs: expect.any(Number) },
       layers: native.layers.map(({ snr_db, ...rest }: { snr_db: number | null }) => ({
         reason: '',
         ...rest,
@@ -73,6 +89,7 @@ describe('JavaScript and the CLI', () => {
     const { model, report } = await quantize(DIGITS, options);
     expectSameBytes(model, cli.read('out.onnx'));
     expect(report).not.toHaveProperty('outputSnrDb');
+    expect(report).toMatchObject({ verdict: 'unmeasured', outputs: [] });
   });
 
   test('give the same profile, and the same model from it', async ({ cli }) => {

@@ -40,6 +40,11 @@ def run(model: Path, inputs: Floats, optimizes: bool) -> list[Floats]:
     return [np.stack(output) for output in zip(*runs, strict=True)]
 
 
+def snr_db(actual: Floats, expected: Floats) -> float:
+    signal = np.square(expected, dtype=np.float64).sum()
+    return float(10 * np.log10(signal / np.square(actual - expected, dtype=np.float64).sum()))
+
+
 def described(model: onnx.ModelProto) -> list[object]:
     graph = model.graph
     texts = [model.producer_name, model.doc_string, graph.name]
@@ -50,7 +55,7 @@ def check(source: Source, cli: str, folder: Path) -> list[dict[str, object]]:
     original, quantized, samples = folder / "float.onnx", folder / "result.onnx", folder / "samples"
     samples.mkdir(parents=True)
     inputs = np.random.default_rng(0).uniform(-1, 1, (SAMPLES + UNSEEN, *source.shape))
-    inputs, unseen = np.split(inputs.astype(np.float32), [SAMPLES])
+    inputs, unseen = np.split(inputs.astype(source.dtype), [SAMPLES])
     for index, x in enumerate(inputs):
         np.save(samples / f"{index}.npy", x)
     onnx.save(source.model, original, save_as_external_data=True, size_threshold=256)
@@ -59,17 +64,17 @@ def check(source: Source, cli: str, folder: Path) -> list[dict[str, object]]:
     findings: list[dict[str, object]] = []
     for setting in SETTINGS:
         command = [cli, "quantize", str(original), "--samples", str(samples), "-o", str(quantized)]
-        subprocess.run([*command, "--quiet", *setting.split()], check=True, stdout=subprocess.PIPE)
+        report = json.loads(subprocess.check_output([*command, "--quiet", "--json", *setting.split()]))
         model = onnx.load(quantized)
         onnx.checker.check_model(model, full_check=True)
-        # Its fused 8-bit kernels saturate on some CPUs, so they need only run.
-        run(quantized, unseen[:1], optimizes=True)
+        fused, *_ = run(quantized, unseen, optimizes=True)
         actual, *kept = run(quantized, unseen, optimizes=False)
         findings.append(
             {
                 "model": source.name,
                 "setting": setting,
-                "snr": float(10 * np.log10(np.sum(expected**2) / np.sum((actual - expected) ** 2))),
+                "snr": min(snr_db(actual, expected), snr_db(fused, expected)),
+                "forms": sorted({f"{each['op']}: {each['form']}" for each in report["layers"]}),
                 "changedOutputs": [
                     output.name
                     for output, a, b in zip(model.graph.output[1:], kept, others, strict=True)

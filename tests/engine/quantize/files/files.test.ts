@@ -11,6 +11,7 @@ interface Finding {
   model: string;
   setting: string;
   snr: number;
+  forms: string[];
   changedOutputs: string[];
   keepsDescription: boolean;
   opsets: [source: number, result: number];
@@ -18,7 +19,7 @@ interface Finding {
 
 function neededOpset({ model, setting }: Finding): number {
   if (setting.includes('weights_4bit')) return 0;
-  const hasConvolutions = !/table|branches/.test(model);
+  const hasConvolutions = !/table|loop|stacked/.test(model);
   const isStatic = setting.includes('static') || (setting.includes('automatic') && hasConvolutions);
   return isStatic ? 13 : 11;
 }
@@ -30,7 +31,7 @@ test('results pass onnx.checker, and give the float outputs in onnxruntime', ({ 
   );
   expect(status, stderr).toBe(0);
   const findings = JSON.parse(stdout) as Finding[];
-  expect(findings).toHaveLength(36);
+  expect(findings).toHaveLength(72);
   for (const finding of findings) {
     const { model, setting, snr, changedOutputs, keepsDescription, opsets } = finding;
     const name = `${model}, ${setting}`;
@@ -40,6 +41,19 @@ test('results pass onnx.checker, and give the float outputs in onnxruntime', ({ 
     expect.soft(keepsDescription, name).toBe(true);
     expect.soft(opsets[1], name).toBe(Math.max(opsets[0], neededOpset(finding)));
   }
+  const byDefault = findings.filter(({ setting }) => setting === '--mode automatic');
+  expect(Object.fromEntries(byDefault.map(({ model, forms }) => [model, forms]))).toMatchObject({
+    'transposed convolutions': ['ConvTranspose: int8 weights'],
+    'recurrent layers': ['GRU: int8 weights', 'LSTM: int8 weights'],
+    'stacked weights': ['Einsum: int8 weights', 'MatMul: dynamic int8', 'MatMul: int8 weights'],
+    'float16, with a table and branches': ['Gather: int8 weights', 'MatMul: dynamic int8'],
+    'convolutions in branches': ['Conv: int8 weights', 'Conv: static int8'],
+    'a table tied to its head': [
+      'Gather: 8-bit weights',
+      'MatMul: 8-bit weights',
+      'MatMul: dynamic int8',
+    ],
+  });
 });
 
 test('a stored profile of format 1 still serves its model', ({ cli }) => {

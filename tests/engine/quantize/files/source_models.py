@@ -8,6 +8,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 import numpy as np
+from numpy.typing import DTypeLike
 
 import onnx
 from onnx import numpy_helper
@@ -18,9 +19,12 @@ class Source:
     name: str
     model: onnx.ModelProto
     shape: tuple[int, ...]  # Of a sample of its one input, `x`.
+    dtype: DTypeLike
 
 
-def _source(name: str, opset: int, shape: tuple[int, ...], text: str) -> Source:
+def _source(
+    name: str, opset: int, shape: tuple[int, ...], text: str, dtype: DTypeLike = np.float32
+) -> Source:
     """`wa_8_3` has the shape [8, 3]."""
     model = onnx.parser.parse_model(
         f"""<ir_version: 8, opset_import: ["": {opset}, "local": 1], producer_name: "tests",
@@ -32,9 +36,9 @@ def _source(name: str, opset: int, shape: tuple[int, ...], text: str) -> Source:
         values = (
             random.uniform(0.5, 1, sizes) if "positive" in weight else random.normal(0, 0.3, sizes)
         )
-        model.graph.initializer.append(numpy_helper.from_array(values.astype(np.float32), weight))
+        model.graph.initializer.append(numpy_helper.from_array(values.astype(dtype), weight))
     onnx.checker.check_model(model, full_check=True)
-    return Source(name, model, shape)
+    return Source(name, model, shape, dtype)
 
 
 def _old_operators(opset: int, **outputs: str) -> Source:
@@ -128,6 +132,94 @@ def sources() -> Iterator[Source]:
                     step = Gemm (state, wc_32_32, wc_32)
                     result = Add (step, a)
                 }>
+        }""",
+    )
+    yield _source(
+        "transposed convolutions",
+        13,
+        (1, 16, 6, 6),
+        """net (float[1,16,6,6] x) => (float[1,8,25,25] y) {
+            a = ConvTranspose <strides = [2,2]> (x, wa_16_12_2_2, wa_12)
+            b = Relu (a)
+            y = ConvTranspose <strides = [2,2], group = 2> (b, wb_12_4_3_3)
+        }""",
+    )
+    yield _source(
+        "recurrent layers",
+        14,
+        (3, 2, 16),
+        """net (float[length,batch,16] x) => (float[length,1,batch,16] y) {
+            a = LSTM <hidden_size = 8, direction = "bidirectional"> (x, wa_2_32_16, wb_2_32_8)
+            b = Transpose <perm = [0,2,1,3]> (a)
+            shape = Constant <value = int64[3] {0, 0, 16}> ()
+            c = Reshape (b, shape)
+            y = GRU <hidden_size = 16> (c, wc_1_48_16, wd_1_48_16, we_1_96)
+        }""",
+    )
+    yield _source(
+        "stacked weights",
+        13,
+        (4, 3, 32),
+        """net (float[4,rows,32] x) => (float[4,rows,32] y) {
+            a = MatMul (x, wa_4_32_32)
+            b = Einsum <equation = "erk,enk->ern"> (a, wb_4_32_32)
+            second = Constant <value = int64 {1}> ()
+            one = Gather (wc_2_32_32, second)
+            y = MatMul (b, one)
+        }""",
+    )
+    yield _source(
+        "float16, with a table and branches",
+        14,
+        (2, 5, 32),
+        """net (float16[batch,5,32] x) => (float16[batch,5,32] y) {
+            wide = Cast <to = 1> (x)
+            total = ReduceSum <keepdims = 0> (wide)
+            limit = Constant <value = float {0}> ()
+            is_high = Greater (total, limit)
+            ids = ArgMax <axis = 2, keepdims = 0> (x)
+            entries = Gather (wtable_32_32, ids)
+            a = Add (x, entries)
+            product = MatMul (a, wa_32_32)
+            b = Add (product, wa_32)
+            y = If (is_high) <
+                then_branch = high () => (float16[batch,5,32] t) { t = MatMul (b, wb_32_32) },
+                else_branch = low () => (float16[batch,5,32] e) {
+                    squashed = Tanh (b)
+                    e = MatMul (squashed, wb_32_32)
+                }>
+        }""",
+        np.float16,
+    )
+    yield _source(
+        "convolutions in branches",
+        13,
+        (1, 8, 6, 6),
+        """net (float[1,8,6,6] x) => (float[1,8,6,6] y) {
+            total = ReduceSum <keepdims = 0> (x)
+            limit = Constant <value = float {1000}> ()
+            is_low = Less (total, limit)
+            y = If (is_low) <
+                then_branch = low () => (float[1,8,6,6] t) {
+                    a = Conv <pads = [1,1,1,1]> (x, wa_8_8_3_3, wa_8)
+                    b = Relu (a)
+                    t = Conv <pads = [1,1,1,1]> (b, wb_8_8_3_3)
+                },
+                else_branch = high () => (float[1,8,6,6] e) {
+                    e = Conv <pads = [1,1,1,1]> (x, wc_8_8_3_3)
+                }>
+        }""",
+    )
+    yield _source(
+        "a table tied to its head",
+        17,
+        (1, 3, 96),
+        """net (float[1,length,96] x) => (float[1,length,4096] y) {
+            ids = ArgMax <axis = 2, keepdims = 0> (x)
+            entries = Gather (wtable_4096_96, ids)
+            a = MatMul (entries, wa_96_96)
+            head = Transpose (wtable_4096_96)
+            y = MatMul (a, head)
         }""",
     )
     yield _old_operators(
