@@ -103,10 +103,9 @@ Widths WidthSearch::take_fewest(std::span<const WideningStep> steps, Test passes
 Widths WidthSearch::meet_standard() {
   const OutputErrors at_first = examiner.measure(graph_at(after({})));
   if (standard.loss(at_first) <= 1) return after({});
-  std::vector<WideningStep> steps = rank_steps();
+  const std::vector<WideningStep> steps = rank_steps();
   const int64_t room = std::max<int64_t>(chooser.ladder().room(after({})), 0) + kSlackBytes;
-  const size_t count = bring_affordable_forward(steps, room);
-  const std::span affordable = std::span(steps).first(count);
+  const std::vector<WideningStep> affordable = steps_that_fit(steps, room);
   const OutputErrors at_best = examiner.measure(graph_at(after(affordable)));
   if (standard.loss_of_use(at_best) > 1) {
     return take_fewest(steps, [&](const OutputErrors& errors) {

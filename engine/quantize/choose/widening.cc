@@ -50,22 +50,18 @@ std::vector<WideningStep> order_steps(const Ladder& ladder, const Widths& widths
   return steps;
 }
 
-size_t bring_affordable_forward(std::vector<WideningStep>& steps, int64_t room) {
+std::vector<WideningStep> steps_that_fit(std::span<const WideningStep> steps, int64_t room) {
   std::vector<WideningStep> affordable;
-  std::vector<WideningStep> rest;
   std::set<size_t> stuck;
   for (const WideningStep& step : steps) {
     if (stuck.contains(step.layer) || step.bytes > std::max<int64_t>(room, 0)) {
       stuck.insert(step.layer);
-      rest.push_back(step);
     } else {
       room -= step.bytes;
       affordable.push_back(step);
     }
   }
-  steps = affordable;
-  steps.insert(steps.end(), rest.begin(), rest.end());
-  return affordable.size();
+  return affordable;
 }
 
 std::vector<std::vector<size_t>> group_alike(const FloatModel& model,

@@ -22,8 +22,8 @@ struct WideningStep {
 std::vector<WideningStep> order_steps(const Ladder& ladder, const Widths& widths,
                                       std::span<const Harm> harms);
 
-/// Moves to the front the steps that fit in `room` bytes, taken in order, and counts them.
-size_t bring_affordable_forward(std::vector<WideningStep>& steps, int64_t room);
+/// Those that fit in `room` bytes, if each is taken in its turn.
+std::vector<WideningStep> steps_that_fit(std::span<const WideningStep> steps, int64_t room);
 
 /// Splits layers into about `count` groups. A group's layers have one role, in neighbouring blocks
 /// of a model, and so are about as sensitive.

@@ -53,6 +53,10 @@ bool may_be_cache(const Value& output, const Placeholder& declared) {
   return rank == 4 && (value->uses > 1 || (value->producer && value->producer->outputs.size() > 1));
 }
 
+bool upsamples_signal(const Node& node) {
+  return is(&node, "ConvTranspose") && node.inputs[1]->info.shape && node.inputs[1]->info.shape->size() == 3;
+}
+
 void set_outputs(Graph& graph, std::span<const Checkpoint> points, std::span<const size_t> more) {
   std::vector<size_t> ids;
   for (const Checkpoint& point : points) ids.push_back(point.value);
@@ -86,16 +90,23 @@ Checkpoints::Checkpoints(const FloatModel& model) {
 
   const bool gives_scores = std::ranges::any_of(
       graph.outputs, [](const Value* output) { return scores_of(*output).has_value(); });
+  const bool is_vocoder = std::ranges::any_of(graph.nodes, [](const auto& node) { return upsamples_signal(*node); });
   for (size_t i = 0; i < graph.outputs.size(); ++i) {
     const Value& output = *graph.outputs[i];
     if (!is_inexact[output.id] && !choices_.empty()) continue;
     add(output, graph.signature.outputs[i].name);
     Checkpoint& point = points_.back();
     point.is_cache = gives_scores && !point.scores && may_be_cache(output, graph.signature.outputs[i]);
+    point.may_be_sound = is_vocoder && !point.scores;
   }
-  for (const auto& [value, node] : chosen_from) {
-    if (std::ranges::count(points_, value->id, &Checkpoint::value) == 0)
-      add(*value, compose({value->name, ", before ", node->op->name}));
+  // A mask says little, but is better than nothing.
+  for (const bool wants_floats : {true, false}) {
+    if (!wants_floats && !points_.empty()) break;
+    for (const auto& [value, node] : chosen_from) {
+      if (is_floating(value->info.type) == wants_floats &&
+          std::ranges::count(points_, value->id, &Checkpoint::value) == 0)
+        add(*value, compose({value->name, ", before ", node->op->name}));
+    }
   }
 }
 

@@ -12,6 +12,9 @@ struct Checkpoint {
   std::optional<Scores> scores;
   /// True of a decoder's keys or values. Their error matters as far as it reaches the scores.
   bool is_cache = false;
+  /// True of an output of a model that upsamples signals, as a vocoder does. If it is long, it is a
+  /// sound, whose phase drifts at the slightest error and is not heard.
+  bool may_be_sound = false;
   /// If it joins tensors, such as boxes and their scores: the axis, and their sizes along it.
   size_t axis = 0;
   std::vector<size_t> parts;

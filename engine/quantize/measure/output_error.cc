@@ -4,6 +4,7 @@
 
 #include "engine/math/scalar_math.h"
 #include "engine/ops/rules.h"
+#include "engine/quantize/measure/spectrogram.h"
 
 namespace twinfer::engine::quant {
 namespace {
@@ -12,6 +13,8 @@ namespace {
 constexpr double kWidestLogits = 20;
 /// A smaller probability adds nothing to a divergence, and counts as this much in another's.
 constexpr double kLeastProbability = 1e-9;
+
+constexpr int64_t kShortestSound = 2048;
 
 using Row = std::span<const float>;
 
@@ -39,9 +42,12 @@ double noise_at(double snr_db) {
 }
 
 void OutputError::add(const Tensor& expected, const Tensor& actual, MatrixKernels& kernels) {
+  const Shape& shape = expected.shape();
+  if (point_->may_be_sound && shape == actual.shape() && expected.size() > 0 && !shape.empty() && shape.back() >= kShortestSound) {
+    return parts_[0].add(spectrogram_of(expected, kernels).view(), spectrogram_of(actual, kernels).view());
+  }
   add_parts(expected, actual);
   if (!is_floating(expected.type())) return add_labels(expected.view(), actual.view());
-  const Shape& shape = expected.shape();
   if (!point_->scores || shape != actual.shape() || shape.empty() || shape.back() < 2 ||
       expected.size() == 0)
     return;

@@ -67,6 +67,17 @@ void drop_copies(Graph& graph, bool is_main, bool was_half) {
   });
 }
 
+/// The passes do not enter a branch that is never taken, but the file keeps it, and so it must not
+/// keep float weights. False if the node breaks its rules, as one there may.
+bool find_shapes(Rewriter& rewriter, const Node& node) try {
+  const auto is_known = [](const Value* input) { return !input || input->is_constant(); };
+  if (!node.output()->info.shape && std::ranges::all_of(node.inputs, is_known)) rewriter.annotate(node);
+  return true;
+} catch (const Error& error) {
+  if (error.code() != ErrorCode::invalid_model) throw;
+  return false;
+}
+
 /// Exporters leave weights behind a Transpose, a Reshape or a Cast, or cut them from a stack.
 void fold_constants(Graph& graph) {
   Rewriter::apply(graph, [&](Rewriter& rewriter, const Node& node) {
@@ -75,6 +86,7 @@ void fold_constants(Graph& graph) {
     if (!moves_weights && !node.op->has(Operator::kView) && !node.op->has(Operator::kElementwise) &&
         !is_one_of(&node, {"Cast", "Transpose"}))
       return;
+    if (!find_shapes(rewriter, node)) return;
     const std::vector<Tensor> folded = rewriter.fold(node);
     const auto is_as_large = [&](const Value* input) {
       return input && input->info.constant.size() >= folded[0].size();

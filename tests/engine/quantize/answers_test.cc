@@ -165,6 +165,19 @@ TEST(Answers, AChoiceIsMeasuredWhereItIsMade) {
   EXPECT_EQ(quantized.report.outputs[1].name, std::string(scores) + ", before TopK");
 }
 
+TEST(Answers, ASoundIsMeasuredWithoutItsPhase) {
+  // A tone, whose phase the slightest error in one layer turns by radians.
+  Model model;
+  const Name x = model.input({1, 1, 16});
+  const Name phase = model.op("MatMul", {x, model.weights({16, 1}, -1000, 1000)});
+  const Name level = model.op("ConvTranspose", {model.op("Abs", {x}), model.weights({1, 1, 256}, 1, 1)}, {{"strides", {256}}});
+  const Name times = model.op("Range", {model.scalar(0), model.scalar(4096), model.scalar(1)});
+  model.output(model.op("Mul", {level, model.op("Sin", {model.op("Add", {times, phase})})}));
+  const QuantizedModel quantized = calibrated(model).quantize({.widen = false});
+  EXPECT_LT(snr_of(quantized, model), 5);
+  EXPECT_GT(quantized.report.output_snr_db.value(), 25);
+}
+
 TEST(Answers, LaterColumnsMakeUpForEarlierErrors) {
   // 104 channels, which end in part of a block, and are mixtures of only 8.
   Model model;
