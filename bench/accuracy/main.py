@@ -144,7 +144,9 @@ def main() -> None:
     if int8 := [each.speedups for each in results if each.recipe.mode == "automatic"]:
         here, there = map(statistics.geometric_mean, zip(*int8, strict=True))
         print(f"\nMean speed-up of the default: {here:.2f} in twinfer, {there:.2f} in onnxruntime")
-    misses = [f"{each.recipe.model} ({each.recipe})" for each in results if not each.meets_targets()]
+    misses = [
+        f"{each.recipe.model} ({each.recipe})" for each in results if not each.meets_targets()
+    ]
     if misses and not options:
         raise SystemExit(f"error: these miss their targets: {', '.join(misses)}")
 

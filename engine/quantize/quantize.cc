@@ -75,7 +75,8 @@ class Quantizing {
            {"the result is poor: ", report.summary, "; let layers widen, or allow a poor result"});
     }
     if (job_.reports) {
-      list_layers(decisions, examiner.measure_layers(decisions, store_, stage("measuring layers")), report);
+      list_layers(decisions, examiner.measure_layers(decisions, store_, stage("measuring layers")),
+                  report);
       report.speed = examiner.measure_speed(quantized_graph(model_, decisions, store_));
     }
     return decisions;

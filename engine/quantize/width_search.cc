@@ -35,7 +35,8 @@ Graph WidthSearch::graph_at(const Widths& widths) {
 
 Widths WidthSearch::after(std::span<const WideningStep> steps) const {
   Widths widths = chooser.first_widths();
-  for (const WideningStep& step : steps) widths[step.layer] = std::max(widths[step.layer], step.width);
+  for (const WideningStep& step : steps)
+    widths[step.layer] = std::max(widths[step.layer], step.width);
   return widths;
 }
 
@@ -47,7 +48,8 @@ std::vector<WideningStep> WidthSearch::rank_steps() {
   std::erase_if(layers, [&](size_t layer) { return first[layer] == Width::floating; });
   uint64_t weights = 1;
   for (const size_t layer : layers) weights += model.layers[layer].size();
-  const uint64_t trials = std::clamp<uint64_t>(kWeightsInAllTrials / weights, kFewestTrials, 1 << 20);
+  const uint64_t trials =
+      std::clamp<uint64_t>(kWeightsInAllTrials / weights, kFewestTrials, 1 << 20);
   const auto groups = group_alike(model, layers, static_cast<size_t>(trials));
 
   const Stage stage{&progress, "ranking layers"};
@@ -72,7 +74,8 @@ std::vector<WideningStep> WidthSearch::rank_steps() {
     const double loss = bounded(standard.loss(examiner.measure_briefly(graph_at(alone))));
     for (const size_t layer : groups[i]) {
       const double per_noise = noise > 0 ? loss / noise : 0;
-      harms.push_back({layer, per_noise * now[layer], per_noise * std::min(when_wide[layer], now[layer])});
+      harms.push_back(
+          {layer, per_noise * now[layer], per_noise * std::min(when_wide[layer], now[layer])});
     }
     stage.tell(i + 1, groups.size());
   }

@@ -22,10 +22,11 @@ void add_quantize(CLI::App& app, Arguments& arguments) {
   using Schema = QuantizeOptions::Schema;
   using Calibration = QuantizeOptions::Calibration;
   QuantizeOptions& options = arguments.quantize;
-  CommandOptions add(app, arguments, Command::quantize, "quantize", "Make an int8 or 4-bit model",
-                     "  twinfer quantize model.onnx --samples photos/ -o int8.onnx\n"
-                     "  twinfer quantize model.onnx --profile model.profile -o int8.onnx\n"
-                     "  twinfer quantize decoder.onnx --samples prompts/ --mode weights_4bit -o 4bit.onnx\n");
+  CommandOptions add(
+      app, arguments, Command::quantize, "quantize", "Make an int8 or 4-bit model",
+      "  twinfer quantize model.onnx --samples photos/ -o int8.onnx\n"
+      "  twinfer quantize model.onnx --profile model.profile -o int8.onnx\n"
+      "  twinfer quantize decoder.onnx --samples prompts/ --mode weights_4bit -o 4bit.onnx\n");
   const auto append_to = [](std::vector<std::string>& list) {
     return [&list](Word word) { list.push_back(word); };
   };
@@ -58,7 +59,8 @@ void add_quantize(CLI::App& app, Arguments& arguments) {
   add.one("--min-snr", "DB", "Widen the fewest layers that give the outputs this SNR",
           [&options](Word word) { options.min_snr_db = parse_number(word); });
   add.flag("--no-widen{false}", options.widen, "Give every layer the mode's form, fragile or not");
-  add.flag("--allow-poor", options.allow_poor, "Write the model even if the samples show it is poor");
+  add.flag("--allow-poor", options.allow_poor,
+           "Write the model even if the samples show it is poor");
   add.image();
   add.processor();
 }

@@ -36,9 +36,9 @@ nb::tuple quantize(const Quantizer& quantizer, QuantizeOptions options,
   nb::list outputs;
   for (const auto& [name, snr_db, top1_agreement, kl_divergence] : report.outputs)
     outputs.append(nb::make_tuple(text(name), snr_db, top1_agreement, kl_divergence));
-  const nb::object speed = report.speed
-                               ? nb::object(nb::make_tuple(report.speed->float_ms, report.speed->quantized_ms))
-                               : nb::object(nb::none());
+  const nb::object speed =
+      report.speed ? nb::object(nb::make_tuple(report.speed->float_ms, report.speed->quantized_ms))
+                   : nb::object(nb::none());
   return nb::make_tuple(nb::bytes(model.bytes.data(), model.bytes.size()), layers,
                         report.source_bytes, report.output_snr_db, name_of(report.verdict),
                         text(report.summary), report.measured_samples, outputs, speed);

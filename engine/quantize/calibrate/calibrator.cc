@@ -97,7 +97,8 @@ quant::Profile Calibrator::profile() const {
   quant::Profile profile{model_.hash, sample_count_};
   const auto& values = model_.graph.values;
   for (const auto& [id, recorder] : recorders_) {
-    const Value* value = id < values.size() ? values[id].get() : model_.layers[id - values.size()].input();
+    const Value* value =
+        id < values.size() ? values[id].get() : model_.layers[id - values.size()].input();
     profile.values.emplace(value->name, recorder.statistics());
   }
   return profile;
@@ -105,7 +106,8 @@ quant::Profile Calibrator::profile() const {
 
 uint64_t Calibrator::working_bytes() const {
   uint64_t weights = 0;
-  for (size_t i = 0; i < model_.layers.size(); ++i) weights += model_.owners[i] == i ? model_.layers[i].size() : 0;
+  for (size_t i = 0; i < model_.layers.size(); ++i)
+    weights += model_.owners[i] == i ? model_.layers[i].size() : 0;
   return std::max(kMostKeptBytes, weights * sizeof(float) / 2);
 }
 
@@ -123,7 +125,8 @@ std::vector<Tensor> Calibrator::run(InlineGraph& graph, const Sample& sample,
   for (size_t i = 0; i < more.size(); ++i) bindings.set(sample.inputs.size() + i, more[i]);
   Run(graph, bindings, {}, {.occasion = sample.number}).finish();
   std::vector<Tensor> outputs;
-  for (size_t i = signature.first_output(); i < signature.size(); ++i) outputs.push_back(bindings.on_host(i));
+  for (size_t i = signature.first_output(); i < signature.size(); ++i)
+    outputs.push_back(bindings.on_host(i));
   return outputs;
 }
 
@@ -139,7 +142,8 @@ double Calibrator::time(Graph graph, const Sample& sample) const {
   const Platform& platform = runtime_->platform();
   double best = std::numeric_limits<double>::infinity();
   double spent = 0;
-  for (int runs = 0; runs < kFewestRuns || (runs < kMostRuns && spent < kEnoughMilliseconds); ++runs) {
+  for (int runs = 0; runs < kFewestRuns || (runs < kMostRuns && spent < kEnoughMilliseconds);
+       ++runs) {
     const double start = platform.milliseconds();
     run(loaded, sample);
     const double taken = platform.milliseconds() - start;

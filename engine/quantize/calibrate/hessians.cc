@@ -18,7 +18,9 @@ class Gatherer {
  public:
   Gatherer(size_t depth, MatrixKernels& kernels) : depth_(depth), kernels_(&kernels) {}
 
-  [[nodiscard]] uint64_t bytes() const { return uint64_t{depth_ + kRowsAtOnce} * depth_ * sizeof(float); }
+  [[nodiscard]] uint64_t bytes() const {
+    return uint64_t{depth_ + kRowsAtOnce} * depth_ * sizeof(float);
+  }
 
   void add(const TensorView& input) {
     if (input.shape.empty() || static_cast<size_t>(input.shape.back()) != depth_) return;
@@ -42,7 +44,8 @@ class Gatherer {
  private:
   void flush() {
     const auto depth = static_cast<int64_t>(depth_);
-    if (!hessian_.sums) hessian_.sums = zeros(kernels_->allocator(), ElementType::float32, Shape{depth, depth});
+    if (!hessian_.sums)
+      hessian_.sums = zeros(kernels_->allocator(), ElementType::float32, Shape{depth, depth});
     hessian_.sums = kernels_->add_gram(hessian_.sums, rows_of(waiting_, 0, waiting_rows_));
     hessian_.rows += std::exchange(waiting_rows_, 0);
   }
@@ -62,7 +65,8 @@ std::vector<Gatherer> gatherers_for(const FloatModel& model, const Decisions& de
     const WeightedLayer& layer = model.layers[i];
     const size_t owner = model.owners[i];
     if (layer.kind != WeightedLayer::Kind::product || layer.depth > kDeepestCompensated ||
-        decisions.layers[i].form != Form::weights_4bit || decisions.layers[owner].form != Form::weights_4bit)
+        decisions.layers[i].form != Form::weights_4bit ||
+        decisions.layers[owner].form != Form::weights_4bit)
       continue;
     const auto [place, is_new] = places.try_emplace(model.layers[owner].input(), gatherers.size());
     if (is_new) gatherers.emplace_back(layer.depth, kernels);
@@ -82,7 +86,8 @@ void gather(const Calibrator& calibrator, const Calibrator::Samples& samples,
       by_layer[layer] = &gatherer;
     }
   }
-  const Probe probe([&](size_t layer, std::span<const TensorView> inputs) { by_layer[layer]->add(inputs[0]); });
+  const Probe probe(
+      [&](size_t layer, std::span<const TensorView> inputs) { by_layer[layer]->add(inputs[0]); });
   const auto loaded = calibrator.load(watching_graph(calibrator.model(), is_watched, probe));
   for (const Calibrator::Sample* sample : samples) {
     calibrator.run(*loaded, *sample);
@@ -107,7 +112,8 @@ void round_against_samples(const Calibrator& calibrator, const Calibrator::Sampl
     while (done < end) {
       const Hessian hessian = gatherers[done].take();
       if (const auto feedback = hessian.sums ? ErrorFeedback::of(hessian, kernels) : std::nullopt) {
-        for (const size_t owner : gatherers[done].owners) store.compensate(owner, decisions, *feedback);
+        for (const size_t owner : gatherers[done].owners)
+          store.compensate(owner, decisions, *feedback);
       }
       stage.tell(++done, gatherers.size());
     }

@@ -2,7 +2,8 @@
 
 namespace twinfer::engine::quant {
 
-std::vector<size_t> fewest_steps(std::span<const size_t> ranked, size_t most_to_prune, BudgetCheck meets_budget) {
+std::vector<size_t> fewest_steps(std::span<const size_t> ranked, size_t most_to_prune,
+                                 BudgetCheck meets_budget) {
   size_t too_few = 0;
   size_t enough = ranked.size();
   while (enough - too_few > 1) {

@@ -33,7 +33,9 @@ bool reads_gated_unit(const WeightedLayer& layer) {
   if (!is(gate, "Mul")) return false;
   const Node* a = layer_behind(gate->inputs[0]);
   const Node* b = layer_behind(gate->inputs[1]);
-  const auto is_half = [](const Value* value) { return is_one_of(value->producer, {"Slice", "Split"}); };
+  const auto is_half = [](const Value* value) {
+    return is_one_of(value->producer, {"Slice", "Split"});
+  };
   return a && b && (a != b || std::ranges::any_of(gate->inputs, is_half));
 }
 
@@ -44,7 +46,8 @@ bool has_outliers(const WeightedLayer& layer) {
     squares += weight * weight;
     largest = std::max(largest, weight * weight);
   }
-  return largest * static_cast<double>(layer.size()) > kOutlierDeviations * kOutlierDeviations * squares;
+  return largest * static_cast<double>(layer.size()) >
+         kOutlierDeviations * kOutlierDeviations * squares;
 }
 
 /// Layers, by what reads their outputs.
@@ -64,7 +67,8 @@ struct Readers {
     }
   }
   void add_heads(const Value& value) {
-    if (const auto scores = scores_of(value)) heads.insert(scores->heads.begin(), scores->heads.end());
+    if (const auto scores = scores_of(value))
+      heads.insert(scores->heads.begin(), scores->heads.end());
   }
 
   std::set<const Node*> heads;
@@ -88,7 +92,8 @@ class Protector {
     for (const size_t i : smallest_first_) {
       const size_t owner = model_.owners[i];
       const Width now = result_.widths[owner];
-      const auto cost = static_cast<int64_t>(ladder_.bytes(owner, width) - ladder_.bytes(owner, now));
+      const auto cost =
+          static_cast<int64_t>(ladder_.bytes(owner, width) - ladder_.bytes(owner, now));
       if (ladder_.form(i, now) != form || (!at_any_size && cost > 0 && cost > room_) ||
           !is_fragile(model_.layers[i]))
         continue;
@@ -117,7 +122,9 @@ Protection protect_fragile_layers(const FloatModel& model, const Ladder& ladder,
                                   bool will_be_measured) {
   constexpr const char* kIsHead = "it gives the scores";
   const Readers readers(model.graph);
-  const auto is_head = [&](const WeightedLayer& layer) { return readers.heads.contains(layer.node); };
+  const auto is_head = [&](const WeightedLayer& layer) {
+    return readers.heads.contains(layer.node);
+  };
   // A decoder's last norm gives a few channels values hundreds of times the others', and nothing
   // after the head averages their errors away.
   const auto scores_tokens = [&](const WeightedLayer& layer) {
@@ -131,22 +138,24 @@ Protection protect_fragile_layers(const FloatModel& model, const Ladder& ladder,
   const auto feeds_logarithm = [&](const WeightedLayer& layer) {
     return readers.before_logarithms.contains(layer.node);
   };
-  for (const Form form : {Form::static_int8, Form::dynamic_int8, Form::weights_4bit, Form::int8_weights}) {
-    protector.protect(form, "a logarithm magnifies its errors", feeds_logarithm, Width::floating, true);
+  for (const Form form :
+       {Form::static_int8, Form::dynamic_int8, Form::weights_4bit, Form::int8_weights}) {
+    protector.protect(form, "a logarithm magnifies its errors", feeds_logarithm, Width::floating,
+                      true);
   }
   for (const Form form : {Form::static_int8, Form::dynamic_int8}) {
     protector.protect(form, kIsHead, scores_tokens, Width::wide, true);
-    protector.protect(form, "a gate gives its input outliers",
-                      [](const WeightedLayer& layer) {
-                        return layer.kind == WeightedLayer::Kind::product && reads_gated_unit(layer);
-                      });
+    protector.protect(form, "a gate gives its input outliers", [](const WeightedLayer& layer) {
+      return layer.kind == WeightedLayer::Kind::product && reads_gated_unit(layer);
+    });
   }
   protector.protect(Form::weights_4bit, kIsHead, is_head);
   // Each layer adds about as much error, whatever its size.
   protector.protect(Form::weights_4bit, "it is small", [&](const WeightedLayer& layer) {
     return 2 * layer.size() <= protector.median_size();
   });
-  protector.protect(Form::weights_4bit, "its weights have outliers", [](const WeightedLayer& layer) { return has_outliers(layer); });
+  protector.protect(Form::weights_4bit, "its weights have outliers",
+                    [](const WeightedLayer& layer) { return has_outliers(layer); });
   return protector.result();
 }
 

@@ -1,6 +1,5 @@
 #include "engine/quantize/choose/output_rounding.h"
 
-
 #include "engine/ops/elementwise/fused_activation.h"
 #include "engine/quantize/choose/equalization.h"
 
@@ -30,7 +29,8 @@ std::vector<bool> find_float_outputs(const FloatModel& model, const Decisions& d
   std::vector<size_t> byte_readers(graph.values.size());
   for (size_t i = 0; i < graph.nodes.size(); ++i) {
     for (const Value* input : graph.nodes[i]->inputs) {
-      if (input && decisions.reads_8_bits[i] && decisions.grids[input->id]) ++byte_readers[input->id];
+      if (input && decisions.reads_8_bits[i] && decisions.grids[input->id])
+        ++byte_readers[input->id];
     }
   }
   const auto is_stored = [&](const Value* value) { return byte_readers[value->id] == value->uses; };

@@ -20,8 +20,8 @@ std::vector<WideningStep> order_steps(const Ladder& ladder, const Widths& widths
   };
   double mean_bytes = 0;
   for (const Harm& harm : harms) {
-    mean_bytes += static_cast<double>(bytes(harm.layer, Width::floating)) /
-                  static_cast<double>(harms.size());
+    mean_bytes +=
+        static_cast<double>(bytes(harm.layer, Width::floating)) / static_cast<double>(harms.size());
   }
 
   std::vector<std::pair<double, WideningStep>> rated;

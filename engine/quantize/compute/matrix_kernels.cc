@@ -7,7 +7,8 @@ namespace twinfer::engine::quant {
 namespace {
 
 /// Loads one node, whose inputs are matrices of any size.
-void load_node(InlineGraph& into, const char* op, size_t inputs, const Attributes& attributes = {}) {
+void load_node(InlineGraph& into, const char* op, size_t inputs,
+               const Attributes& attributes = {}) {
   Graph graph(into.allocator());
   for (size_t i = 0; i < inputs; ++i) {
     const Placeholder& input = graph.signature.inputs.emplace_back(Placeholder{
@@ -53,9 +54,12 @@ Tensor MatrixKernels::run(InlineGraph& graph, std::initializer_list<Tensor> inpu
 
 void MatrixKernels::for_ranges(size_t count, RangeVisitor visit) const {
   const size_t tasks = std::min(count, 4 * threads_);
-  const auto start = [&](size_t task) { return static_cast<size_t>(uint64_t{count} * task / tasks); };
-  runtime_->platform().parallel_for(
-      threads_, tasks, [&](size_t task, size_t /*thread*/) { visit(start(task), start(task + 1)); });
+  const auto start = [&](size_t task) {
+    return static_cast<size_t>(uint64_t{count} * task / tasks);
+  };
+  runtime_->platform().parallel_for(threads_, tasks, [&](size_t task, size_t /*thread*/) {
+    visit(start(task), start(task + 1));
+  });
 }
 
 Tensor float_matrix(Allocator& allocator, size_t rows, size_t columns) {

@@ -54,7 +54,8 @@ bool may_be_cache(const Value& output, const Placeholder& declared) {
 }
 
 bool upsamples_signal(const Node& node) {
-  return is(&node, "ConvTranspose") && node.inputs[1]->info.shape && node.inputs[1]->info.shape->size() == 3;
+  return is(&node, "ConvTranspose") && node.inputs[1]->info.shape &&
+         node.inputs[1]->info.shape->size() == 3;
 }
 
 void set_outputs(Graph& graph, std::span<const Checkpoint> points, std::span<const size_t> more) {
@@ -77,7 +78,8 @@ Checkpoints::Checkpoints(const FloatModel& model) {
   std::vector<std::pair<const Value*, const Node*>> chosen_from;
   for (const auto& node : graph.nodes) {
     const auto is_off = [&](const Value* input) { return input && is_inexact[input->id]; };
-    const bool reads_inexact = !node->op->has(Operator::kShapeOnly) && std::ranges::any_of(node->inputs, is_off);
+    const bool reads_inexact =
+        !node->op->has(Operator::kShapeOnly) && std::ranges::any_of(node->inputs, is_off);
     const bool chooses = reads_inexact && makes_choice(*node);
     for (const Value* input : node->inputs) {
       if (chooses && is_off(input)) chosen_from.emplace_back(input, node.get());
@@ -90,13 +92,15 @@ Checkpoints::Checkpoints(const FloatModel& model) {
 
   const bool gives_scores = std::ranges::any_of(
       graph.outputs, [](const Value* output) { return scores_of(*output).has_value(); });
-  const bool is_vocoder = std::ranges::any_of(graph.nodes, [](const auto& node) { return upsamples_signal(*node); });
+  const bool is_vocoder =
+      std::ranges::any_of(graph.nodes, [](const auto& node) { return upsamples_signal(*node); });
   for (size_t i = 0; i < graph.outputs.size(); ++i) {
     const Value& output = *graph.outputs[i];
     if (!is_inexact[output.id] && !choices_.empty()) continue;
     add(output, graph.signature.outputs[i].name);
     Checkpoint& point = points_.back();
-    point.is_cache = gives_scores && !point.scores && may_be_cache(output, graph.signature.outputs[i]);
+    point.is_cache =
+        gives_scores && !point.scores && may_be_cache(output, graph.signature.outputs[i]);
     point.may_be_sound = is_vocoder && !point.scores;
   }
   // A mask says little, but is better than nothing.
@@ -124,8 +128,8 @@ Graph Checkpoints::taking_choices(Graph graph) const {
   std::vector<Value*> given(graph.values.size());
   for (const size_t id : choices_) {
     const TensorInfo& info = graph.values[id]->info;
-    Placeholder& input = graph.signature.inputs.emplace_back(
-        Placeholder{"choice " + std::to_string(id), info.type});
+    Placeholder& input =
+        graph.signature.inputs.emplace_back(Placeholder{"choice " + std::to_string(id), info.type});
     if (info.shape) input.shape.emplace();
     for (const Dim& dim : info.shape.value_or(Dims()))
       input.shape->push_back({dim.is_constant() ? std::optional(dim.value()) : std::nullopt});

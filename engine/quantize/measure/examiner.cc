@@ -37,7 +37,8 @@ Examiner::Examiner(const Calibrator& calibrator, MatrixKernels& kernels, bool ho
     if (i == 0) {
       count = static_cast<size_t>(std::clamp<uint64_t>(room / bytes, 1, count));
       // Large outputs hold many answers each.
-      brief_count_ = static_cast<size_t>(std::clamp<uint64_t>(room / 8 / bytes, 1, kMostBriefCases));
+      brief_count_ =
+          static_cast<size_t>(std::clamp<uint64_t>(room / 8 / bytes, 1, kMostBriefCases));
     }
     const auto choices = results.begin() + std::ssize(checkpoints_.all());
     cases_.push_back({sample, {results.begin(), choices}, {choices, results.end()}});
@@ -76,7 +77,8 @@ std::vector<SignalToNoise> Examiner::measure_layers(const Decisions& decisions, 
     measured[layer].add(outputs[0], outputs[1]);
   });
   stage.tell(0, brief_count_);
-  const auto loaded = calibrator_.load(comparing_graph(calibrator_.model(), decisions, store, probe));
+  const auto loaded =
+      calibrator_.load(comparing_graph(calibrator_.model(), decisions, store, probe));
   for (size_t i = 0; i < brief_count_; ++i) {
     calibrator_.run(*loaded, *cases_[i * cases_.size() / brief_count_].sample);
     stage.tell(i + 1, brief_count_);

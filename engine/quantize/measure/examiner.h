@@ -12,7 +12,8 @@ class Examiner {
  public:
   /// There must be samples. If weights will be fitted to them, it leaves most for that. The
   /// calibrator and the kernels must outlive it.
-  Examiner(const Calibrator& calibrator, MatrixKernels& kernels, bool holds_out, const Progress& progress);
+  Examiner(const Calibrator& calibrator, MatrixKernels& kernels, bool holds_out,
+           const Progress& progress);
 
   [[nodiscard]] size_t sample_count() const { return cases_.size(); }
   /// Those that it does not measure on, or all if there are too few to spare any.
@@ -25,7 +26,8 @@ class Examiner {
   /// Of each layer's own output, if it alone were quantized. It is an estimate for a layer that
   /// cannot be measured.
   [[nodiscard]] std::vector<SignalToNoise> measure_layers(const Decisions& decisions,
-                                                          WeightStore& store, const Stage& stage) const;
+                                                          WeightStore& store,
+                                                          const Stage& stage) const;
   [[nodiscard]] QuantizationReport::Speed measure_speed(Graph graph) const;
 
  private:

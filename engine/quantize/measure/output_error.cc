@@ -43,8 +43,10 @@ double noise_at(double snr_db) {
 
 void OutputError::add(const Tensor& expected, const Tensor& actual, MatrixKernels& kernels) {
   const Shape& shape = expected.shape();
-  if (point_->may_be_sound && shape == actual.shape() && expected.size() > 0 && !shape.empty() && shape.back() >= kShortestSound) {
-    return parts_[0].add(spectrogram_of(expected, kernels).view(), spectrogram_of(actual, kernels).view());
+  if (point_->may_be_sound && shape == actual.shape() && expected.size() > 0 && !shape.empty() &&
+      shape.back() >= kShortestSound) {
+    return parts_[0].add(spectrogram_of(expected, kernels).view(),
+                         spectrogram_of(actual, kernels).view());
   }
   add_parts(expected, actual);
   if (!is_floating(expected.type())) return add_labels(expected.view(), actual.view());
@@ -89,7 +91,9 @@ void OutputError::add_scores(const Tensor& expected, const Tensor& actual, Matri
   const Tensor given_shares = are_logits ? kernels.softmax(actual) : actual;
   const auto classes = static_cast<size_t>(expected.shape()[1]);
   for (size_t first = 0; first < expected.size(); first += classes) {
-    const auto row_of = [&](const Tensor& tensor) { return Row(tensor.as<float>() + first, classes); };
+    const auto row_of = [&](const Tensor& tensor) {
+      return Row(tensor.as<float>() + first, classes);
+    };
     const Row wanted = row_of(expected);
     const Row given = row_of(actual);
     const Row shares = row_of(wanted_shares);
@@ -120,7 +124,8 @@ void OutputError::add_scores(const Tensor& expected, const Tensor& actual, Matri
     logits_ += classes;
     centered_.signal += std::max(squares.signal - sum * sum / count, 0.0);
     centered_.noise += std::max(squares.noise - drift * drift / count, 0.0);
-    divergence_ += log_of_total(given, row_of(given_shares)) - log_of_total(wanted, shares) - expected_drift;
+    divergence_ +=
+        log_of_total(given, row_of(given_shares)) - log_of_total(wanted, shares) - expected_drift;
   }
 }
 

@@ -18,7 +18,8 @@ struct Tolerance {
 class OutputError {
  public:
   /// The checkpoint must outlive it.
-  explicit OutputError(const Checkpoint& point) : point_(&point), parts_(std::max<size_t>(point.parts.size(), 1)) {}
+  explicit OutputError(const Checkpoint& point)
+      : point_(&point), parts_(std::max<size_t>(point.parts.size(), 1)) {}
 
   void add(const Tensor& expected, const Tensor& actual, MatrixKernels& kernels);
 

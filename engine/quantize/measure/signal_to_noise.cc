@@ -17,7 +17,8 @@ void SignalToNoise::add(const TensorView& expected, const TensorView& actual) {
   add(expected, actual, 0, expected.size());
 }
 
-void SignalToNoise::add(const TensorView& expected, const TensorView& actual, size_t start, size_t length) {
+void SignalToNoise::add(const TensorView& expected, const TensorView& actual, size_t start,
+                        size_t length) {
   constexpr size_t kChunk = 256;
   const bool is_comparable = std::ranges::equal(expected.shape, actual.shape);
   std::array<double, kChunk> wanted{};

@@ -23,7 +23,8 @@ Tensor fourier_basis(Allocator& allocator) {
   for (size_t i = 0; i < kFrameLength; ++i) {
     for (size_t frequency = 0; frequency < kFrequencies; ++frequency) {
       for (const size_t phase : {size_t{0}, kFrameLength / 4})
-        *to++ = static_cast<float>((1 - cosines[i]) / 2 * cosines[(i * frequency + phase) % kFrameLength]);
+        *to++ = static_cast<float>((1 - cosines[i]) / 2 *
+                                   cosines[(i * frequency + phase) % kFrameLength]);
     }
   }
   return basis;

@@ -12,11 +12,13 @@ constexpr Tolerance kGood4Bits{15, 0.05, 0.1};
 constexpr Tolerance kUsable4Bits{10, 0.25, 0.25};
 
 /// Integers count only in a model that gives nothing else. Null if there is no output.
-const OutputError* worst_of(const OutputErrors& errors, FunctionRef<double(const OutputError&)> loss) {
+const OutputError* worst_of(const OutputErrors& errors,
+                            FunctionRef<double(const OutputError&)> loss) {
   const bool has_floats = !std::ranges::all_of(errors, &OutputError::has_labels);
   const OutputError* worst = nullptr;
   for (const OutputError& error : errors) {
-    if (!(has_floats && error.has_labels()) && (!worst || loss(error) > loss(*worst))) worst = &error;
+    if (!(has_floats && error.has_labels()) && (!worst || loss(error) > loss(*worst)))
+      worst = &error;
   }
   return worst;
 }
@@ -33,7 +35,8 @@ double loss_under(const OutputErrors& errors, const Tolerance& tolerance) {
 }
 
 double least_snr_db(const OutputErrors& errors) {
-  const OutputError* worst = worst_of(errors, [](const OutputError& error) { return -error.snr_db(); });
+  const OutputError* worst =
+      worst_of(errors, [](const OutputError& error) { return -error.snr_db(); });
   return worst ? worst->snr_db() : std::numeric_limits<double>::infinity();
 }
 
@@ -51,7 +54,8 @@ std::string figures_of(const QuantizationReport::Output& output) {
     if (std::isinf(output.snr_db)) return output.snr_db > 0 ? "has no error" : "is all noise";
     return "has an SNR of " + with_places(output.snr_db, 1) + " dB";
   }
-  const std::string agreement = "keeps " + with_places(100 * *output.top1_agreement, 1) + "% of its top answers";
+  const std::string agreement =
+      "keeps " + with_places(100 * *output.top1_agreement, 1) + "% of its top answers";
   if (!output.kl_divergence) return agreement;
   return agreement + ", with a KL divergence of " + with_places(*output.kl_divergence, 4);
 }
@@ -67,7 +71,9 @@ double Standard::loss(const OutputErrors& errors) const {
   return min_snr_db_ ? noise_at(least_snr_db(errors) - *min_snr_db_) : loss_under(errors, good_);
 }
 
-double Standard::loss_of_use(const OutputErrors& errors) const { return loss_under(errors, usable_); }
+double Standard::loss_of_use(const OutputErrors& errors) const {
+  return loss_under(errors, usable_);
+}
 
 void Standard::judge(const OutputErrors& errors, size_t samples, QuantizationReport& report) const {
   using enum QuantizationReport::Verdict;

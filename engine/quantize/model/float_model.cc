@@ -71,7 +71,8 @@ void drop_copies(Graph& graph, bool is_main, bool was_half) {
 /// keep float weights. False if the node breaks its rules, as one there may.
 bool find_shapes(Rewriter& rewriter, const Node& node) try {
   const auto is_known = [](const Value* input) { return !input || input->is_constant(); };
-  if (!node.output()->info.shape && std::ranges::all_of(node.inputs, is_known)) rewriter.annotate(node);
+  if (!node.output()->info.shape && std::ranges::all_of(node.inputs, is_known))
+    rewriter.annotate(node);
   return true;
 } catch (const Error& error) {
   if (error.code() != ErrorCode::invalid_model) throw;

@@ -60,8 +60,8 @@ Value* GraphBuilder::float16s(const std::string& name, const Tensor& floats) {
 }
 
 Value* GraphBuilder::integers(const std::string& name, ShapeView list) {
-  return constant(
-      name, Tensor::of<int64_t>(graph_.allocator(), ElementType::int64, Shape{std::ssize(list)}, list));
+  return constant(name, Tensor::of<int64_t>(graph_.allocator(), ElementType::int64,
+                                            Shape{std::ssize(list)}, list));
 }
 
 Value* GraphBuilder::floats(const std::string& name, ShapeView shape,

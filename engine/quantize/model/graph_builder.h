@@ -26,7 +26,8 @@ class GraphBuilder {
   Value* cast(Value* value, ElementType type);
 
   Value* constant(const std::string& name, const Tensor& tensor);
-  /// float32 numbers that the file holds as float16, behind a Cast which runtimes fold as they load.
+  /// float32 numbers that the file holds as float16, behind a Cast which runtimes fold as they
+  /// load.
   Value* float16s(const std::string& name, const Tensor& floats);
   Value* integers(const std::string& name, ShapeView list);
   Value* floats(const std::string& name, ShapeView shape, std::span<const float> numbers);

@@ -52,7 +52,8 @@ bool compute_in_float32(Graph& graph) {
             converted(each.allocator(), input->info.constant.view(), ElementType::float32));
       }
     }
-    GraphBuilder::rebuild(each, [](GraphBuilder& builder, Node& node) { widen_caches(builder, node); });
+    GraphBuilder::rebuild(each,
+                          [](GraphBuilder& builder, Node& node) { widen_caches(builder, node); });
   });
   return true;
 }

@@ -19,8 +19,8 @@ const Value* scores_passed_by(const Node& node) {
 }
 
 std::optional<Scores> scores_of_branches(const Node& node, const Value& value) {
-  const auto place = static_cast<size_t>(std::ranges::find(node.outputs, &value) -
-                                         node.outputs.begin());
+  const auto place =
+      static_cast<size_t>(std::ranges::find(node.outputs, &value) - node.outputs.begin());
   std::optional<Scores> all;
   for (const Subgraph& branch : node.subgraphs) {
     if (!branch.graph || place >= branch.graph->outputs.size()) continue;

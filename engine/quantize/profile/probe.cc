@@ -31,7 +31,8 @@ Value* Probe::add(GraphBuilder& builder, size_t index, std::vector<Value*> input
   Attributes settings;
   settings.set_integer("index", static_cast<int64_t>(index)).set_integer("copies", copies ? 1 : 0);
   return builder
-      .append({shown, this, kNewestOpset, settings, std::move(inputs), {builder.graph().add_value("")}})
+      .append(
+          {shown, this, kNewestOpset, settings, std::move(inputs), {builder.graph().add_value("")}})
       .output();
 }
 

@@ -16,7 +16,9 @@ class GridSearch {
 
   /// Rounds to this grid, and then takes the scale that fits those levels best.
   void try_fitting(float scale, float zero_point) { try_grid({storable(scale), zero_point}, true); }
-  void try_exactly(float scale, float zero_point) { try_grid({storable(scale), zero_point}, false); }
+  void try_exactly(float scale, float zero_point) {
+    try_grid({storable(scale), zero_point}, false);
+  }
 
   [[nodiscard]] BlockGrid best() const { return {storable(best_.scale), best_.zero_point}; }
 
@@ -79,7 +81,8 @@ BlockGrid fit_block_grid(std::span<const float> weights, const float* importance
   // The extreme goes to the side that has a level more.
   const float extreme = high > -low ? high : low;
   if (format.bits == 4) {
-    for (const float level : {-8.F, -7.F, -7.5F, -8.5F, -9.F}) search.try_fitting(extreme / level, 8);
+    for (const float level : {-8.F, -7.F, -7.5F, -8.5F, -9.F})
+      search.try_fitting(extreme / level, 8);
     return search.best();
   }
   const float finest = extreme / -128;

@@ -32,7 +32,8 @@ std::optional<ErrorFeedback> ErrorFeedback::of(const Hessian& hessian, MatrixKer
   std::iota(order.begin(), order.end(), 0);
   std::ranges::stable_sort(order, {}, energy);
 
-  // Each channel is damped by its own energy. By the mean, one massive channel would drown the rest.
+  // Each channel is damped by its own energy. By the mean, one massive channel would drown the
+  // rest.
   const double damping = damping_for(depth, hessian.rows);
   const double least = 0.01 * energy(order[depth / 2]) + 1e-9 * energy(order.back());
   feedback.factor_ = float_matrix(kernels.allocator(), depth, depth);
@@ -53,7 +54,8 @@ bool ErrorFeedback::factor(MatrixKernels& kernels) {
     Tensor known;
     if (first > 0) {
       const Tensor above = float_matrix(kernels.allocator(), band, first);
-      for (size_t i = 0; i < band * first; ++i) above.as<float>()[i] = row(i % first)[first + i / first];
+      for (size_t i = 0; i < band * first; ++i)
+        above.as<float>()[i] = row(i % first)[first + i / first];
       known = kernels.product(above, rows_of(factor_, 0, first));
     }
     for (size_t i = first; i < first + band; ++i) {
@@ -82,7 +84,8 @@ void ErrorFeedback::round(std::span<const float> weights, std::span<const BlockG
     const size_t first = end - band;
     const Tensor later = float_matrix(kernels.allocator(), band, depth - end);
     for (size_t k = first; k < end; ++k)
-      std::copy_n(factor + k * depth + end, depth - end, later.as<float>() + (k - first) * (depth - end));
+      std::copy_n(factor + k * depth + end, depth - end,
+                  later.as<float>() + (k - first) * (depth - end));
     const Tensor owed = end == depth ? zeros(kernels.allocator(), ElementType::float32,
                                              Shape{static_cast<int64_t>(band * rows)})
                                      : kernels.product(later, rows_of(errors, end, depth - end));
@@ -92,7 +95,8 @@ void ErrorFeedback::round(std::span<const float> weights, std::span<const BlockG
       for (size_t k = end; k-- > first;) {
         float* debts = all_owed + (k - first) * rows;
         for (size_t j = k + 1; j < end; ++j)
-          add_multiple(debts + begin, all_errors + j * rows + begin, factor[k * depth + j], stop - begin);
+          add_multiple(debts + begin, all_errors + j * rows + begin, factor[k * depth + j],
+                       stop - begin);
         const size_t column = order_[k];
         const size_t block = column / block_size;
         const float shrink = 1 / factor[k * depth + k];

@@ -14,8 +14,7 @@ std::span<const float> norm_gains(const WeightedLayer& layer) {
   for (const Node* node = layer.input()->producer; node;) {
     if (node->op->name.ends_with("Normalization"))
       return as_list(node->input(node->op->name.starts_with("com.microsoft.Skip") ? 2 : 1));
-    if (is(node, "Mul"))
-      return as_list(node->inputs[node->inputs[0]->is_constant() ? 0 : 1]);
+    if (is(node, "Mul")) return as_list(node->inputs[node->inputs[0]->is_constant() ? 0 : 1]);
     const bool shifts = is(node, "Add") && node->inputs[1]->is_constant();
     if (!shifts && !node->op->has(Operator::kView) && !is_one_of(node, {"Cast", "Slice"})) break;
     node = node->inputs[0]->producer;
@@ -27,7 +26,8 @@ std::vector<ChannelStatistics> guess_channels(const WeightedLayer& layer) {
   std::vector<ChannelStatistics> channels(layer.input_channels(), {.deviation = 1});
   if (layer.kind != WeightedLayer::Kind::product) return channels;
   std::vector<float> sizes;
-  for (const float gain : norm_gains(layer)) sizes.push_back(std::isfinite(gain) ? std::fabs(gain) : 0);
+  for (const float gain : norm_gains(layer))
+    sizes.push_back(std::isfinite(gain) ? std::fabs(gain) : 0);
   if (sizes.empty()) return channels;
   std::vector<float> sorted = sizes;
   std::ranges::sort(sorted);
@@ -46,7 +46,8 @@ InputMoments::InputMoments(const WeightedLayer& layer, const LayerDecision& deci
   const bool is_centered = layer.bias() || layer.kind == WeightedLayer::Kind::convolution;
   for (size_t channel = 0; channel < layer.input_channels(); ++channel) {
     const float gain = decision.input_gains.empty() ? 1 : decision.input_gains[channel];
-    const ChannelStatistics statistics = guess.empty() ? decision.channels[channel] : guess[channel];
+    const ChannelStatistics statistics =
+        guess.empty() ? decision.channels[channel] : guess[channel];
     const double mean = double{statistics.mean} * gain;
     const double deviation = double{statistics.deviation} * gain;
     const double energy = deviation * deviation + (is_centered ? 0 : mean * mean);

@@ -27,7 +27,8 @@ Value* along_channels(GraphBuilder& builder, const WeightedLayer& layer, const s
 /// One layer, as it is being written.
 class Emitter {
  public:
-  Emitter(GraphBuilder& builder, const WeightedLayer& layer, const LayerDecision& decision, const QuantizedWeights& weights)
+  Emitter(GraphBuilder& builder, const WeightedLayer& layer, const LayerDecision& decision,
+          const QuantizedWeights& weights)
       : builder_(builder),
         layer_(layer),
         weights_(weights),
@@ -45,8 +46,7 @@ class Emitter {
   Value* static_int8(Value* input, const Grid& input_grid) {
     Value* weights = builder_.emit(
         name_, "DequantizeLinear",
-        {builder_.constant(name_ + "_q", as_in_source()),
-         scales({rows_}),
+        {builder_.constant(name_ + "_q", as_in_source()), scales({rows_}),
          builder_.constant("zeros", zeros(allocator(), ElementType::int8, Shape{rows_}))},
         Attributes().set_integer("axis", layer_.is_transposed ? 1 : 0));
     if (is(layer_.node, "MatMul")) return add_bias(emit_main("MatMul", {input, weights}));
@@ -55,9 +55,9 @@ class Emitter {
   }
 
   Value* dynamic_int8(Value* integers, Value* row_scales) {
-    Value* sums =
-        emit_main("MatMulInteger", {integers, builder_.constant(name_ + "_q", transposed()),
-                                    integers->producer->inputs[2]});
+    Value* sums = emit_main(
+        "MatMulInteger",
+        {integers, builder_.constant(name_ + "_q", transposed()), integers->producer->inputs[2]});
     Value* floats = builder_.cast(sums, ElementType::float32);
     Value* by_rows = builder_.emit(output_ + "_rows", "Mul", {floats, row_scales});
     return add_bias(builder_.emit(output_ + "_scaled", "Mul", {by_rows, scales({rows_})}));
@@ -75,8 +75,9 @@ class Emitter {
   /// would compute a DequantizeLinear in every run.
   Value* widened_weights() {
     Value* integers = builder_.constant(name_ + "_q", as_in_source());
-    return builder_.emit(name_, "Mul",
-                         {builder_.cast(integers, ElementType::float32), scales(layer_.scales_shape())});
+    return builder_.emit(
+        name_, "Mul",
+        {builder_.cast(integers, ElementType::float32), scales(layer_.scales_shape())});
   }
 
   Value* with_widened_weights(Value* input) {
@@ -100,9 +101,10 @@ class Emitter {
 
   /// The constant has a product's shape, so that a tied head can read it too.
   Value* table_of_blocks(Value* indices, int bits) {
-    Value* table = builder_.emit(name_ + "_rows", "Reshape",
-                                 {builder_.constant(name_ + "_q", weights_.integers),
-                                  builder_.integers("table_shape", Shape{rows_, depth_ * bits / 8})});
+    Value* table =
+        builder_.emit(name_ + "_rows", "Reshape",
+                      {builder_.constant(name_ + "_q", weights_.integers),
+                       builder_.integers("table_shape", Shape{rows_, depth_ * bits / 8})});
     return emit_main(
         "com.microsoft.GatherBlockQuantized", {table, indices, scales({rows_, blocks()})},
         block_attributes(bits).set_integer("gather_axis", 0).set_integer("quantize_axis", 1));
@@ -113,8 +115,9 @@ class Emitter {
   [[nodiscard]] int64_t blocks() const { return weights_.integers.shape()[1]; }
 
   [[nodiscard]] Attributes block_attributes(int bits) const {
-    return Attributes().set_integer("bits", bits).set_integer("block_size",
-                                                           weights_.integers.shape()[2] * 8 / bits);
+    return Attributes()
+        .set_integer("bits", bits)
+        .set_integer("block_size", weights_.integers.shape()[2] * 8 / bits);
   }
 
   /// The node that takes the layer's name.
@@ -126,7 +129,8 @@ class Emitter {
   }
 
   Value* scales(const Shape& shape) {
-    const Tensor list = Tensor::of<float>(allocator(), ElementType::float32, shape, weights_.scales);
+    const Tensor list =
+        Tensor::of<float>(allocator(), ElementType::float32, shape, weights_.scales);
     return weights_.has_float16_scales ? builder_.float16s(name_ + "_scale", list)
                                        : builder_.constant(name_ + "_scale", list);
   }
@@ -224,7 +228,8 @@ Value* LayerWriter::write(GraphBuilder& builder, const WeightedLayer& layer,
     Value* result = emitter.static_int8(input, decisions.input_grid);
     if (decisions.output_grid) result = round_to_grid(builder, result, *decisions.output_grid);
     if (decisions.output_shrinks.empty()) return result;
-    Value* shrinks = along_channels(builder, layer, result->name + "_shrinks", decisions.output_shrinks);
+    Value* shrinks =
+        along_channels(builder, layer, result->name + "_shrinks", decisions.output_shrinks);
     return builder.emit(result->name + "_restored", "Mul", {result, shrinks});
   }
   builder.require_opset(kDynamicOpset);
@@ -254,9 +259,10 @@ LayerWriter::Converted LayerWriter::convert(GraphBuilder& builder, const Weighte
       builder.emit(name + "_reach", "Max", {peak, builder.scalar("least_peak", kLeastRowPeak)});
   result.row_scales = builder.emit(name + "_scale", "Div", {reach, builder.scalar("steps", 127)});
   Value* steps = builder.emit(name + "_steps", "Div", {input, result.row_scales});
-  result.integers = builder.emit(
-      name + "_q", "QuantizeLinear",
-      {steps, builder.scalar("one", 1), builder.scalar("zero_point", kDynamicZeroPoint, ElementType::uint8)});
+  result.integers =
+      builder.emit(name + "_q", "QuantizeLinear",
+                   {steps, builder.scalar("one", 1),
+                    builder.scalar("zero_point", kDynamicZeroPoint, ElementType::uint8)});
   return result;
 }
 

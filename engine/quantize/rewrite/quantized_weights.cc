@@ -37,7 +37,8 @@ std::vector<float> importances_of(std::span<const double> energies) {
   std::ranges::sort(sorted);
   const double unit = std::max({sorted[sorted.size() / 2], 1e-12 * sorted.back(), kLeastScale});
   std::vector<float> importances;
-  for (const double energy : energies) importances.push_back(static_cast<float>(energy / unit + 0.1));
+  for (const double energy : energies)
+    importances.push_back(static_cast<float>(energy / unit + 0.1));
   return importances;
 }
 
@@ -50,7 +51,9 @@ Tensor pack_fields(std::span<const uint8_t> fields, size_t count, size_t padded,
                 Shape{static_cast<int64_t>(rows), static_cast<int64_t>(row_bytes)});
   auto* to = packed.as<uint8_t>();
   for (size_t row = 0; row < rows; ++row) {
-    const auto field = [&](size_t i) { return i < count ? fields[row * count + i] : 1 << (bits - 1); };
+    const auto field = [&](size_t i) {
+      return i < count ? fields[row * count + i] : 1 << (bits - 1);
+    };
     for (size_t i = 0; i < row_bytes; ++i)
       *to++ = static_cast<uint8_t>(bits == 8 ? field(i) : field(2 * i) | field(2 * i + 1) << 4);
   }
@@ -84,7 +87,8 @@ QuantizedWeights quantize_rows(const WeightedLayer& layer, const LayerDecision& 
     }
 
     const double reach = std::max<double>(peak_of(weights), pairs.largest_sum(weights));
-    const float scale = result.scales.emplace_back(int8_scale(reach, bias[row] * gain, decision, schema));
+    const float scale =
+        result.scales.emplace_back(int8_scale(reach, bias[row] * gain, decision, schema));
     int8_t* integers = result.integers.as<int8_t>() + row * layer.depth;
     round_to_int8(weights, layer.taps, scale, integers);
     pairs.limit(integers, weights, scale);
@@ -122,18 +126,21 @@ QuantizedWeights quantize_blocks(const WeightedLayer& layer, const LayerDecision
     for (size_t block = begin * blocks; block < end * blocks; ++block) {
       const size_t column = block % blocks * block_size;
       const size_t first = block / blocks * depth + column;
-      const std::span weights = std::span(matrix).subspan(first, std::min(block_size, depth - column));
+      const std::span weights =
+          std::span(matrix).subspan(first, std::min(block_size, depth - column));
       const BlockGrid grid = grids[block] = fit_block_grid(weights, &importances[column], format);
       for (size_t i = 0; !feedback && i < weights.size(); ++i)
         levels[first + i] = static_cast<uint8_t>(grid.level_of(weights[i], format.top_level()));
     }
   });
-  if (feedback) feedback->round(matrix, grids, block_size, format.top_level(), levels.data(), kernels);
+  if (feedback)
+    feedback->round(matrix, grids, block_size, format.top_level(), levels.data(), kernels);
 
   QuantizedWeights result{.has_float16_scales = format.has_float16_scale};
-  result.integers = pack_fields(levels, depth, blocks * block_size, bits, kernels.allocator())
-                        .reshaped(Shape{static_cast<int64_t>(layer.rows), static_cast<int64_t>(blocks),
-                                        static_cast<int64_t>(block_size) * bits / 8});
+  result.integers =
+      pack_fields(levels, depth, blocks * block_size, bits, kernels.allocator())
+          .reshaped(Shape{static_cast<int64_t>(layer.rows), static_cast<int64_t>(blocks),
+                          static_cast<int64_t>(block_size) * bits / 8});
   std::vector<uint8_t> zero_points;
   for (const BlockGrid& grid : grids) {
     result.scales.push_back(grid.scale);

@@ -8,7 +8,8 @@ namespace twinfer::engine::quant {
 
 /// A layer's weights, with its gains applied.
 struct QuantizedWeights {
-  /// int8 of [rows, depth], or the fields of MatMulNBits as uint8 of [rows, blocks, a block's bytes].
+  /// int8 of [rows, depth], or the fields of MatMulNBits as uint8 of [rows, blocks, a block's
+  /// bytes].
   Tensor integers;
   std::vector<float> scales;  // For each row, or each block.
   bool has_float16_scales = false;

@@ -47,12 +47,14 @@ void round_to_int8(std::span<float> weights, size_t taps, float scale, int8_t* i
 BytePairs::BytePairs(size_t depth, size_t taps) {
   const size_t channels = depth / taps;
   const auto place = [&](size_t read) { return read % channels * taps + read / channels; };
-  for (size_t read = 0; read + 1 < depth; read += 2) places_.emplace_back(place(read), place(read + 1));
+  for (size_t read = 0; read + 1 < depth; read += 2)
+    places_.emplace_back(place(read), place(read + 1));
 }
 
 double BytePairs::largest_sum(std::span<const float> weights) const {
   double largest = 0;
-  for (const auto& [a, b] : places_) largest = std::max(largest, std::fabs(double{weights[a]} + weights[b]));
+  for (const auto& [a, b] : places_)
+    largest = std::max(largest, std::fabs(double{weights[a]} + weights[b]));
   return largest;
 }
 

@@ -9,7 +9,8 @@
 namespace twinfer::engine::quant {
 
 /// To multiples of `scale`, from -127 to 127. Neighbouring pixels are alike, so within each kernel
-/// of `taps` weights, it rounds some the other way where that makes their errors cancel. It leaves the errors in place of the weights.
+/// of `taps` weights, it rounds some the other way where that makes their errors cancel. It leaves
+/// the errors in place of the weights.
 void round_to_int8(std::span<float> weights, size_t taps, float scale, int8_t* integers);
 
 /// Without VNNI, x86 adds the products of two neighbouring weights in 16 bits, and onnxruntime lets

@@ -12,7 +12,8 @@ bool round_alike(const LayerDecision& a, const LayerDecision& b) {
 
 const QuantizedWeights& WeightStore::get(size_t layer, const LayerDecision& decision,
                                          const Decisions& all) {
-  const bool has_blocks = decision.form == Form::weights_4bit || decision.form == Form::weights_8bit;
+  const bool has_blocks =
+      decision.form == Form::weights_4bit || decision.form == Form::weights_8bit;
   const size_t owner = model_.owners[layer];
   // A product's 4 bits are fitted to its inputs, and would suit no table.
   const bool shares = has_blocks && (decision.form == Form::weights_8bit ||
@@ -27,8 +28,8 @@ const QuantizedWeights& WeightStore::get(size_t layer, const LayerDecision& deci
                quantize_rows(model_.layers[layer], decision, all.schema, kernels_.allocator());
   }
   entry.decision.channels = all.layers[source].channels;
-  return entry.weights =
-             quantize_blocks(model_.layers[source], entry.decision, all.block_size, nullptr, kernels_);
+  return entry.weights = quantize_blocks(model_.layers[source], entry.decision, all.block_size,
+                                         nullptr, kernels_);
 }
 
 void WeightStore::compensate(size_t layer, const Decisions& decisions,

@@ -36,7 +36,8 @@ Json json_of(const QuantizeReport& report) {
                {"measured_samples", result.measured_samples},
                {"outputs", array_of(result.outputs, output_error_json)}};
   if (result.speed) {
-    json["speed"] = {{"float_ms", result.speed->float_ms}, {"quantized_ms", result.speed->quantized_ms}};
+    json["speed"] = {{"float_ms", result.speed->float_ms},
+                     {"quantized_ms", result.speed->quantized_ms}};
   }
   if (result.output_snr_db) json["output_snr_db"] = *result.output_snr_db;
   json["layers"] = array_of(result.layers, layer_json);

@@ -51,7 +51,9 @@ std::string speed_line(const QuantizationReport::Speed& speed) {
   const auto [less, more] = std::minmax(speed.quantized_ms, speed.float_ms);
   return "a sample takes " + decimal(speed.quantized_ms) + " ms here, and " +
          decimal(speed.float_ms) + " in float" +
-         (less > 0 ? ": " + decimal(more / less, 2) + " times as " + (is_faster ? "fast" : "slow") : "") + "\n";
+         (less > 0 ? ": " + decimal(more / less, 2) + " times as " + (is_faster ? "fast" : "slow")
+                   : "") +
+         "\n";
 }
 
 }  // namespace

@@ -24,7 +24,8 @@ struct Decoder {
     const Name hidden =
         model.op("Add", {model.op("Tanh", {body}), model.constant(Array::floats({64}, offsets))});
     head = model.output(model.op(
-        "MatMul", {hidden, model.constant(Array::of(ElementType::float32, {64, classes}, weights))}));
+        "MatMul",
+        {hidden, model.constant(Array::of(ElementType::float32, {64, classes}, weights))}));
   }
 
   Model model;
@@ -40,7 +41,8 @@ TEST(Answers, ScoresAreMeasuredAsProbabilities) {
   EXPECT_TRUE(quantized.report.outputs.empty());
   EXPECT_FALSE(quantized.report.speed);
 
-  const QuantizedModel measured = calibrated(decoder.model, 4).quantize({.widen = false, .allow_poor = true});
+  const QuantizedModel measured =
+      calibrated(decoder.model, 4).quantize({.widen = false, .allow_poor = true});
   double divergence = 0;
   double agreements = 0;
   for (uint32_t seed = 0; seed < 4; ++seed) {
@@ -54,8 +56,10 @@ TEST(Answers, ScoresAreMeasuredAsProbabilities) {
         for (const double logit : row) total += std::exp(logit - row[i]);
         return 1 / total;
       };
-      for (size_t i = 0; i < 10; ++i) divergence += share(a, i) * std::log(share(a, i) / share(b, i));
-      agreements += std::ranges::max_element(a) - a.begin() == std::ranges::max_element(b) - b.begin();
+      for (size_t i = 0; i < 10; ++i)
+        divergence += share(a, i) * std::log(share(a, i) / share(b, i));
+      agreements +=
+          std::ranges::max_element(a) - a.begin() == std::ranges::max_element(b) - b.begin();
     }
   }
   const QuantizationReport::Output& output = measured.report.outputs.at(0);
@@ -90,15 +94,18 @@ TEST(Answers, AVocabularysHeadIsProtectedWithoutSamples) {
   for (const Mode mode : {Mode::dynamic_int8, Mode::weights_4bit}) {
     const QuantizedModel quantized = quantizer.quantize({mode});
     EXPECT_EQ(reason_of(quantized, decoder.head), "it gives the scores");
-    EXPECT_GT(snr_of(quantized, decoder.model, kUnseen, 1),
-              snr_of(quantizer.quantize({.mode = mode, .widen = false}), decoder.model, kUnseen, 1) + 10);
+    EXPECT_GT(
+        snr_of(quantized, decoder.model, kUnseen, 1),
+        snr_of(quantizer.quantize({.mode = mode, .widen = false}), decoder.model, kUnseen, 1) + 10);
   }
 }
 
 TEST(Answers, GatesAndLogarithmsAreProtectedWithoutSamples) {
   Model model;
   const Name x = model.input({4, 256});
-  const auto dense = [&](Name input) { return model.op("MatMul", {input, model.weights({256, 256})}); };
+  const auto dense = [&](Name input) {
+    return model.op("MatMul", {input, model.weights({256, 256})});
+  };
   const Name gate = dense(x);
   const Name swish = model.op("Mul", {gate, model.op("Sigmoid", {gate})});
   const Name plain = model.output(dense(swish));
@@ -131,7 +138,8 @@ TEST(Answers, BoxesInPixelsHideNoRuinedScores) {
     Detector detector;
     Model& model = detector.model;
     if (is_joined) {
-      model.output(model.op("Transpose", {model.op("Concat", {detector.boxes, detector.scores}, {{"axis", 1}})}));
+      model.output(model.op(
+          "Transpose", {model.op("Concat", {detector.boxes, detector.scores}, {{"axis", 1}})}));
     } else {
       model.output(detector.boxes);
       model.output(detector.scores);
@@ -155,7 +163,8 @@ TEST(Answers, AChoiceIsMeasuredWhereItIsMade) {
   const Name x = model.input({500, 16});
   const Name scores = model.op("Sigmoid", {model.op("MatMul", {x, model.weights({16, 1})})});
   const Name best = model.op("TopK", {scores, model.integers({100})}, {{"axis", 0}}, 2)[1];
-  const Name boxes = model.output(model.op("Gather", {model.op("MatMul", {x, model.weights({16, 1})}), best}));
+  const Name boxes =
+      model.output(model.op("Gather", {model.op("MatMul", {x, model.weights({16, 1})}), best}));
   const QuantizedModel quantized = calibrated(model).quantize();
   EXPECT_LT(snr_of(quantized, model), 15);
   EXPECT_EQ(quantized.report.verdict, Verdict::good);
@@ -170,7 +179,9 @@ TEST(Answers, ASoundIsMeasuredWithoutItsPhase) {
   Model model;
   const Name x = model.input({1, 1, 16});
   const Name phase = model.op("MatMul", {x, model.weights({16, 1}, -1000, 1000)});
-  const Name level = model.op("ConvTranspose", {model.op("Abs", {x}), model.weights({1, 1, 256}, 1, 1)}, {{"strides", {256}}});
+  const Name level =
+      model.op("ConvTranspose", {model.op("Abs", {x}), model.weights({1, 1, 256}, 1, 1)},
+               {{"strides", {256}}});
   const Name times = model.op("Range", {model.scalar(0), model.scalar(4096), model.scalar(1)});
   model.output(model.op("Mul", {level, model.op("Sin", {model.op("Add", {times, phase})})}));
   const QuantizedModel quantized = calibrated(model).quantize({.widen = false});
@@ -182,9 +193,11 @@ TEST(Answers, LaterColumnsMakeUpForEarlierErrors) {
   // 104 channels, which end in part of a block, and are mixtures of only 8.
   Model model;
   const Name mixed = model.op("MatMul", {model.input({64, 8}), model.weights({8, 104})});
-  model.output(model.op("MatMul", {model.op("Tanh", {model.op("Mul", {mixed, model.scalar(0.1F)})}), model.weights({104, 40})}));
+  model.output(model.op("MatMul", {model.op("Tanh", {model.op("Mul", {mixed, model.scalar(0.1F)})}),
+                                   model.weights({104, 40})}));
   const Quantizer quantizer = calibrated(model);
-  QuantizeOptions options{.mode = Mode::weights_4bit, .float_nodes = {std::string(mixed)}, .widen = false};
+  QuantizeOptions options{
+      .mode = Mode::weights_4bit, .float_nodes = {std::string(mixed)}, .widen = false};
   const QuantizedModel fitted = quantizer.quantize(options);
   EXPECT_EQ(fitted.report.measured_samples, 4U);
   for (SessionOptions target : every_kernel_table()) {
@@ -205,12 +218,15 @@ TEST(Answers, BranchesAndATiedTableShareOneCopy) {
   const Name ids = model.op("ArgMax", {x}, {{"axis", 1}, {"keepdims", 0}});
   const auto branch = [&](const char* activation) {
     Model graph = model.subgraph();
-    const Name hidden = graph.op("MatMul", {graph.op(activation, {graph.op("Gather", {table, ids})}), matrix});
+    const Name hidden =
+        graph.op("MatMul", {graph.op(activation, {graph.op("Gather", {table, ids})}), matrix});
     graph.output(graph.op("MatMul", {hidden, graph.op("Transpose", {table})}));
     return graph;
   };
-  const Name is_high = model.op("Greater", {model.op("ReduceSum", {x}, {{"keepdims", 0}}), model.scalar(0)});
-  model.output(model.op("If", {is_high}, {{"then_branch", branch("Tanh")}, {"else_branch", branch("Relu")}}));
+  const Name is_high =
+      model.op("Greater", {model.op("ReduceSum", {x}, {{"keepdims", 0}}), model.scalar(0)});
+  model.output(model.op("If", {is_high},
+                        {{"then_branch", branch("Tanh")}, {"else_branch", branch("Relu")}}));
   for (const Mode mode : {Mode::dynamic_int8, Mode::weights_4bit}) {
     const QuantizedModel quantized = calibrated(model).quantize({mode});
     EXPECT_LT(quantized.bytes.size() * 100, model.bytes().size() * 29);

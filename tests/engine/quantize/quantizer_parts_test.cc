@@ -162,7 +162,8 @@ TEST(WeightRounding, NoPairOfBytesPasses128) {
 
 TEST(BlockGrid, FourBitsUseAllSixteenLevels) {
   const Floats importances(16, 1);
-  for (const auto& [first, has_zero_point] : {std::pair(-7.F, false), {-8.F, false}, {-3.F, true}}) {
+  for (const auto& [first, has_zero_point] :
+       {std::pair(-7.F, false), {-8.F, false}, {-3.F, true}}) {
     Floats weights(16);
     std::iota(weights.begin(), weights.end(), first);
     const BlockGrid grid = fit_block_grid(weights, importances.data(), {4, has_zero_point, true});

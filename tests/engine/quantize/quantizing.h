@@ -31,7 +31,7 @@ inline Sample sample_of(const std::vector<Feed>& feeds, const std::string& name 
 }
 
 inline Quantizer calibrated(const Model& model, uint32_t samples = 16,
-                     const SessionOptions& options = {}) {
+                            const SessionOptions& options = {}) {
   Quantizer quantizer = Quantizer::from_bytes(shared_runtime(), model.bytes(), options);
   for (uint32_t seed = 0; seed < samples; ++seed)
     quantizer.add_sample(sample_of(feeds_of(model, seed)));
@@ -44,7 +44,7 @@ inline Numbers output_of(const std::vector<std::byte>& file, const std::vector<F
 
 /// Against the float model, on some seeds' inputs.
 inline double snr_of(const QuantizedModel& quantized, const Model& model, uint32_t first = kUnseen,
-              uint32_t count = 4) {
+                     uint32_t count = 4) {
   double signal = 0;
   double noise = 0;
   for (uint32_t seed = first; seed < first + count; ++seed) {

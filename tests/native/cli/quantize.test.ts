@@ -47,7 +47,9 @@ describe('twinfer quantize', () => {
     );
     expect(stderr).toMatch(/^calibrating 1\/4\n/);
     expect(stdout).toMatch(/quantized 3 of 3 layers\n/);
-    expect(stdout).toMatch(/top-1 agreement +KL divergence\nprobabilities +[\d.]+ +100.0% +0.0\d+\n/);
+    expect(stdout).toMatch(
+      /top-1 agreement +KL divergence\nprobabilities +[\d.]+ +100.0% +0.0\d+\n/,
+    );
     expect(stdout).toMatch(/a sample takes [\d.]+ ms here, and [\d.]+ in float/);
     expect(stdout).toMatch(
       /wrote q.onnx, [\d.]+ kB, [\d.]+% of [\d.]+ kB\ngood: the model keeps its answers; on 4 samples.*\n$/,
@@ -55,7 +57,9 @@ describe('twinfer quantize', () => {
   });
 
   test('says that nothing was measured without samples', ({ cli }) => {
-    expect(cli.output(`${QUANTIZE} --mode dynamic_int8`)).toMatch(/\nunmeasured: nothing was measured/);
+    expect(cli.output(`${QUANTIZE} --mode dynamic_int8`)).toMatch(
+      /\nunmeasured: nothing was measured/,
+    );
   });
 
   test('writes a poor model only when asked to', ({ cli }) => {

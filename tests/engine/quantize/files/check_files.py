@@ -64,7 +64,9 @@ def check(source: Source, cli: str, folder: Path) -> list[dict[str, object]]:
     findings: list[dict[str, object]] = []
     for setting in SETTINGS:
         command = [cli, "quantize", str(original), "--samples", str(samples), "-o", str(quantized)]
-        report = json.loads(subprocess.check_output([*command, "--quiet", "--json", *setting.split()]))
+        report = json.loads(
+            subprocess.check_output([*command, "--quiet", "--json", *setting.split()])
+        )
         model = onnx.load(quantized)
         onnx.checker.check_model(model, full_check=True)
         fused, *_ = run(quantized, unseen, optimizes=True)
