@@ -150,7 +150,7 @@ uint64_t Ladder::bytes(size_t layer, Width width) const {
     case Form::floating:
       return rows * depth * 4;
     case Form::weights_4bit:
-      return blocks * (block + 5) / 2;
+      return blocks * (block + 9) / 2;
     case Form::weights_8bit:
       return blocks * (block + 2);
     default:

@@ -7,7 +7,8 @@
 
 namespace twinfer::engine::quant {
 
-/// `narrow` is the mode's own form. `wide` has 8-bit weights and float activations.
+/// `narrow` is the mode's own form. `wide` has 8-bit weights, and activations that twinfer leaves
+/// float.
 enum class Width { narrow, wide, floating };
 /// For each layer that owns its weights. Those that share them follow it.
 using Widths = std::vector<Width>;

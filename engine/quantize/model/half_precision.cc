@@ -62,8 +62,10 @@ void store_in_float16(Graph& graph) {
   graph.visit_graphs([](Graph& each) {
     std::vector<Value*> widened(each.values.size());
     GraphBuilder::rebuild(each, [&](GraphBuilder& builder, Node& node) {
+      // Runtimes need these to be constants.
+      const bool has_scales = is_one_of(&node, {"DequantizeLinear", "com.microsoft.MatMulNBits"});
       for (Value*& input : node.inputs) {
-        if (is(&node, "DequantizeLinear") || !is_exact_in_float16(input)) continue;
+        if (has_scales || !is_exact_in_float16(input)) continue;
         Value*& wide = widened[input->id];
         if (!wide) wide = builder.float16s(input->name, input->info.constant);
         input = wide;

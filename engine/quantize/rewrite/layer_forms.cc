@@ -86,27 +86,31 @@ class Emitter {
                      layer_.node->attributes);
   }
 
+  /// With its optimizations off, onnxruntime gives zeros if the fields are constant and the scales
+  /// are not. So either both are, or both are folded: the scales from float16, and the fields from
+  /// the shape in which a tied table reads them.
   Value* product_of_blocks(Value* input, int bits) {
     constexpr int64_t kInt8Activations = 4;
-    Attributes attributes = block_attributes(bits);
-    attributes.set_integer("K", depth_).set_integer("N", rows_);
-    if (bits == 4) attributes.set_integer("accuracy_level", kInt8Activations);
+    const bool is_folded = bits == 8;
+    Value* fields =
+        is_folded ? builder_.emit(
+                        name_ + "_blocks", "Reshape",
+                        {rows_of_fields(), builder_.integers("blocks", weights_.integers.shape())})
+                  : builder_.constant(name_ + "_q", weights_.integers);
     const Tensor& zero_points = weights_.zero_points;
-    return add_bias(emit_main(
-        "com.microsoft.MatMulNBits",
-        {input, builder_.constant(name_ + "_q", weights_.integers), scales({rows_, blocks()}),
-         zero_points ? builder_.constant(name_ + "_zero_point", zero_points) : nullptr},
-        attributes));
+    return add_bias(
+        emit_main("com.microsoft.MatMulNBits",
+                  {input, fields, is_folded ? narrow_block_scales() : scales({rows_, blocks()}),
+                   zero_points ? builder_.constant(name_ + "_zero_point", zero_points) : nullptr},
+                  block_attributes(bits)
+                      .set_integer("K", depth_)
+                      .set_integer("N", rows_)
+                      .set_integer("accuracy_level", kInt8Activations)));
   }
 
-  /// The constant has a product's shape, so that a tied head can read it too.
   Value* table_of_blocks(Value* indices, int bits) {
-    Value* table =
-        builder_.emit(name_ + "_rows", "Reshape",
-                      {builder_.constant(name_ + "_q", weights_.integers),
-                       builder_.integers("table_shape", Shape{rows_, depth_ * bits / 8})});
     return emit_main(
-        "com.microsoft.GatherBlockQuantized", {table, indices, scales({rows_, blocks()})},
+        "com.microsoft.GatherBlockQuantized", {rows_of_fields(), indices, narrow_block_scales()},
         block_attributes(bits).set_integer("gather_axis", 0).set_integer("quantize_axis", 1));
   }
 
@@ -129,10 +133,19 @@ class Emitter {
   }
 
   Value* scales(const Shape& shape) {
-    const Tensor list =
-        Tensor::of<float>(allocator(), ElementType::float32, shape, weights_.scales);
-    return weights_.has_float16_scales ? builder_.float16s(name_ + "_scale", list)
-                                       : builder_.constant(name_ + "_scale", list);
+    return builder_.floats(name_ + "_scale", shape, weights_.scales);
+  }
+
+  Value* narrow_block_scales() {
+    Value* floats = scales({rows_, blocks()});
+    return weights_.has_float16_scales ? builder_.float16s(floats->name, floats->info.constant)
+                                       : floats;
+  }
+
+  Value* rows_of_fields() {
+    const Tensor& fields = weights_.integers;
+    return builder_.constant(name_ + "_q",
+                             fields.reshaped(Shape{rows_, blocks() * fields.shape()[2]}));
   }
 
   /// The int8 weights, with the shape of the float ones.

@@ -11,9 +11,9 @@ struct QuantizedWeights {
   /// int8 of [rows, depth], or the fields of MatMulNBits as uint8 of [rows, blocks, a block's
   /// bytes].
   Tensor integers;
-  std::vector<float> scales;  // For each row, or each block.
-  bool has_float16_scales = false;
-  Tensor zero_points;  // Packed like the fields, if blocks have them.
+  std::vector<float> scales;        // For each row, or each block.
+  bool has_float16_scales = false;  // Then twinfer holds them so, whatever the file does.
+  Tensor zero_points;               // Packed like the fields, if blocks have them.
   /// The mean error that rounding gives each row's output, as far as the input's means are known.
   /// The bias makes up for it.
   std::vector<float> drifts;

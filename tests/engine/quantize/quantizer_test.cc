@@ -173,8 +173,7 @@ TEST(Quantizer, TablesAndProductsShrinkWithoutSamples) {
   EXPECT_FALSE(bytes.report.output_snr_db);
 
   const QuantizedModel nibbles = quantizer.quantize({.mode = Mode::weights_4bit, .widen = false});
-  EXPECT_EQ(operators_of(nibbles),
-            "Reshape Cast GatherBlockQuantized Cast MatMulNBits Cast MatMulNBits");
+  EXPECT_EQ(operators_of(nibbles), "Cast GatherBlockQuantized MatMulNBits MatMulNBits");
   EXPECT_GT(snr_of(nibbles, model), 18);
   EXPECT_LT(nibbles.bytes.size() * 5, model.bytes().size());
   // Even weights over 16 levels have a ratio of 16 to their errors.
