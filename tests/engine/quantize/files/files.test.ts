@@ -56,6 +56,26 @@ test('results pass onnx.checker, and give the float outputs in onnxruntime', ({ 
   });
 });
 
+test.runIf(process.platform === 'linux' && process.arch === 'x64')(
+  "onnxruntime's sums do not saturate on a CPU without VNNI",
+  ({ cli }) => {
+    const model = `${ROOT}/examples/digits/digits.onnx`;
+    cli.output(`mkdir samples; cp "${ROOT}/examples/digits/calibration.npy" samples/x.npy`);
+    cli.output(`twinfer quantize "${model}" --samples samples --quiet -o int8.onnx`);
+    cli.output('twinfer run int8.onnx --input samples/x.npy --output-dir ours');
+    const { status, stdout, stderr } = cli.shell(
+      `source "${ROOT}/tools/setup.sh" && require_packages qemu-x86_64=qemu-user &&
+      venv=$(python_venv "${ROOT}/harness/graphs/requirements.txt") &&
+      ORT_DISABLE_TELEMETRY=1 qemu-x86_64 -cpu Haswell "$venv/bin/python" -B \
+        "${ROOT}/tests/engine/quantize/files/both_engines.py" "${model}" int8.onnx samples/x.npy ours/probabilities.npy`,
+    );
+    expect(status, stderr).toBe(0);
+    const [ours, theirs] = JSON.parse(stdout) as [number, number];
+    expect(ours).toBeGreaterThan(40);
+    expect(theirs).toBeGreaterThan(ours - 1);
+  },
+);
+
 test('a stored profile of format 1 still serves its model', ({ cli }) => {
   const digits = `${ROOT}/examples/digits`;
   const profile = `${ROOT}/tests/engine/quantize/files/digits_format_1.profile`;
