@@ -27,7 +27,7 @@ def efficientnet_b0(cache: Path) -> Path:
         weights = Downloads(cache / "downloads").from_hub(EFFICIENTNET)
         python = 'source "$0" && "$(pytorch_environment "$1")/bin/python" -B "${@:2}"'
         script, partial = Path(__file__).with_name("timm_export.py"), file.with_suffix(".part")
-        words = [script, "efficientnet_b0", weights, partial]
+        words: list[str | Path] = [script, "efficientnet_b0", weights, partial]
         subprocess.run(["bash", "-c", python, SETUP_SCRIPT, REQUIREMENTS, *words], check=True)
         partial.rename(file)
     return file
