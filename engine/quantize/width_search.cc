@@ -22,6 +22,8 @@ constexpr double kNegligibleLoss = 0.1;
 /// A model that must outgrow its limit gets this far from being poor.
 constexpr double kSafeLossOfUse = 0.5;
 
+constexpr double kNoiseOfFourMoreBits = 1.0 / 256;
+
 /// For arithmetic that an infinity would spoil.
 double bounded(double loss) { return loss < 1e30 ? loss : 1e30; }
 
@@ -60,8 +62,16 @@ std::vector<WideningStep> WidthSearch::rank_steps() {
     for (size_t i = 0; i < errors.size(); ++i) noises[model.owners[i]] += noise_of(errors[i]);
     return noises;
   };
-  const std::vector<double> when_wide = own_noises(Widths(first.size(), Width::wide));
   const std::vector<double> now = own_noises(first);
+  std::vector<double> when_wide = now;
+  const auto has_int8_form = [&](size_t layer) {
+    return multiplies_bytes(chooser.ladder().form(layer, first[layer]));
+  };
+  if (std::ranges::any_of(layers, has_int8_form)) {
+    when_wide = own_noises(Widths(first.size(), Width::wide));
+  } else {
+    for (double& noise : when_wide) noise *= kNoiseOfFourMoreBits;
+  }
 
   std::vector<Harm> harms;
   for (size_t i = 0; i < groups.size(); ++i) {

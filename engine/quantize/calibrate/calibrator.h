@@ -23,7 +23,7 @@ class Calibrator {
   [[nodiscard]] const quant::FloatModel& model() const { return model_; }
   [[nodiscard]] const std::shared_ptr<Runtime>& runtime() const { return runtime_; }
   [[nodiscard]] const SessionOptions& options() const { return options_; }
-  /// For each kind of data that quantizing gathers, such as outputs or Hessians. It depends on the
+  /// The most that quantizing gathers of outputs; Hessians get half as much. It depends on the
   /// model alone.
   [[nodiscard]] uint64_t working_bytes() const;
 

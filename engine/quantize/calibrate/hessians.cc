@@ -1,6 +1,7 @@
 #include "engine/quantize/calibrate/hessians.h"
 
 #include <set>
+#include <utility>
 
 #include "engine/quantize/rewrite/rewrite.h"
 
@@ -105,7 +106,7 @@ void round_against_samples(const Calibrator& calibrator, const Calibrator::Sampl
     size_t end = done + 1;
     for (uint64_t bytes = gatherers[done].bytes(); end < gatherers.size(); ++end) {
       bytes += gatherers[end].bytes();
-      if (bytes > calibrator.working_bytes()) break;
+      if (bytes > calibrator.working_bytes() / 2) break;
     }
     gather(calibrator, samples, std::span(gatherers).subspan(done, end - done),
            [&] { stage.tell(done, gatherers.size()); });

@@ -20,7 +20,7 @@ class Chooser {
   [[nodiscard]] Decisions decide(const Widths& widths);
 
  private:
-  void read_profile(size_t layer);
+  void read_profile(size_t index);
   void pool_shared_channels();
   [[nodiscard]] LayerDecision decide_form(size_t layer, const Widths& widths) const;
   /// Null if there is no profile, or the samples never reached a subgraph's value.

@@ -25,22 +25,23 @@ std::vector<WideningStep> order_steps(const Ladder& ladder, const Widths& widths
   }
 
   std::vector<std::pair<double, WideningStep>> rated;
-  for (const auto& [layer, now, when_wide] : harms) {
-    const auto step_from = [&, layer = layer](Width from, Width to, double gain) {
+  for (const Harm& harm : harms) {
+    const size_t layer = harm.layer;
+    const auto step_from = [&](Width from, Width to, double gain) {
       const WideningStep step{layer, to, bytes(layer, to) - bytes(layer, from)};
       const double cost = static_cast<double>(step.bytes) + kCostOfStep * mean_bytes +
                           kCostOfSlowerWeight * static_cast<double>(bytes(layer, Width::floating));
       return std::pair(gain / cost, step);
     };
     if (ladder.form(layer, widths[layer]) == ladder.form(layer, Width::wide)) {
-      rated.push_back(step_from(widths[layer], Width::floating, now));
+      rated.push_back(step_from(widths[layer], Width::floating, harm.now));
       continue;
     }
-    auto first = step_from(widths[layer], Width::wide, now - when_wide);
-    auto second = step_from(Width::wide, Width::floating, when_wide);
+    auto first = step_from(widths[layer], Width::wide, harm.now - harm.when_wide);
+    auto second = step_from(Width::wide, Width::floating, harm.when_wide);
     // If the second is the better bargain, the two go together.
     if (second.first > first.first)
-      first.first = second.first = step_from(widths[layer], Width::floating, now).first;
+      first.first = second.first = step_from(widths[layer], Width::floating, harm.now).first;
     rated.insert(rated.end(), {first, second});
   }
   std::ranges::stable_sort(rated, std::greater(), [](const auto& each) { return each.first; });

@@ -54,7 +54,7 @@ std::string figures_of(const QuantizationReport::Output& output) {
     if (std::isinf(output.snr_db)) return output.snr_db > 0 ? "has no error" : "is all noise";
     return "has an SNR of " + with_places(output.snr_db, 1) + " dB";
   }
-  const std::string agreement =
+  std::string agreement =
       "keeps " + with_places(100 * *output.top1_agreement, 1) + "% of its top answers";
   if (!output.kl_divergence) return agreement;
   return agreement + ", with a KL divergence of " + with_places(*output.kl_divergence, 4);

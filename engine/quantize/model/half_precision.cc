@@ -1,5 +1,7 @@
 #include "engine/quantize/model/half_precision.h"
 
+#include <utility>
+
 #include "engine/core/half_floats.h"
 #include "engine/ops/attention/group_query.h"
 #include "engine/passes/passes.h"

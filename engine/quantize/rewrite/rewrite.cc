@@ -41,6 +41,7 @@ Graph rewrite(const FloatModel& model, FunctionRef<void(const Site&)> write) {
   copy.visit_graphs([&](Graph& graph) {
     LayerWriter layers;
     std::vector<bool> is_layer;
+    is_layer.reserve(graph.nodes.size());
     for (const auto& node : graph.nodes) is_layer.push_back(WeightedLayer::of(*node).has_value());
     size_t place = 0;
     GraphBuilder::rebuild(graph, [&](GraphBuilder& builder, Node& node) {
