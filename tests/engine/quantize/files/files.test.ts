@@ -11,6 +11,7 @@ interface Finding {
   model: string;
   setting: string;
   snr: number;
+  forms: string[];
   changedOutputs: string[];
   keepsDescription: boolean;
   opsets: [source: number, result: number];
@@ -18,7 +19,7 @@ interface Finding {
 
 function neededOpset({ model, setting }: Finding): number {
   if (setting.includes('weights_4bit')) return 0;
-  const hasConvolutions = !/table|branches/.test(model);
+  const hasConvolutions = !/table|loop|stacked/.test(model);
   const isStatic = setting.includes('static') || (setting.includes('automatic') && hasConvolutions);
   return isStatic ? 13 : 11;
 }
@@ -30,7 +31,7 @@ test('results pass onnx.checker, and give the float outputs in onnxruntime', ({ 
   );
   expect(status, stderr).toBe(0);
   const findings = JSON.parse(stdout) as Finding[];
-  expect(findings).toHaveLength(36);
+  expect(findings).toHaveLength(72);
   for (const finding of findings) {
     const { model, setting, snr, changedOutputs, keepsDescription, opsets } = finding;
     const name = `${model}, ${setting}`;
@@ -40,7 +41,40 @@ test('results pass onnx.checker, and give the float outputs in onnxruntime', ({ 
     expect.soft(keepsDescription, name).toBe(true);
     expect.soft(opsets[1], name).toBe(Math.max(opsets[0], neededOpset(finding)));
   }
+  const byDefault = findings.filter(({ setting }) => setting === '--mode automatic');
+  expect(Object.fromEntries(byDefault.map(({ model, forms }) => [model, forms]))).toMatchObject({
+    'transposed convolutions': ['ConvTranspose: int8 weights'],
+    'recurrent layers': ['GRU: int8 weights', 'LSTM: int8 weights'],
+    'stacked weights': ['Einsum: int8 weights', 'MatMul: dynamic int8', 'MatMul: int8 weights'],
+    'float16, with a table and branches': ['Gather: int8 weights', 'MatMul: dynamic int8'],
+    'convolutions in branches': ['Conv: int8 weights', 'Conv: static int8'],
+    'a table tied to its head': [
+      'Gather: 8-bit weights',
+      'MatMul: 8-bit weights',
+      'MatMul: dynamic int8',
+    ],
+  });
 });
+
+test.runIf(process.platform === 'linux' && process.arch === 'x64')(
+  "onnxruntime's sums do not saturate on a CPU without VNNI",
+  ({ cli }) => {
+    const model = `${ROOT}/examples/digits/digits.onnx`;
+    cli.output(`mkdir samples; cp "${ROOT}/examples/digits/calibration.npy" samples/x.npy`);
+    cli.output(`twinfer quantize "${model}" --samples samples --quiet -o int8.onnx`);
+    cli.output('twinfer run int8.onnx --input samples/x.npy --output-dir ours');
+    const { status, stdout, stderr } = cli.shell(
+      `source "${ROOT}/tools/setup.sh" && require_packages qemu-x86_64=qemu-user &&
+      venv=$(python_venv "${ROOT}/harness/graphs/requirements.txt") &&
+      ORT_DISABLE_TELEMETRY=1 qemu-x86_64 -cpu Haswell "$venv/bin/python" -B \
+        "${ROOT}/tests/engine/quantize/files/both_engines.py" "${model}" int8.onnx samples/x.npy ours/probabilities.npy`,
+    );
+    expect(status, stderr).toBe(0);
+    const [ours, theirs] = JSON.parse(stdout) as [number, number];
+    expect(ours).toBeGreaterThan(40);
+    expect(theirs).toBeGreaterThan(ours - 1);
+  },
+);
 
 test('a stored profile of format 1 still serves its model', ({ cli }) => {
   const digits = `${ROOT}/examples/digits`;
