@@ -73,6 +73,31 @@ function(twinfer_find_sources variable)
   endif()
 endfunction()
 
+# Sets the cache variable `variable` to the folder that holds PROBE, for a library of one file. It
+# is in FOLDER of the source archive of VERSION of PyPI's PACKAGE, which must have this SHA256.
+function(twinfer_find_pypi_sources variable)
+  cmake_parse_arguments(PARSE_ARGV 1 arg "" "PROBE;PACKAGE;VERSION;FOLDER;SHA256" "")
+  set(unpacked "${TWINFER_DOWNLOADS}/${arg_PACKAGE}-${arg_VERSION}")
+  set(${variable} "${unpacked}/${arg_FOLDER}" CACHE PATH "The folder that holds ${arg_PROBE}")
+  if(EXISTS "${${variable}}/${arg_PROBE}")
+    return()
+  endif()
+  message(STATUS "Fetching ${arg_PROBE} with pip")
+  # pip runs an archive's setup script to read its name, so it must check the hash first.
+  set(pin "${PROJECT_BINARY_DIR}/${arg_PACKAGE}-requirements.txt")
+  file(WRITE "${pin}" "${arg_PACKAGE}==${arg_VERSION} --hash=sha256:${arg_SHA256}\n")
+  execute_process(COMMAND python3 -m pip download --requirement "${pin}" --dest "${TWINFER_DOWNLOADS}"
+                          --quiet --disable-pip-version-check --no-deps --no-binary ${arg_PACKAGE})
+  twinfer_has_hash(present "${unpacked}.tar.gz" ${arg_SHA256})
+  if(present)
+    file(ARCHIVE_EXTRACT INPUT "${unpacked}.tar.gz" DESTINATION "${TWINFER_DOWNLOADS}")
+  endif()
+  if(NOT EXISTS "${${variable}}/${arg_PROBE}")
+    message(FATAL_ERROR "Cannot get ${arg_PROBE} from ${arg_PACKAGE} ${arg_VERSION}. Install pip, "
+                        "or point -D${variable} at the folder that holds it.")
+  endif()
+endfunction()
+
 # Defines the imported target `name` for a library that is built for the target's CPU. It is the
 # system's, or else unpacked from DEBIAN_PACKAGE. The cache variables TWINFER_<NAME>_LIBRARY and
 # TWINFER_<NAME>_DIR give the archive, and the folder that holds the header PROBE.
@@ -99,6 +124,8 @@ function(twinfer_find_library name)
                         "or point -D${variable}_LIBRARY and -D${variable}_DIR at a copy.")
   endif()
   add_library(${name} UNKNOWN IMPORTED)
+  # Debian keeps the headers that depend on the CPU in a folder of their own.
+  file(GLOB headers "${${variable}_DIR}" "${${variable}_DIR}/${CMAKE_LIBRARY_ARCHITECTURE}")
   set_target_properties(${name} PROPERTIES
-    IMPORTED_LOCATION "${${variable}_LIBRARY}" INTERFACE_INCLUDE_DIRECTORIES "${${variable}_DIR}")
+    IMPORTED_LOCATION "${${variable}_LIBRARY}" INTERFACE_INCLUDE_DIRECTORIES "${headers}")
 endfunction()

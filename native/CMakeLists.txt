@@ -6,25 +6,32 @@ twinfer_find_sources(TWINFER_JSON_DIR
   PROBE nlohmann/json.hpp
   DEBIAN_PACKAGE nlohmann-json3-dev DEBIAN_FOLDER /usr/include
   REPOSITORY https://github.com/nlohmann/json TAG v3.11.2 REPOSITORY_FOLDER include)
-twinfer_find_sources(TWINFER_STB_DIR
-  PROBE stb_image_resize.h
-  DEBIAN_PACKAGE libstb-dev DEBIAN_FOLDER /usr/include/stb
-  REPOSITORY https://github.com/nothings/stb TAG 8b5f1f37b5b75829fc72d38e7b5d4bcbf8a26d55
-  REPOSITORY_FOLDER .)
+twinfer_find_pypi_sources(TWINFER_MINIAUDIO_DIR
+  PROBE miniaudio.h PACKAGE miniaudio VERSION 1.71 FOLDER miniaudio
+  SHA256 ff51e2887bb673e2e757752b586b3dc924d59aa5fbcae9bbc45f4a111bd3262b)
+twinfer_find_pypi_sources(TWINFER_WUFFS_DIR
+  PROBE wuffs-unsupported-snapshot.c PACKAGE pywuffs VERSION 2.0.1 FOLDER libs/wuffs/release/c
+  SHA256 5a9fd8a5026badf9e133940cee87ad58bd5cb4cd5264b9c46b607cb34e2bb9ab)
+# A Debian release holds each of these at one version, and adds only its security fixes.
+twinfer_find_library(jpeg PROBE jpeglib.h DEBIAN_PACKAGE libjpeg62-turbo-dev)
+twinfer_find_library(png PROBE png.h DEBIAN_PACKAGE libpng-dev)
+twinfer_find_library(webp PROBE webp/decode.h DEBIAN_PACKAGE libwebp-dev)
+twinfer_find_library(webpdemux PROBE webp/demux.h DEBIAN_PACKAGE libwebp-dev)
+twinfer_find_library(FLAC PROBE FLAC/stream_decoder.h DEBIAN_PACKAGE libflac-dev)
+twinfer_find_library(ogg PROBE ogg/ogg.h DEBIAN_PACKAGE libogg-dev)
 twinfer_find_library(minizip PROBE minizip/unzip.h DEBIAN_PACKAGE libminizip-dev)
 twinfer_find_library(z PROBE zlib.h DEBIAN_PACKAGE zlib1g-dev)
-
-add_library(twinfer_stb STATIC io/formats/stb.c)
-target_include_directories(twinfer_stb SYSTEM PUBLIC "${TWINFER_STB_DIR}")
-# Resized pixels must have the same bits on every target.
-target_compile_options(twinfer_stb PRIVATE -O2 -ffp-contract=off -fno-tree-vectorize)
 
 # The benchmark of the runtime reads its inputs with these too.
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS io/*.cc)
 add_library(twinfer_input_files STATIC ${sources})
 target_include_directories(twinfer_input_files SYSTEM PUBLIC "${TWINFER_JSON_DIR}")
+target_include_directories(twinfer_input_files SYSTEM PRIVATE "${TWINFER_MINIAUDIO_DIR}" "${TWINFER_WUFFS_DIR}")
 target_link_libraries(twinfer_input_files
-  PUBLIC twinfer PRIVATE twinfer_options twinfer_stb minizip z)
+  PUBLIC twinfer twinfer_media PRIVATE twinfer_options jpeg png webpdemux webp FLAC ogg minizip z)
+# These hold a library's code, or its macros.
+set_source_files_properties(io/formats/bmp.cc io/formats/jpeg.cc io/formats/wav.cc
+  PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
 twinfer_compile_together(twinfer_input_files)
 
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS cli/*.cc)

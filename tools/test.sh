@@ -30,6 +30,7 @@ if $full; then
   bash tools/build.sh python-aarch64
   for tools in tools next; do npm_environment "$PWD/tests/hosts/$tools" >/dev/null; done
   bash tools/models/fetch.sh
+  bash tools/models/recipes/fetch.sh
   bash tools/models/decoders/export.sh >/dev/null
   bash tests/drop_in/fetch.sh
   export TWINFER_FULL=1

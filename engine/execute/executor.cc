@@ -199,10 +199,11 @@ Executor::Progress Executor::execute_standalone(double pause_at) {
   try {
     if (!control_flow_ && !inner_) begin_standalone();
     while (inner_ || begin_turn()) {
-      if (inner_->advance(pause_at) == Progress::ended) end_inner();
-      const bool is_due =
-          pause_at < kNever && program_.context().platform.milliseconds() >= pause_at;
-      if (is_due && (control_flow_ || inner_)) return Progress::paused;
+      const Progress progress = inner_->advance(pause_at);
+      if (progress != Progress::ended) return progress;
+      end_inner();
+      // A loop's body may have no step.
+      if (pause_at < kNever && control_flow_) return Progress::paused;
     }
     for (size_t i = 0; i < produced_.size(); ++i) {
       const Value& output = *node.outputs[i];
@@ -276,11 +277,15 @@ void Executor::end_inner() {
   }
 }
 
+const Executor& Executor::innermost() const { return inner_ ? inner_->innermost() : *this; }
+
 ShapeView Executor::step_shape() const {
+  if (inner_) return inner_->step_shape();
   return plan_ ? view_of(compiled_->outputs[0]).shape : produced_[0].view().shape;
 }
 
 std::vector<Datum> Executor::copy_step_outputs() const {
+  if (inner_) return inner_->copy_step_outputs();
   Allocator& allocator = program_.context().allocator;
   std::vector<Datum> copies = produced_;
   copies.resize(compiled_->outputs.size());

@@ -45,15 +45,19 @@ class Executor {
   void feed(size_t input, const Datum& datum);
   void want(size_t output) { workspace_->wanted.push_back(output); }
 
-  /// Executes the next step, if there is one. Control flow is one step, but pauses between the
-  /// steps of its subgraphs once the platform's clock has passed `pause_at`.
+  /// Executes the next step, if there is one. Each step of a subgraph is one, and the node that
+  /// holds them is another, after them. Unless `pause_at` is kNever, it pauses after each turn.
   Progress advance(double pause_at);
   /// The step that `advance` executed last, and its outputs until the next call.
-  [[nodiscard]] const CompiledNode& compiled() const { return *compiled_; }
+  [[nodiscard]] const CompiledNode& compiled() const { return *innermost().compiled_; }
   [[nodiscard]] std::vector<Datum> copy_step_outputs() const;
   [[nodiscard]] ShapeView step_shape() const;
   /// Of that step. Null if it stood alone.
-  [[nodiscard]] const Plan* plan() const { return plan_.get(); }
+  [[nodiscard]] const Plan* plan() const { return innermost().plan_.get(); }
+  /// The node whose subgraph has that step. Null in the outermost graph.
+  [[nodiscard]] const Node* enclosing_node() const {
+    return inner_ ? innermost().outer_->compiled_->node : nullptr;
+  }
 
   /// After the last step. It may share its elements with an input or a constant.
   [[nodiscard]] Datum output(size_t index) const;
@@ -64,6 +68,7 @@ class Executor {
   /// `subgraph` is null for a late expansion.
   Executor(const Program& program, Executor& outer, const Subgraph* subgraph);
 
+  [[nodiscard]] const Executor& innermost() const;
   [[nodiscard]] const Segment& segment() const { return program_.segments()[next_segment_ - 1]; }
   void enter_next_segment();
   void execute(const Step& step);

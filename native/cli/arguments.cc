@@ -2,30 +2,12 @@
 
 #include "native/cli/command_options.h"
 #include "native/cli/quantize_arguments.h"
+#include "native/cli/run_arguments.h"
 
 namespace twinfer::cli {
 namespace {
 
 constexpr int kMostRuns = 10'000'000;  // Each run's time is kept, for the median.
-
-void add_run(CLI::App& app, Arguments& arguments) {
-  CommandOptions add(
-      app, arguments, Command::run, "run", "Run a model on an input, or a folder of them",
-      "  twinfer run model.onnx --input ids=ids.npy mask=mask.json --output-dir out\n"
-      "  twinfer run resnet.onnx --input photos/ --labels classes.txt \\\n"
-      "      --resize 224 --crop 0.875 --mean 0.485,0.456,0.406 --std 0.229,0.224,0.225\n");
-  add.model()->required();
-  add.inputs("A .npy, .npz, .pb, JSON, PNG, JPEG or WAV file, or a folder");
-  add.path("--output-dir", "DIR", arguments.output_folder, "Write each output there as NAME.npy");
-  add.path("--labels", "FILE", arguments.labels, "Print the top classes, with these names");
-  add.count("--top", arguments.top, 1, INT_MAX, "How many (default: 5)");
-  CLI::Option* trace =
-      add.flag("--trace", arguments.trace, "Also print each step's fingerprint and time");
-  add.quiet();
-  add.image();
-  add.session();
-  add.planning_and_profile()->excludes(trace);
-}
 
 void add_bench(CLI::App& app, Arguments& arguments) {
   CommandOptions add(app, arguments, Command::bench, "bench",

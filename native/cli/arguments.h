@@ -7,8 +7,9 @@
 
 #include "engine/api/twinfer.h"
 #include "native/cli/made_up_inputs.h"
+#include "native/cli/output_options.h"
 #include "native/cli/progress.h"
-#include "native/io/formats/image.h"
+#include "native/io/media_options.h"
 
 namespace twinfer::cli {
 
@@ -19,7 +20,7 @@ struct Arguments {
   std::optional<std::string> model;
   std::vector<std::string> inputs;  // Each is NAME=FILE or FILE.
   std::vector<ShapeChoice> shapes;
-  ImageOptions image;
+  MediaOptions image;  // For recordings too.
   SessionOptions session;
   bool json = false;
   Progress::Shown progress = Progress::Shown::everywhere;
@@ -28,10 +29,9 @@ struct Arguments {
   std::optional<std::string> profile;
 
   // For `run`.
-  std::optional<std::string> output_folder;
   bool trace = false;
-  std::optional<std::string> labels;
-  std::optional<int> top;
+  OutputOptions outputs;
+  StreamOptions stream;
 
   // For `bench`.
   int runs = 20;

@@ -70,8 +70,8 @@ class CommandOptions {
   }
 
   template <class Count>
-  void count(const char* name, Count& target, int least, int most, const char* description) {
-    one(name, "N", description, [&target, least, most](Word word) {
+  CLI::Option* count(const char* name, Count& target, int least, int most, const char* description) {
+    return one(name, "N", description, [&target, least, most](Word word) {
       target = static_cast<int>(parse_count(word, least, most));
     });
   }
@@ -121,7 +121,7 @@ class CommandOptions {
         auto path = std::ranges::find(words, ".onnx", extension_of);
         if (path == words.end() && i == 0) {
           const auto last = std::find_if(words.rbegin(), words.rend(), [](Word word) {
-            return word.find('=') == std::string::npos;
+            return word.find('=') == std::string::npos && word != "-";
           });
           if (last != words.rend() && words.size() > 1) path = std::prev(last.base());
         }
@@ -141,9 +141,11 @@ class CommandOptions {
          [&shapes = arguments_.shapes](Word word) { shapes.push_back(parse_shape(word)); });
   }
 
+  /// Those of images, and of recordings.
   void image() {
-    ImageOptions& image = arguments_.image;
-    heading("Images, whose elements are (pixel / 255 * scale - mean) / std");
+    MediaOptions& image = arguments_.image;
+    media::Normalization& normalization = image.normalization;
+    heading("Images and recordings, whose elements are (pixel / 255 or sample) * scale - mean, over std");
     one("--resize", "WxH", "Default: the model's size, or else the image's",
         [&image](Word word) { image.size = parse_image_size(word); });
     one("--crop", "SHARE", "Cut this share from the centre, and do not stretch",
@@ -151,15 +153,20 @@ class CommandOptions {
           image.crop = parse_number(word);
           require(image.crop > 0 && image.crop <= 1, "it must be above 0, and at most 1");
         });
+    flag("--letterbox", image.letterbox, "Add margins, and do not stretch");
+    count("--pad", image.pad, 0, 255, "The margins' grey (default: 114)");
+    count("--multiple", image.multiple, 1, 4096, "Round each free side to a multiple of N");
     one("--scale", "X", "Default: 1",
-        [&image](Word word) { image.scale = static_cast<float>(parse_number(word)); });
+        [&normalization](Word word) { normalization.scale = static_cast<float>(parse_number(word)); });
     one("--mean", "X[,X,X]", "Default: 0",
-        [&image](Word word) { image.mean = parse_numbers(word); });
-    one("--std", "X[,X,X]", "Default: 1", [&image](Word word) {
-      image.deviation = parse_numbers(word);
-      require(std::ranges::count(image.deviation, 0) == 0, "it cannot be 0");
+        [&normalization](Word word) { normalization.mean = parse_numbers(word); });
+    one("--std", "X[,X,X]", "Default: 1", [&normalization](Word word) {
+      normalization.deviation = parse_numbers(word);
+      require(std::ranges::count(normalization.deviation, 0) == 0, "it cannot be 0");
     });
     flag("--bgr", image.bgr, "Put blue first");
+    count("--sample-rate", image.sample_rate, media::kLeastSampleRate, media::kMostSampleRate,
+          "The model's, in hertz (default: its metadata's)");
   }
 
   void processor() {

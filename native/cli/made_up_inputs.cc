@@ -48,7 +48,12 @@ std::int64_t usual_size(const std::vector<Dimension>& declared, size_t axis) {
   return is_image ? kImageSide : kSequenceLength;
 }
 
-Sizes shape_for(const TensorDescription& input, const std::vector<ShapeChoice>& choices) {
+std::int64_t first_size_of_state(const std::vector<Dimension>& declared, size_t axis) {
+  return std::min<std::int64_t>(usual_size(declared, axis), 1);
+}
+
+Sizes shape_for(const TensorDescription& input, const std::vector<ShapeChoice>& choices,
+                std::int64_t (*free_size)(const std::vector<Dimension>&, size_t)) {
   for (const ShapeChoice& choice : choices) {
     if (!choice.name || choice.name == input.name) return choice.sizes;
   }
@@ -58,7 +63,7 @@ Sizes shape_for(const TensorDescription& input, const std::vector<ShapeChoice>& 
   }
   Sizes shape;
   for (const Dimension& dimension : *input.shape) {
-    shape.push_back(dimension.size.value_or(usual_size(*input.shape, shape.size())));
+    shape.push_back(dimension.size.value_or(free_size(*input.shape, shape.size())));
     for (const ShapeChoice& choice : choices) {
       if (sizes_dimension(choice, dimension)) shape.back() = choice.sizes[0];
     }
@@ -66,7 +71,27 @@ Sizes shape_for(const TensorDescription& input, const std::vector<ShapeChoice>& 
   return shape;
 }
 
+Tensor zeros_for(const Runtime& runtime, const TensorDescription& input, const Sizes& shape) {
+  if (std::accumulate(shape.begin(), shape.end(), 1.0, std::multiplies<double>()) > kMostElements) {
+    throw Error(ErrorCode::limit_exceeded, "cannot make up input " + in_quotes(input.name) + ": " +
+                                               shape_text(shape) + " has over " +
+                                               counted(kMostElements, "element"));
+  }
+  return runtime.create_tensor(ElementType::float32, shape);
+}
+
 }  // namespace
+
+Feeds zero_states(const Runtime& runtime, const std::vector<TensorDescription>& inputs,
+                  const std::vector<ShapeChoice>& choices) {
+  for (const ShapeChoice& choice : choices) require_use(choice, inputs);
+  Feeds feeds;
+  for (const TensorDescription& input : inputs) {
+    const Tensor zeros = zeros_for(runtime, input, shape_for(input, choices, first_size_of_state));
+    feeds.emplace_back(input.name, experimental::cast(runtime, zeros, input.type));
+  }
+  return feeds;
+}
 
 Feeds make_up_inputs(const Runtime& runtime, const std::vector<TensorDescription>& inputs,
                      const std::vector<ShapeChoice>& choices) {
@@ -75,14 +100,7 @@ Feeds make_up_inputs(const Runtime& runtime, const std::vector<TensorDescription
   std::mt19937 random;  // NOLINT(bugprone-random-generator-seed): every run gets the same inputs.
   Feeds feeds;
   for (const TensorDescription& input : inputs) {
-    const Sizes shape = shape_for(input, choices);
-    if (std::accumulate(shape.begin(), shape.end(), 1.0, std::multiplies<double>()) >
-        kMostElements) {
-      throw Error(ErrorCode::limit_exceeded, "cannot make up input " + in_quotes(input.name) +
-                                                 ": " + shape_text(shape) + " has over " +
-                                                 counted(kMostElements, "element"));
-    }
-    Tensor tensor = runtime.create_tensor(ElementType::float32, shape);
+    Tensor tensor = zeros_for(runtime, input, shape_for(input, choices, usual_size));
     // One serves as a token, a mask, an index and a count.
     for (float& element : elements_of<float>(tensor))
       element = is_floating(input.type) ? static_cast<float>(random() >> 8) * 0x1p-24F : 1;

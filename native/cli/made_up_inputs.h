@@ -16,6 +16,10 @@ struct ShapeChoice {
 Feeds make_up_inputs(const Runtime& runtime, const std::vector<TensorDescription>& inputs,
                      const std::vector<ShapeChoice>& choices);
 
+/// Zeros for each of `inputs`, which a stream feeds back. A free dimension is 1, or 0 for a cache.
+Feeds zero_states(const Runtime& runtime, const std::vector<TensorDescription>& inputs,
+                  const std::vector<ShapeChoice>& choices);
+
 /// Such as "image float32 [1,3,224,224], mask bool [1]". A long list is cut short.
 std::string describe_feeds(const Feeds& feeds);
 

@@ -1,9 +1,7 @@
 // The border of the CLI: a report goes to standard output, or an error to standard error.
 
-#include <cerrno>
 #include <csignal>
 #include <cstdio>
-#include <cstring>
 #include <new>
 
 #include "native/cli/commands/commands.h"
@@ -23,9 +21,9 @@ Report execute(const Arguments& arguments) {
     case Command::compare:
       return compare_command(arguments);
     case Command::calibrate:
-      return calibrate_command(arguments);
+      return calibrate_command(with_checked_samples(arguments));
     case Command::quantize:
-      return quantize_command(arguments);
+      return quantize_command(with_checked_samples(arguments));
     case Command::prepare:
       return prepare_command(arguments);
     case Command::check:
@@ -43,13 +41,6 @@ bool finds_fault(const Report& report) {
   if (const auto* compared = std::get_if<CompareReport>(&report)) return !compared->outputs_agree();
   const auto* check = std::get_if<CheckReport>(&report);
   return check && check->count(Verdict::passed) < check->cases.size();
-}
-
-void print(const std::string& text) {
-  if (std::fputs(text.c_str(), stdout) == EOF || std::fflush(stdout) == EOF) {
-    throw Error(ErrorCode::io,
-                std::string("cannot write to standard output: ") + std::strerror(errno));
-  }
 }
 
 void print_error(std::string_view message, std::string_view code) {

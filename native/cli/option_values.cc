@@ -62,11 +62,11 @@ std::vector<float> parse_numbers(std::string_view word) {
   return numbers;
 }
 
-ImageSize parse_image_size(std::string_view word) {
+media::ImageSize parse_image_size(std::string_view word) {
   const std::vector<std::string> sides = split(word, "xX");
   if (sides.size() > 2) reject(word, "WIDTHxHEIGHT");
-  return {parse_count(sides.front(), 1, kLongestImageSide),
-          parse_count(sides.back(), 1, kLongestImageSide)};
+  return {parse_count(sides.front(), 1, media::kLongestImageSide),
+          parse_count(sides.back(), 1, media::kLongestImageSide)};
 }
 
 ShapeChoice parse_shape(std::string_view word) {

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "native/cli/made_up_inputs.h"
-#include "native/io/formats/image.h"
+#include "media/image.h"
 
 namespace twinfer::cli {
 
@@ -15,7 +15,7 @@ std::int64_t parse_limit(std::string_view word, double parts);
 /// With commas between.
 std::vector<float> parse_numbers(std::string_view word);
 /// WIDTHxHEIGHT, or one size for a square.
-ImageSize parse_image_size(std::string_view word);
+media::ImageSize parse_image_size(std::string_view word);
 /// [NAME=]SIZES, with "," or "x" between the sizes, and perhaps brackets around them.
 ShapeChoice parse_shape(std::string_view word);
 

@@ -3,11 +3,9 @@
 #include <algorithm>
 #include <cctype>
 #include <filesystem>
-#include <list>
 #include <map>
 #include <set>
 
-#include "native/cli/staged_file.h"
 #include "native/io/formats/npy.h"
 #include "native/io/terminal.h"
 
@@ -50,26 +48,34 @@ std::vector<std::string> distinct_stems(const std::vector<std::string>& names) {
 
 }  // namespace
 
-std::vector<std::string> write_output_files(const std::string& folder, const Bindings& bindings,
-                                            const std::vector<std::string>& names) {
+void create_folder(const std::string& folder) {
   std::error_code error;
   fs::create_directories(folder, error);
   if (error) {
     throw Error(ErrorCode::io,
                 "cannot create the folder " + in_quotes(folder) + ": " + error.message());
   }
+}
 
+void OutputFiles::add(const std::string& path, std::string_view bytes) {
+  files_.emplace_back(path).write([&](File& file) { file.write(std::as_bytes(std::span(bytes))); });
+}
+
+void OutputFiles::add_tensors(const std::string& folder, const Bindings& bindings,
+                              std::vector<OutputSummary>& outputs) {
+  create_folder(folder);
+  std::vector<std::string> names(outputs.size());
+  std::ranges::transform(outputs, names.begin(), &OutputSummary::name);
   const std::vector<std::string> stems = distinct_stems(names);
-  std::list<StagedFile> files;
   for (size_t i = 0; i < names.size(); ++i) {
-    files.emplace_back(fs::path(folder) / (stems[i] + ".npy")).write([&](File& file) {
-      write_npy(bindings.get(names[i]), file);
-    });
+    const fs::path path = fs::path(folder) / (stems[i] + ".npy");
+    files_.emplace_back(path).write([&](File& file) { write_npy(bindings.get(names[i]), file); });
+    outputs[i].file = path;
   }
-  std::vector<std::string> paths;
-  paths.reserve(files.size());
-  for (StagedFile& file : files) paths.push_back(file.publish());
-  return paths;
+}
+
+void OutputFiles::publish() {
+  for (StagedFile& file : files_) file.publish();
 }
 
 }  // namespace twinfer::cli

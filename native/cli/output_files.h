@@ -1,16 +1,26 @@
-// The files that --output-dir asks for.
+// The files that a run writes.
 #pragma once
 
-#include <string>
-#include <vector>
+#include <list>
 
-#include "engine/api/twinfer.h"
+#include "native/cli/findings.h"
+#include "native/cli/staged_file.h"
 
 namespace twinfer::cli {
 
-/// Writes the tensor bound to each of `names` as a .npy file in `folder`, which it creates, and
-/// returns their paths. No file appears or changes until all are written in full.
-std::vector<std::string> write_output_files(const std::string& folder, const Bindings& bindings,
-                                            const std::vector<std::string>& names);
+/// No file appears or changes until all are written in full.
+class OutputFiles {
+ public:
+  void add(const std::string& path, std::string_view bytes);
+  /// A .npy file for each output, in `folder`, which it creates. Sets each one's `file`.
+  void add_tensors(const std::string& folder, const Bindings& bindings, std::vector<OutputSummary>& outputs);
+  void publish();
+
+ private:
+  std::list<StagedFile> files_;
+};
+
+/// With its parents, unless it exists.
+void create_folder(const std::string& folder);
 
 }  // namespace twinfer::cli

@@ -1,5 +1,7 @@
 #include "native/io/file.h"
 
+#include <unistd.h>
+
 #include <algorithm>
 #include <cerrno>
 #include <cstring>
@@ -14,13 +16,15 @@ namespace {
 
 }  // namespace
 
-File::File(const std::string& path, const char* mode) : stream_(std::fopen(path.c_str(), mode)) {
+File::File(std::FILE* stream) : stream_(stream) {
   if (!stream_) fail_with_errno();
 }
 
-File File::open(const std::string& path) { return {path, "rb"}; }
+File File::open(const std::string& path) {
+  return File(path == "-" ? fdopen(dup(STDIN_FILENO), "rb") : std::fopen(path.c_str(), "rb"));
+}
 
-File File::create(const std::string& path) { return {path, "wbx"}; }
+File File::create(const std::string& path) { return File(std::fopen(path.c_str(), "wbx")); }
 
 std::string File::read(size_t count) {
   constexpr size_t kChunk = size_t{1} << 20;
@@ -73,6 +77,5 @@ std::string extension_of(const std::string& path) {
   return lower_case(std::filesystem::path(path).extension());
 }
 
-void reject_contents(const std::string& cause) { throw Error(ErrorCode::invalid_input, cause); }
 
 }  // namespace twinfer::cli

@@ -8,6 +8,8 @@
 #include <string>
 #include <vector>
 
+#include "media/wording.h"
+
 namespace twinfer::cli {
 
 /// An Error's text gives the cause alone: the caller knows better what to call the file.
@@ -15,6 +17,7 @@ class File {
  public:
   static constexpr size_t kLargestWholeFile = size_t{1} << 30;
 
+  /// "-" is standard input.
   static File open(const std::string& path);
   /// Fails if `path` exists, even as a symbolic link.
   static File create(const std::string& path);
@@ -35,7 +38,7 @@ class File {
     void operator()(std::FILE* stream) const { std::fclose(stream); }
   };
 
-  File(const std::string& path, const char* mode);
+  explicit File(std::FILE* stream);
 
   std::unique_ptr<std::FILE, Closer> stream_;
   std::string peeked_;
@@ -47,7 +50,6 @@ std::vector<std::filesystem::path> list_folder(const std::filesystem::path& fold
 /// In lower case, with its dot. Empty if there is none.
 std::string extension_of(const std::string& path);
 
-/// Throws an Error with ErrorCode::invalid_input.
-[[noreturn]] void reject_contents(const std::string& cause);
+using media::reject_contents;
 
 }  // namespace twinfer::cli

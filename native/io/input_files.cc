@@ -3,33 +3,22 @@
 #include <algorithm>
 #include <filesystem>
 
+#include "media/model_hints.h"
 #include "native/io/file.h"
-#include "native/io/formats/tensor_file.h"
+#include "native/io/formats/json_tensors.h"
 #include "native/io/terminal.h"
 
 namespace twinfer::cli {
-namespace {
-
-/// Gives what `work` gives, or its error with the input and the path before it.
-template <class Work>
-auto reading(const std::optional<std::string>& name, const std::string& path, Work work) try {
-  return work();
-} catch (const Error& error) {
-  const std::string input = name ? "input " + in_quotes(*name) + " from " : "";
-  throw Error(error.code(), "cannot read " + input + in_quotes(path) + ": " + error.what());
-}
-
-}  // namespace
-
 InputReader::InputReader(const Runtime& runtime, std::vector<TensorDescription> inputs,
-                         ImageOptions image_options)
+                         MediaOptions options)
     : runtime_(runtime),
       inputs_(std::move(inputs)),
       needed_count_(inputs_.size()),
-      image_options_(std::move(image_options)) {}
+      options_(std::move(options)) {}
 
-InputReader::InputReader(const Runtime& runtime, const Session& session, ImageOptions image_options)
-    : InputReader(runtime, session.inputs(), std::move(image_options)) {
+InputReader::InputReader(const Runtime& runtime, const Session& session, MediaOptions options)
+    : InputReader(runtime, session.inputs(), std::move(options)) {
+  options_.model_sample_rate = media::hints_in(session.metadata().properties).sample_rate;
   for (const Placeholder& placeholder : session.placeholders()) {
     if (placeholder.role() == Placeholder::Role::initializer)
       inputs_.push_back(placeholder.description());
@@ -55,15 +44,39 @@ std::vector<InputFile> InputReader::parse(const std::vector<std::string>& words)
   return files;
 }
 
-void InputReader::read(const InputFile& file, Feeds& feeds) const {
-  const TensorFile opened = reading(
-      file.name, file.path, [&] { return open_tensor_file(runtime_, file.path, image_options_); });
-  for (const Match& each : match(file, opened.names, feeds)) {
+TensorFile InputReader::open(const InputFile& file) const {
+  std::error_code ignored;
+  if (!file.name || std::filesystem::exists(file.path, ignored) || !is_literal(file.path))
+    return open_tensor_file(runtime_, file.path, options_);
+  return {std::nullopt, [this, word = file.path](size_t, const TensorDescription& wanted) {
+            return FileInput{read_literal(runtime_, word, wanted)};
+          }};
+}
+
+std::shared_ptr<const Photo> InputReader::read(const InputFile& file, Feeds& feeds) const {
+  const TensorFile opened = reading(file.name, file.path, [&] { return open(file); });
+  media_read_.insert(opened.medium);
+  const std::vector<Match> matches = match(file, opened.names, feeds);
+  std::shared_ptr<const Photo> photo;
+  for (const Match& each : matches) {
     const std::string& name = each.input->name;
-    if (has_feed(feeds, name))
-      throw Error(ErrorCode::invalid_argument, "input " + in_quotes(name) + " is given twice");
-    feeds.emplace_back(
-        name, reading(name, file.path, [&] { return opened.read(each.index, *each.input); }));
+    if (has_feed(feeds, name)) reject_options("input " + in_quotes(name) + " is given twice");
+    const FileInput input = reading(name, file.path, [&] { return opened.read(each.index, *each.input); });
+    feeds.emplace_back(name, input.tensor);
+    photo = input.photo;
+  }
+  if (opened.names) warn_of_unused(file, *opened.names, matches);
+  return photo;
+}
+
+void InputReader::warn_of_unused(const InputFile& file, const std::vector<std::string>& names,
+                                 const std::vector<Match>& matches) const {
+  std::vector<bool> is_used(names.size());
+  for (const Match& each : matches) is_used[each.index] = true;
+  for (size_t i = 0; i < names.size(); ++i) {
+    // With NAME=FILE, the file's other inputs are left out on purpose.
+    if (is_used[i] || find(names[i]) || !unused_names_.insert(names[i]).second) continue;
+    warn(in_quotes(names[i]) + " in " + in_quotes(file.path) + " is not used; the model's inputs are " + listed_inputs());
   }
 }
 

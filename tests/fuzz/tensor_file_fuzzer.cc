@@ -1,11 +1,10 @@
-// The readers of .npy, .npz, .pb, JSON, WAV, labels and EXIF. Pixels are stb's to decode.
+// The readers of tensors, photos, recordings, labels and vocabularies.
 #include <sys/mman.h>
 #include <unistd.h>
 
 #include <cstdlib>
 
 #include "engine/api/experimental/conformance.h"
-#include "native/io/formats/exif.h"
 #include "native/io/formats/labels.h"
 #include "native/io/formats/tensor_file.h"
 #include "tests/fuzz/exercise.h"
@@ -26,19 +25,19 @@ std::string stored(std::string_view bytes) {
 
 extern "C" int LLVMFuzzerTestOneInput(const uint8_t* data, size_t size) {
   const std::string_view bytes(reinterpret_cast<const char*>(data), size);
-  if (bytes.starts_with("\xFF\xD8") || bytes.starts_with("\x89PNG")) {
-    cli::exif_orientation(bytes);
-    return 0;
-  }
   const std::string path = stored(bytes);
+  succeeds([&] { cli::read_vocabulary(path); });
   succeeds([&] { cli::read_labels(path); });
   succeeds([&] { experimental::load_tensor_file(fuzzing_runtime(), path); });
   succeeds([&] {
     constexpr std::array kTypes{ElementType::float32, ElementType::int64, ElementType::uint8,
                                 ElementType::float16, ElementType::boolean};
     const TensorDescription wanted{"x", kTypes[size % kTypes.size()],
-                                   std::vector<Dimension>(size / 8 % 4)};
-    const cli::TensorFile file = cli::open_tensor_file(fuzzing_runtime(), path, {});
+                                   std::vector<Dimension>(size / 8 % 5)};
+    cli::MediaOptions options;
+    options.size = {8, 8};
+    options.sample_rate = media::kLeastSampleRate;
+    const cli::TensorFile file = cli::open_tensor_file(fuzzing_runtime(), path, options);
     for (size_t i = 0; i < (file.names ? file.names->size() : 1); ++i) file.read(i, wanted);
   });
   return 0;

@@ -65,11 +65,16 @@ GraphOutline outline_of(const Graph& graph) {
   for (const auto& node : graph.nodes) {
     outline.nodes.push_back({node->name, std::string(engine::shown_name(*node->op)),
                              places_of(node->inputs), places_of(node->outputs)});
+    for (const engine::Subgraph& subgraph : node->subgraphs) {
+      if (!subgraph.graph) continue;
+      outline.nodes.back().subgraphs.push_back(outline_of(*subgraph.graph));
+      outline.nodes.back().subgraphs.back().name = subgraph.name;
+    }
   }
   // A pass may put another value in an output's place.
   outline.outputs = places_of(graph.outputs);
   for (size_t i = 0; i < outline.outputs.size(); ++i) {
-    if (graph.outputs[i]->producer)
+    if (graph.outputs[i]->producer && i < graph.signature.outputs.size())
       outline.values[outline.outputs[i]].name = graph.signature.outputs[i].name;
   }
   visit_constants(graph, [&](const Value& constant, size_t) {
@@ -88,7 +93,11 @@ GraphOutline outline_of(const Graph& graph) {
 }
 
 GraphOutline outline_source(const Runtime& runtime, const engine::ByteSource& source) {
-  return outline_of(engine::read_model(source, {}, ApiAccess::unwrap(runtime)->allocator()).graph);
+  const engine::StoredModel model =
+      engine::read_model(source, {}, ApiAccess::unwrap(runtime)->allocator());
+  GraphOutline outline = outline_of(model.graph);
+  outline.metadata = *model.metadata;
+  return outline;
 }
 
 }  // namespace

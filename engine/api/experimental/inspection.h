@@ -19,14 +19,18 @@ struct GraphOutline {
     std::string op;
     std::vector<std::size_t> inputs;  // Places in `values`.
     std::vector<std::size_t> outputs;
+    /// Its branches, or its body. Their inputs end with the values that they take from outside.
+    std::vector<GraphOutline> subgraphs;
   };
   struct OperatorCount {
     std::string op;
     std::size_t nodes = 0;
   };
 
+  std::string name;        // Of a subgraph's attribute, such as "then_branch".
+  ModelMetadata metadata;  // Of a file.
   std::vector<Value> values;
-  std::vector<Node> nodes;  // Each after those that it reads. Branches and bodies are left out.
+  std::vector<Node> nodes;  // Each after those that it reads.
   std::vector<std::size_t> inputs;
   std::vector<std::size_t> outputs;
   std::vector<TensorDescription> declared_inputs;
@@ -45,18 +49,21 @@ GraphOutline outline_bytes(const Runtime& runtime, std::span<const std::byte> mo
 /// After the passes.
 GraphOutline outline_session(const Session& session);
 
-/// One step of a run: a node of the model, or several that were fused.
+/// One step of a run: a node of the model, or several that were fused. The steps within a branch or
+/// a loop come before that node's own. A loop's are listed once, with the sums over its turns.
 struct InspectedStep {
   std::string node;
   std::string op;
   std::string backend;
   std::string shape;  // Of the first output.
   /// Twice the multiply-adds of a product or a convolution done the direct way, so Winograd does
-  /// fewer. Zero for any other step, and for what runs within a branch or a loop.
+  /// fewer. Zero for any other step.
   std::uint64_t operations = 0;
   bool multiplies_integers = false;
   std::uint64_t bytes = 0;  // Of its inputs, weights and outputs.
   double milliseconds = 0;
+  std::uint64_t executions = 1;
+  std::string within;  // The node whose branch or body it is in, if any.
 };
 
 /// Memory that tensors hold between steps. Views, and results made in place, share a block.
@@ -83,7 +90,7 @@ struct StepOutput {
 using StepObserver = std::function<void(const InspectedStep&, std::span<const StepOutput>)>;
 
 /// Does what Session::run does, with the same bits. Without an observer it copies nothing, so the
-/// times are those of a plain run.
+/// times are those of a plain run. An observer sees only the steps of the outermost graph.
 RunInspection inspect_run(const Session& session, Bindings& bindings,
                           const StepObserver& observer = {});
 

@@ -1,3 +1,4 @@
+#include <map>
 #include <numeric>
 
 #include "engine/api/access.h"
@@ -23,6 +24,7 @@ InspectedStep describe_step(const Executor& executor, double milliseconds) {
                      .backend = std::string(compiled.backend),
                      .shape = engine::compose({executor.step_shape()}),
                      .milliseconds = milliseconds};
+  if (const engine::Node* enclosing = executor.enclosing_node()) step.within = enclosing->name;
   if (!executor.plan()) return step;
   const auto views_of = [&](std::span<const size_t> operands) {
     std::vector<engine::TensorView> views(operands.size());
@@ -94,13 +96,29 @@ RunInspection inspect_run(const Session& session, Bindings& bindings,
   engine::PlaceholderBindings& held = ApiAccess::unwrap(bindings);
   RunInspection inspection;
   engine::Run run(graph, held, {}, graph.next_random_key());
+  std::map<const engine::CompiledNode*, size_t> places;
   run.finish([&](const Executor& executor, double milliseconds) {
-    inspection.steps.push_back(describe_step(executor, milliseconds));
+    const InspectedStep step = describe_step(executor, milliseconds);
+    const auto [place, is_new] = places.emplace(&executor.compiled(), inspection.steps.size());
+    if (!is_new) {
+      InspectedStep& total = inspection.steps[place->second];
+      total.operations += step.operations;
+      total.bytes += step.bytes;
+      total.milliseconds += milliseconds;
+      ++total.executions;
+      return;
+    }
+    inspection.steps.push_back(step);
     if (executor.plan() && executor.plan()->steps.front().compiled == &executor.compiled())
-      add_blocks(*executor.plan(), inspection.steps.size() - 1, inspection.blocks);
-    if (observer)
-      observer(inspection.steps.back(), copy_outputs(executor, graph.context().allocator));
+      add_blocks(*executor.plan(), place->second, inspection.blocks);
+    if (observer && !executor.enclosing_node())
+      observer(step, copy_outputs(executor, graph.context().allocator));
   });
+  // A later turn of a loop may have a plan of its own, most of whose steps are listed already.
+  for (MemoryBlock& block : inspection.blocks) {
+    block.last_step = std::min(block.last_step, inspection.steps.size() - 1);
+    block.first_step = std::min(block.first_step, block.last_step);
+  }
   return inspection;
 } catch (...) {
   engine::rethrow_at({});

@@ -1,10 +1,9 @@
 #include <filesystem>
 
 #include "native/cli/commands/commands.h"
-#include "native/cli/output_files.h"
+#include "native/cli/output_reader.h"
 #include "native/cli/staged_file.h"
-#include "native/io/formats/labels.h"
-#include "native/io/formats/tensor_file.h"
+#include "native/cli/stream.h"
 #include "native/io/terminal.h"
 
 namespace twinfer::cli {
@@ -12,31 +11,49 @@ namespace {
 
 namespace fs = std::filesystem;
 
-constexpr int kDefaultTop = 5;
-
 class Runner {
  public:
   explicit Runner(const Arguments& arguments)
       : arguments_(arguments),
-        labels_(arguments.labels ? read_labels(*arguments.labels) : std::vector<std::string>()),
         session_(runtime_.load_file(arguments.model.value(), arguments.session)),
-        reader_(runtime_, session_, arguments.image) {}
+        reader_(runtime_, session_, arguments.image),
+        outputs_(runtime_, session_, arguments.outputs, reader_.options()) {}
 
-  [[nodiscard]] Report run() const {
+  [[nodiscard]] Report run() {
+    const StreamOptions& stream = arguments_.stream;
+    if (stream.is_given()) {
+      run_stream(runtime_, session_, arguments_, reader_, outputs_);
+      return StreamReport{};
+    }
+    if (stream.raw || !stream.feed_back.empty() || !arguments_.shapes.empty())
+      reject_options("--raw, --feed-back and --shape are for a stream, and need --window or --frame");
+
     std::vector<InputFile> files = reader_.parse(arguments_.inputs);
     const auto folder = std::ranges::find_if(files, [](const InputFile& file) {
       std::error_code ignored;
       return fs::is_directory(file.path, ignored);
     });
-    if (folder == files.end()) return run_once(reader_.read(files));
+    if (folder == files.end()) return run_once(read(files, {}));
     const InputFile varying = std::move(*folder);
     files.erase(folder);
-    return run_folder(varying, reader_.read(files));
+    return run_folder(varying, read(files, {}));
   }
 
  private:
-  [[nodiscard]] RunReport run_once(const Feeds& feeds) const {
-    Bindings bindings = bind_feeds(session_, feeds);
+  /// The first photo of `files` takes the place of any in `inputs`.
+  [[nodiscard]] RunInputs read(const std::vector<InputFile>& files, RunInputs inputs) const {
+    std::shared_ptr<const Photo> first;
+    for (const InputFile& file : files) {
+      std::shared_ptr<const Photo> photo = reader_.read(file, inputs.feeds);
+      if (!first) first = std::move(photo);
+    }
+    if (first) inputs.photo = first;
+    return inputs;
+  }
+
+  [[nodiscard]] RunReport run_once(const RunInputs& inputs) {
+    outputs_.set_input_media(reader_.media_read());
+    Bindings bindings = bind_feeds(session_, inputs.feeds);
     RunReport report{.session = session_};
     if (arguments_.trace) {
       report.steps = experimental::run_traced(session_, bindings);
@@ -45,79 +62,43 @@ class Runner {
     } else {
       session_.run(bindings);
     }
-    report.outputs = summarize(bindings);
-    if (arguments_.output_folder) write(bindings, *arguments_.output_folder, report.outputs);
+    report.findings = outputs_.read(bindings, inputs);
     return report;
   }
 
   /// One bad file does not stop the rest, but a bad option or a full disk does.
-  [[nodiscard]] FolderReport run_folder(const InputFile& folder, const Feeds& shared) const {
-    if (arguments_.trace || arguments_.profile)
-      throw Error(ErrorCode::invalid_argument, "--trace and --profile take one run, not a folder");
-    const std::vector<std::string> paths = tensor_files_in(folder.path);
-    FolderReport report{session_};
+  [[nodiscard]] FolderReport run_folder(const InputFile& folder, const RunInputs& shared) {
+    if (arguments_.trace || arguments_.profile) reject_options("--trace and --profile take one run, not a folder");
+    auto [paths, given, skipped] = list_inputs(folder.path);
+    given.insert(reader_.media_read().begin(), reader_.media_read().end());
+    outputs_.set_input_media(given);
+    FolderReport report{.session = session_, .skipped = std::move(skipped)};
     Progress progress(arguments_.progress);
     for (size_t i = 0; i < paths.size(); ++i) {
       progress.update("running", i, paths.size());
       FileResult& result = report.results.emplace_back(FileResult{paths[i]});
+      RunInputs inputs;
       std::optional<Bindings> bindings;
       try {
-        Feeds feeds = shared;
-        reader_.read({folder.name, paths[i]}, feeds);
-        session_.run(bindings.emplace(bind_feeds(session_, feeds)));
+        inputs = read({{folder.name, paths[i]}}, shared);
+        if (arguments_.outputs.overlay && !inputs.photo) reject_contents("--overlay needs a photo");
+        session_.run(bindings.emplace(bind_feeds(session_, inputs.feeds)));
       } catch (const Error& error) {
         if (error.code() == ErrorCode::invalid_argument) throw;
         result.error = error;
         continue;
       }
-      result.outputs = summarize(*bindings);
-      if (arguments_.output_folder)
-        write(*bindings, *arguments_.output_folder / fs::path(paths[i]).filename(), result.outputs);
+      result.findings = outputs_.read(*bindings, inputs, fs::path(paths[i]).filename());
     }
     progress.update("running", paths.size(), paths.size());
     return report;
   }
 
-  [[nodiscard]] std::vector<OutputSummary> summarize(const Bindings& bindings) const {
-    std::vector<OutputSummary> outputs;
-    bool wants_ranking = arguments_.labels || arguments_.top;
-    std::string shapes;
-    for (const TensorDescription& output : session_.outputs()) {
-      const Tensor tensor = bindings.get(output.name);
-      outputs.push_back({output.name,
-                         tensor.type(),
-                         {tensor.shape().begin(), tensor.shape().end()},
-                         fingerprint(tensor)});
-      shapes += (shapes.empty() ? "" : ", ") + shape_text(tensor.shape());
-      const size_t classes = class_count(tensor);
-      if (!wants_ranking || (labels_.empty() ? classes < 2 : classes != labels_.size())) continue;
-      outputs.back().top = rank_classes(runtime_, tensor, labels_,
-                                        static_cast<size_t>(arguments_.top.value_or(kDefaultTop)));
-      wants_ranking = false;
-    }
-    if (wants_ranking) {
-      const std::string classes = labels_.empty()
-                                      ? "each of several classes"
-                                      : "each of the " + counted(labels_.size(), "label") + " in " +
-                                            in_quotes(*arguments_.labels);
-      reject_contents("no output has a score for " + classes + "; their shapes are " + shapes);
-    }
-    return outputs;
-  }
-
-  static void write(const Bindings& bindings, const std::string& folder,
-                    std::vector<OutputSummary>& outputs) {
-    std::vector<std::string> names(outputs.size());
-    std::ranges::transform(outputs, names.begin(), &OutputSummary::name);
-    const std::vector<std::string> paths = write_output_files(folder, bindings, names);
-    for (size_t i = 0; i < paths.size(); ++i) outputs[i].file = paths[i];
-  }
-
   const Arguments& arguments_;
   Runtime runtime_;
-  std::vector<std::string> labels_;
   Session session_;
   InputReader reader_;
+  OutputReader outputs_;
 };
 
 }  // namespace

@@ -6,7 +6,9 @@ TrialInputs::TrialInputs(const Runtime& runtime, const Session& session,
                          const Arguments& arguments) {
   const InputReader reader(runtime, session, arguments.image);
   all = reader.read(reader.parse(arguments.inputs));
-  if (!arguments.inputs.empty() && arguments.shapes.empty()) return;
+  arguments.image.require_use(reader.media_read());
+  const auto is_scalar = [](const Feeds::value_type& feed) { return feed.second.shape().empty(); };
+  if (!std::ranges::all_of(all, is_scalar) && arguments.shapes.empty()) return;
 
   std::vector<TensorDescription> missing = session.inputs();
   std::erase_if(missing, [&](const TensorDescription& input) { return has_feed(all, input.name); });

@@ -4,8 +4,8 @@
 
 namespace twinfer::cli {
 
-/// The inputs of `bench`, `inspect` and `compare`: those that --input gives and, if there is no
-/// --input or any --shape, the rest made up.
+/// The inputs of `bench`, `inspect` and `compare`: those that --input gives and, if it gives only
+/// scalars or there is any --shape, the rest made up.
 struct TrialInputs {
   TrialInputs(const Runtime& runtime, const Session& session, const Arguments& arguments);
 

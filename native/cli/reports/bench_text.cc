@@ -51,7 +51,10 @@ std::string peak_line(const LayerTimes& layers) {
 
 std::string layer_tables(const LayerTimes& layers) {
   WorkTable steps(layers, {{"op"}, {"shape"}, {"node"}});
-  for (const auto& [step, work] : layers.steps) steps.add(work, {step.op, step.shape, step.node});
+  for (const auto& [step, work] : layers.steps) {
+    const std::string times = step.executions > 1 ? " ×" + std::to_string(step.executions) : "";
+    steps.add(work, {(step.within.empty() ? "" : "│ ") + step.op + times, step.shape, step.node});
+  }
   WorkTable operators(layers, {{"steps", true}, {"op"}});
   for (const auto& [op, count, work] : layers.operators)
     operators.add(work, {std::to_string(count), op});

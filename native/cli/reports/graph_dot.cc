@@ -21,9 +21,9 @@ std::string label(std::initializer_list<std::string_view> lines) {
   return "label=\"" + text + '"';
 }
 
-std::string cluster(const GraphOutline& graph, const std::string& side) {
-  std::string text =
-      "  subgraph cluster_" + side + " {\n    " + label({side + " the passes"}) + "\n";
+/// Its vertices' names begin with `side`. A branch or a body is a cluster within it.
+std::string cluster(const GraphOutline& graph, const std::string& side, const std::string& title) {
+  std::string text = "  subgraph cluster_" + side + " {\n    " + label({title}) + "\n";
   std::vector<std::string> sources(graph.values.size());
   size_t vertices = 0;
   const auto vertex = [&](const std::string& attributes, std::span<const size_t> inputs) {
@@ -43,9 +43,15 @@ std::string cluster(const GraphOutline& graph, const std::string& side) {
   for (const GraphOutline::Node& node : graph.nodes) {
     const std::string id = vertex(label({node.op, node.name}), node.inputs);
     for (const size_t output : node.outputs) sources[output] = id;
+    for (size_t i = 0; i < node.subgraphs.size(); ++i) {
+      const GraphOutline& subgraph = node.subgraphs[i];
+      text += cluster(subgraph, id + "_" + std::to_string(i) + "_", subgraph.name + " of " + node.name);
+    }
   }
-  for (size_t i = 0; i < graph.outputs.size(); ++i)
-    vertex(terminal(graph.declared_outputs[i].name), {&graph.outputs[i], 1});
+  for (size_t i = 0; i < graph.outputs.size(); ++i) {
+    const bool is_declared = i < graph.declared_outputs.size();
+    vertex(terminal(is_declared ? graph.declared_outputs[i].name : graph.values[graph.outputs[i]].name), {&graph.outputs[i], 1});
+  }
   return text + "  }\n";
 }
 
@@ -57,7 +63,7 @@ std::string draw_for_graphviz(const GraphOutline& before,
          "  fontname=\"sans-serif\"\n"
          "  node [shape=box, style=rounded, fontname=\"sans-serif\", fontsize=11]\n"
          "  edge [fontname=\"sans-serif\", fontsize=9]\n" +
-         cluster(before, "before") + (after ? cluster(*after, "after") : "") + "}\n";
+         cluster(before, "before", "before the passes") + (after ? cluster(*after, "after", "after the passes") : "") + "}\n";
 }
 
 }  // namespace twinfer::cli

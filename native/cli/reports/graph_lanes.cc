@@ -104,7 +104,12 @@ std::string draw_for_terminal(const GraphOutline& graph) {
     has_shapes |= !result.empty();
     rows.push_back({lanes.draw(rows.size()), node.op, result, node.name, edges});
   }
-  return table({{""}, {"op"}, {has_shapes ? "result" : ""}, {"node"}, {""}}, rows);
+  std::string text = table({{""}, {"op"}, {has_shapes ? "result" : ""}, {"node"}, {""}}, rows);
+  for (const GraphOutline::Node& node : graph.nodes) {
+    for (const GraphOutline& subgraph : node.subgraphs)
+      text += "\n" + printable(subgraph.name) + " of " + in_quotes(node.name) + "\n" + draw_for_terminal(subgraph);
+  }
+  return text;
 }
 
 }  // namespace twinfer::cli

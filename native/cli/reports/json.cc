@@ -18,24 +18,6 @@ Json settings_json(const Session& session) {
             {"peak_live_bytes", memory.peak_live_bytes}}}};
 }
 
-Json class_json(const RankedClass& each) {
-  Json json = {{"class", each.index}, {"score", each.score}, {"probability", each.probability}};
-  if (each.label) json["label"] = *each.label;
-  return json;
-}
-
-Json class_row_json(const std::vector<RankedClass>& row) { return array_of(row, class_json); }
-
-Json output_json(const OutputSummary& output) {
-  Json json = {{"name", output.name},
-               {"type", name_of(output.type)},
-               {"shape", output.shape},
-               {"fingerprint", output.fingerprint}};
-  if (output.file) json["file"] = *output.file;
-  if (output.top) json["top"] = array_of(*output.top, class_row_json);
-  return json;
-}
-
 Json feed_json(const Feeds::value_type& feed) {
   const auto& [name, tensor] = feed;
   return {{"name", name},
@@ -64,23 +46,39 @@ Json description_json(const TensorDescription& tensor) {
 
 Json json_of(const RunReport& report) {
   Json json = settings_json(report.session);
-  json["outputs"] = array_of(report.outputs, output_json);
+  add_findings(report.findings, json);
   if (report.steps) json["steps"] = array_of(*report.steps, traced_step_json);
   return json;
 }
 
 Json file_result_json(const FileResult& result) {
-  if (!result.error)
-    return {{"input", result.input}, {"outputs", array_of(result.outputs, output_json)}};
-  return {{"input", result.input},
-          {"error", result.error->what()},
-          {"code", name_of(result.error->code())}};
+  Json json = {{"input", result.input}};
+  if (result.error) {
+    json["error"] = result.error->what();
+    json["code"] = name_of(result.error->code());
+  } else {
+    add_findings(result.findings, json);
+  }
+  return json;
 }
+
+Json skipped_json(const SkippedFile& file) { return {{"input", file.path}, {"reason", file.reason}}; }
 
 Json json_of(const FolderReport& report) {
   Json json = settings_json(report.session);
   json["failed"] = report.failures();
   json["results"] = array_of(report.results, file_result_json);
+  json["skipped"] = array_of(report.skipped, skipped_json);
+  return json;
+}
+
+Json json_of(const StreamReport&) { return {}; }
+
+/// Says where a step is, if it is in a branch or a loop.
+Json with_nesting(Json json, const experimental::InspectedStep& step) {
+  if (step.within.empty()) return json;
+  json["within"] = step.within;
+  json["executions"] = step.executions;
   return json;
 }
 
@@ -98,7 +96,7 @@ void add_layers(const LayerTimes& layers, Json& json) {
   json["operators"] = Json::array();
   for (const auto& [step, work] : layers.steps)
     json["steps"].push_back(
-        with_work({{"node", step.node}, {"op", step.op}, {"shape", step.shape}}, work));
+        with_work(with_nesting({{"node", step.node}, {"op", step.op}, {"shape", step.shape}}, step), work));
   for (const auto& [op, steps, work] : layers.operators)
     json["operators"].push_back(with_work({{"op", op}, {"steps", steps}}, work));
   if (layers.peak)
@@ -179,16 +177,18 @@ Json outline_json(const experimental::GraphOutline& graph, bool has_nodes) {
   for (const auto& node : graph.nodes) {
     json["nodes"].push_back(
         {{"node", node.name}, {"op", node.op}, {"inputs", node.inputs}, {"outputs", node.outputs}});
+    for (const auto& subgraph : node.subgraphs)
+      json["nodes"].back()["subgraphs"][subgraph.name] = outline_json(subgraph, true);
   }
   return json;
 }
 
 Json inspected_step_json(const experimental::InspectedStep& step) {
-  return {{"node", step.node},
+  return with_nesting({{"node", step.node},
           {"op", step.op},
           {"backend", step.backend},
           {"shape", step.shape},
-          {"operations", step.operations}};
+          {"operations", step.operations}}, step);
 }
 
 Json block_json(const experimental::MemoryBlock& block) {
@@ -263,12 +263,26 @@ Json json_of(const CheckReport& report) {
   return json;
 }
 
+std::string line_of(const Json& json) {
+  // Pure ASCII is safe on a terminal too.
+  return json.dump(-1, ' ', /*ensure_ascii=*/true, Json::error_handler_t::replace) + "\n";
+}
+
 }  // namespace
 
 std::string as_json(const Report& report) {
   const Json json = std::visit([](const auto& kind) { return json_of(kind); }, report);
-  // Pure ASCII is safe on a terminal too.
-  return json.dump(-1, ' ', /*ensure_ascii=*/true, Json::error_handler_t::replace) + "\n";
+  return json.is_null() ? "" : line_of(json);
+}
+
+std::string as_json(const StreamLine& line) {
+  Json json = {{line.seconds ? "window" : "frame", line.index}};
+  if (line.seconds) {
+    json["start"] = line.seconds->first;
+    json["end"] = line.seconds->second;
+  }
+  add_findings(line.findings, json);
+  return line_of(json);
 }
 
 }  // namespace twinfer::cli

@@ -16,6 +16,8 @@ Json array_of(const std::vector<Item>& items, Json (*convert)(const Item&)) {
   return array;
 }
 
+void add_findings(const Findings& findings, Json& json);
+
 Json json_of(const CalibrateReport& report);
 Json json_of(const QuantizeReport& report);
 

@@ -13,30 +13,32 @@
 #include "engine/api/experimental/machine.h"
 #include "engine/api/experimental/trace.h"
 #include "native/cli/reports/quantize_report.h"
-#include "native/cli/top_classes.h"
+#include "native/cli/findings.h"
 #include "native/io/input_files.h"
 
 namespace twinfer::cli {
 
-struct OutputSummary {
-  std::string name;
-  ElementType type;
-  std::vector<std::int64_t> shape;
-  std::string fingerprint;
-  std::optional<std::string> file;
-  std::optional<Ranking> top;
-};
-
 struct RunReport {
   Session session;
-  std::vector<OutputSummary> outputs;
+  Findings findings;
   std::optional<std::vector<experimental::TracedStep>> steps;
 };
 
-/// It has outputs or an error.
+/// One run of a stream.
+struct StreamLine {
+  size_t index = 0;
+  /// Where a window of sound starts and ends.
+  std::optional<std::pair<double, double>> seconds;
+  Findings findings;
+};
+
+/// A stream has printed its lines as it went, so this shows nothing.
+struct StreamReport {};
+
+/// It has findings or an error.
 struct FileResult {
   std::string input;
-  std::vector<OutputSummary> outputs;
+  Findings findings;
   std::optional<Error> error;
 };
 
@@ -48,6 +50,7 @@ struct FolderReport {
 
   Session session;
   std::vector<FileResult> results;
+  std::vector<SkippedFile> skipped;
 };
 
 /// Of one step, or of several together.
@@ -188,11 +191,12 @@ struct CheckReport {
   std::vector<CaseResult> cases;
 };
 
-using Report = std::variant<RunReport, FolderReport, BenchReport, InspectReport, CompareReport,
+using Report = std::variant<RunReport, FolderReport, StreamReport, BenchReport, InspectReport, CompareReport,
                             CalibrateReport, QuantizeReport, ModelReport, MachineReport,
                             NodesReport, PrepareReport, CheckReport>;
 
 std::string as_text(const Report& report);
 std::string as_json(const Report& report);
+std::string as_json(const StreamLine& line);
 
 }  // namespace twinfer::cli

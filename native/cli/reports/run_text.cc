@@ -1,3 +1,4 @@
+#include <cstdio>
 #include <utility>
 
 #include "native/cli/reports/text.h"
@@ -50,45 +51,129 @@ std::string class_table(const char* owner, const std::vector<Row>& rows) {
   return table({{owner}, {"%", true}, {""}, {"class", true}, {has_labels ? "label" : ""}}, rows);
 }
 
-}  // namespace
+std::string number_text(const Number& number) {
+  if (const auto* truth = std::get_if<bool>(&number)) return *truth ? "true" : "false";
+  if (const auto* real = std::get_if<double>(&number)) {
+    std::array<char, 32> text{};
+    std::snprintf(text.data(), text.size(), "%.6g", *real);
+    return text.data();
+  }
+  return std::visit([](auto whole) { return std::to_string(whole); }, number);
+}
 
-std::string text_of(const RunReport& report) {
-  std::vector<Row> rows(report.outputs.size());
-  std::ranges::transform(report.outputs, rows.begin(), output_row);
-  std::string text = (report.steps ? trace_table(*report.steps) + "\n" : "") +
-                     settings_of(report.session) + "\n" +
-                     table(output_columns(report.outputs), rows);
-  if (const Ranking* ranking = ranking_in(report.outputs)) {
-    std::vector<Row> classes;
-    add_class_rows(*ranking, "", classes);
-    text += "\n" + class_table(ranking->size() > 1 ? "row" : "", classes);
+/// The output's name, and its values in aligned columns. Each row of its last axis starts a line.
+std::string values_text(const OutputSummary& output, const std::vector<Number>& values) {
+  constexpr size_t kLineWidth = 100;
+  std::vector<std::string> cells(values.size());
+  std::ranges::transform(values, cells.begin(), number_text);
+  const size_t width = std::ranges::max(cells, {}, &std::string::size).size() + 2;
+  const size_t row = output.shape.empty() || output.shape.back() == 1 ? cells.size() : static_cast<size_t>(output.shape.back());
+  const size_t lines_in_row = (row * width + kLineWidth - 1) / kLineWidth;
+  const size_t cells_in_line = (row + lines_in_row - 1) / lines_in_row;
+  std::string text = printable(output.name) + ":";
+  for (size_t i = 0; i < cells.size(); ++i) {
+    if (i % row % cells_in_line == 0 && cells.size() > 1) text += '\n';
+    text += std::string(width - cells[i].size(), ' ') + cells[i];
+  }
+  return text + "\n";
+}
+
+/// The tables and lines that say what runs found, gathered over any number of them.
+class FindingsText {
+ public:
+  /// `source` is the input's path, or empty for a lone run. False if it found only tensors.
+  bool add(const Findings& findings, const std::string& source) {
+    const std::string prefix = source.empty() ? "" : printable(source) + ": ";
+    bool is_read = findings.boxes || !findings.files.empty();
+    if (const Ranking* ranking = ranking_in(findings.outputs)) {
+      add_class_rows(*ranking, source, classes_);
+      if (ranking->size() > 1) class_owner_ = "row";
+      is_read = true;
+    }
+    if (findings.boxes) add_boxes(*findings.boxes, source, prefix);
+    for (const OutputSummary& output : findings.outputs) {
+      if (!output.text) continue;
+      for (const std::string& text : *output.text) lines_ += prefix + printable(text) + "\n";
+      is_read = true;
+    }
+    for (const std::string& file : findings.files) lines_ += "wrote " + printable(file) + "\n";
+    has_sources_ |= !source.empty();
+    return is_read;
+  }
+
+  [[nodiscard]] std::string text() const {
+    std::string text = classes_.empty() ? "" : class_table(has_sources_ ? "input" : class_owner_, classes_);
+    if (!boxes_.empty()) {
+      const bool has_labels = !boxes_[0].back().empty();
+      text += table({{has_sources_ ? "input" : ""}, {"%", true}, {"left", true}, {"top", true}, {"right", true},
+                     {"bottom", true}, {"class", true}, {has_labels ? "label" : ""}}, boxes_);
+    }
+    return text + lines_;
+  }
+
+ private:
+  void add_boxes(const std::vector<LabelledBox>& boxes, std::string source, const std::string& prefix) {
+    if (boxes.empty()) lines_ += prefix + "no boxes\n";
+    for (const auto& [box, label] : boxes) {
+      // Without an image among the inputs, they may be shares of its size.
+      const int places = std::max(box.right, box.bottom) > 2 ? 0 : 3;
+      boxes_.push_back({std::exchange(source, ""), decimal(100.0 * box.score, 1), decimal(box.left, places),
+                        decimal(box.top, places), decimal(box.right, places), decimal(box.bottom, places),
+                        std::to_string(box.class_index), label.value_or("")});
+    }
+  }
+
+  std::vector<Row> classes_;
+  std::vector<Row> boxes_;
+  std::string lines_;
+  const char* class_owner_ = "";
+  bool has_sources_ = false;
+};
+
+std::string all_values_text(const Findings& findings, const std::string& prefix) {
+  std::string text;
+  for (const OutputSummary& output : findings.outputs) {
+    if (output.values && !output.values->empty()) text += prefix + values_text(output, *output.values);
   }
   return text;
 }
 
+}  // namespace
+
+std::string text_of(const RunReport& report) {
+  const std::vector<OutputSummary>& outputs = report.findings.outputs;
+  std::vector<Row> rows(outputs.size());
+  std::ranges::transform(outputs, rows.begin(), output_row);
+  FindingsText found;
+  const std::string rest = found.add(report.findings, "") ? found.text() : all_values_text(report.findings, "");
+  return (report.steps ? trace_table(*report.steps) + "\n" : "") + settings_of(report.session) + "\n" +
+         table(output_columns(outputs), rows) + (rest.empty() ? "" : "\n" + rest);
+}
+
 std::string text_of(const FolderReport& report) {
-  std::vector<Row> classes;
+  FindingsText found;
   std::vector<Row> rows;
   std::vector<Column> columns;
-  std::string errors;
-  for (const auto& [input, outputs, error] : report.results) {
+  std::string values;
+  std::string problems;
+  for (const auto& [path, reason] : report.skipped) problems += "skipped " + printable(path) + ": " + reason + "\n";
+  for (const auto& [input, findings, error] : report.results) {
     if (error) {
-      errors += "failed " + printable(input) + ": " + printable(error->what()) + "\n";
-    } else if (const Ranking* ranking = ranking_in(outputs)) {
-      add_class_rows(*ranking, input, classes);
-    } else {
-      columns = output_columns(outputs);
-      for (const OutputSummary& output : outputs) {
+      problems += "failed " + printable(input) + ": " + printable(error->what()) + "\n";
+    } else if (!found.add(findings, input)) {
+      columns = output_columns(findings.outputs);
+      for (const OutputSummary& output : findings.outputs) {
         Row& row = rows.emplace_back(output_row(output));
         row.insert(row.begin(), input);
       }
+      values += all_values_text(findings, printable(input) + ", ");
     }
   }
   columns.insert(columns.begin(), {"input"});
-  return settings_of(report.session) + "\n" + (rows.empty() ? "" : table(columns, rows)) +
-         (classes.empty() ? "" : class_table("input", classes)) + errors +
-         std::to_string(report.results.size() - report.failures()) + " ran, " +
-         std::to_string(report.failures()) + " failed\n";
+  return settings_of(report.session) + "\n" + (rows.empty() ? "" : table(columns, rows)) + values + found.text() +
+         problems + std::to_string(report.results.size() - report.failures()) + " ran, " +
+         std::to_string(report.failures()) + " failed" +
+         (report.skipped.empty() ? "" : ", " + std::to_string(report.skipped.size()) + " skipped") + "\n";
 }
 
 }  // namespace twinfer::cli

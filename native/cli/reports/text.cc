@@ -55,6 +55,8 @@ std::string text_of(const NodesReport& report) {
   return table({{"backend"}, {"op"}, {"node"}}, rows);
 }
 
+std::string text_of(const StreamReport&) { return ""; }
+
 std::string text_of(const PrepareReport& report) {
   return "wrote " + printable(report.file) + ", " + std::to_string(report.bytes) + " bytes\n";
 }

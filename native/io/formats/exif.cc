@@ -1,11 +1,19 @@
 #include "native/io/formats/exif.h"
 
+#include <algorithm>
 #include <array>
 
 namespace twinfer::cli {
 namespace {
 
-using namespace std::string_view_literals;
+/// Swap rows with columns, and then mirror.
+struct Orientation {
+  bool transposes = false;
+  bool mirrors_across = false;
+  bool mirrors_down = false;
+
+  bool operator==(const Orientation&) const = default;
+};
 
 /// For the tag's values, from 1.
 constexpr std::array<Orientation, 8> kOrientations{{{false, false, false},
@@ -18,7 +26,7 @@ constexpr std::array<Orientation, 8> kOrientations{{{false, false, false},
                                                     {true, false, true}}};
 
 /// Zero past the end.
-size_t number_at(std::string_view bytes, size_t at, size_t width, bool is_big_endian = true) {
+size_t number_at(std::string_view bytes, size_t at, size_t width, bool is_big_endian) {
   size_t number = 0;
   for (size_t i = 0; i < width && at + width <= bytes.size(); ++i)
     number =
@@ -44,19 +52,22 @@ Orientation orientation_in_tiff(std::string_view tiff) {
 
 }  // namespace
 
-Orientation exif_orientation(std::string_view file) {
-  constexpr size_t kFirstSegment = 0xFFC0;
-  constexpr size_t kStartOfScan = 0xFFDA;
-  constexpr size_t kApplication1 = 0xFFE1;
-  constexpr std::string_view kExif = "Exif\0\0"sv;
-  for (size_t at = 2; at + 4 <= file.size(); at += 2 + number_at(file, at + 2, 2)) {
-    const size_t marker = number_at(file, at, 2);
-    if (marker < kFirstSegment || marker == kStartOfScan) break;
-    const std::string_view contents = file.substr(at + 4, number_at(file, at + 2, 2) - 2);
-    if (marker == kApplication1 && contents.starts_with(kExif))
-      return orientation_in_tiff(contents.substr(kExif.size()));
+media::Image turned_upright(media::Image image, std::string_view exif) {
+  if (exif.starts_with(kExifHeader)) exif.remove_prefix(kExifHeader.size());
+  const Orientation orientation = orientation_in_tiff(exif);
+  if (orientation == Orientation()) return image;
+  const auto [width, height] =
+      orientation.transposes ? media::ImageSize{image.size.height, image.size.width} : image.size;
+  media::Image turned({width, height}, image.channels);
+  for (std::int64_t y = 0; y < height; ++y) {
+    for (std::int64_t x = 0; x < width; ++x) {
+      std::int64_t row = orientation.mirrors_down ? height - 1 - y : y;
+      std::int64_t column = orientation.mirrors_across ? width - 1 - x : x;
+      if (orientation.transposes) std::swap(row, column);
+      std::copy_n(image.at(column, row), image.channels, turned.at(x, y));
+    }
   }
-  return {};
+  return turned;
 }
 
 }  // namespace twinfer::cli

@@ -2,18 +2,14 @@
 
 #include <string_view>
 
+#include "media/image.h"
+
 namespace twinfer::cli {
 
-/// How a camera says to show its pixels: swap rows with columns, and then mirror.
-struct Orientation {
-  bool transposes = false;
-  bool mirrors_across = false;
-  bool mirrors_down = false;
+/// The image as a camera says to show it. Damaged EXIF data, or none, leaves it as it is.
+media::Image turned_upright(media::Image image, std::string_view exif);
 
-  bool operator==(const Orientation&) const = default;
-};
-
-/// Upright for a file that is not JPEG, or does not say, or whose EXIF data is damaged.
-Orientation exif_orientation(std::string_view file);
+/// What a JPEG's segment has before its EXIF data. Some programs put it in other formats too.
+inline constexpr std::string_view kExifHeader{"Exif\0\0", 6};
 
 }  // namespace twinfer::cli

@@ -30,6 +30,16 @@ class JsonArray {
     gather(json, place);
   }
 
+  /// Adds leading axes of 1.
+  void raise_rank(size_t rank) {
+    if (rank > shape_.size()) shape_.insert(shape_.begin(), rank - shape_.size(), 1);
+  }
+
+  [[nodiscard]] Tensor as(const Runtime& runtime, ElementType type) const {
+    return is_floating(type) ? as_floats(runtime, type) : as_integers(runtime, type);
+  }
+
+ private:
   [[nodiscard]] Tensor as_floats(const Runtime& runtime, ElementType type) const {
     Tensor wide = runtime.create_tensor(ElementType::float64, shape_);
     std::ranges::transform(elements_, elements_of<double>(wide).begin(), number_of);
@@ -62,8 +72,7 @@ class JsonArray {
     return tensor;
   }
 
- private:
-  static double number_of(const Json* element) {
+ static double number_of(const Json* element) {
     return element->is_boolean() ? static_cast<double>(element->get<bool>())
                                  : element->get<double>();
   }
@@ -111,10 +120,17 @@ TensorFile open_json_tensors(const Runtime& runtime, const std::string& bytes) {
     for (const auto& item : json->items()) names->push_back(item.key());
   }
   return {names, [=](size_t index, const TensorDescription& wanted) {
-            const JsonArray array(names ? json->at((*names)[index]) : *json);
-            return is_floating(wanted.type) ? array.as_floats(runtime, wanted.type)
-                                            : array.as_integers(runtime, wanted.type);
+            return FileInput{JsonArray(names ? json->at((*names)[index]) : *json).as(runtime, wanted.type)};
           }};
+}
+
+bool is_literal(const std::string& word) { return !word.starts_with('{') && Json::accept(word); }
+
+Tensor read_literal(const Runtime& runtime, const std::string& word, const TensorDescription& wanted) {
+  const Json json = parse_json(word);
+  JsonArray array(json);
+  if (wanted.shape) array.raise_rank(wanted.shape->size());
+  return array.as(runtime, wanted.type);
 }
 
 }  // namespace twinfer::cli

@@ -1,5 +1,7 @@
 #include "native/io/formats/labels.h"
 
+#include <charconv>
+
 #include "native/io/formats/json_file.h"
 #include "native/io/terminal.h"
 
@@ -38,7 +40,50 @@ std::vector<std::string> labels_in_json(const Json& file) {
   return labels;
 }
 
+std::vector<std::string> tokens_in_lines(std::string_view text) {
+  std::vector<std::string> tokens;
+  // Empty lines at the end are no tokens.
+  for (text = text.substr(0, text.find_last_not_of("\r\n") + 1); !text.empty();) {
+    const std::string_view line = text.substr(0, text.find('\n'));
+    tokens.emplace_back(line.substr(0, line.find_last_not_of('\r') + 1));
+    text.remove_prefix(std::min(line.size() + 1, text.size()));
+  }
+  // Kaldi's and sherpa's tables have each token's number after it, in any order.
+  std::vector<std::string> numbered(tokens.size());
+  for (const std::string& line : tokens) {
+    const size_t gap = line.find_last_of(" \t");
+    if (gap == std::string::npos) return tokens;
+    size_t number = 0;
+    const char* const end = line.data() + line.size();
+    const auto [stop, error] = std::from_chars(line.data() + gap + 1, end, number);
+    if (error != std::errc{} || stop != end || number >= tokens.size()) return tokens;
+    numbered[number] = gap == 0 ? " " : line.substr(0, gap);
+  }
+  return numbered;
+}
+
+std::vector<std::string> tokens_in_json(const Json& file) {
+  if (!file.is_object() || !std::ranges::all_of(file, &Json::is_number_unsigned)) return labels_in_json(file);
+  std::vector<std::string> tokens(file.size());
+  for (const auto& item : file.items()) {
+    const auto number = item.value().get<size_t>();
+    if (number >= tokens.size()) reject_contents("its tokens' numbers leave a gap before " + std::to_string(number));
+    tokens[number] = item.key();
+  }
+  return tokens;
+}
+
 }  // namespace
+
+std::vector<std::string> read_vocabulary(const std::string& path) try {
+  const std::string bytes = File::open(path).read_rest(kLargestFile);
+  std::vector<std::string> tokens = extension_of(path) == ".json" ? tokens_in_json(parse_json(bytes))
+                                                                  : tokens_in_lines(decode_text(bytes));
+  if (tokens.empty()) reject_contents("it has no token");
+  return tokens;
+} catch (const Error& error) {
+  throw Error(error.code(), "cannot read the vocabulary " + in_quotes(path) + ": " + error.what());
+}
 
 std::vector<std::string> read_labels(const std::string& path) try {
   const std::string bytes = File::open(path).read_rest(kLargestFile);

@@ -58,7 +58,7 @@ TensorFile open_npz(const Runtime& runtime, const std::string& path) {
             Tensor tensor = read_npy(
                 runtime, [&](size_t count) { return read_from_entry(archive.get(), count); });
             require(unzCloseCurrentFile(archive.get()) == UNZ_OK);  // It checks the CRC.
-            return tensor;
+            return FileInput{tensor};
           }};
 }
 

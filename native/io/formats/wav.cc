@@ -1,99 +1,140 @@
-#include "native/io/formats/wav.h"
+// dr_wav, as miniaudio holds it. Its functions are static, so only those used here are compiled.
+#define MINIAUDIO_IMPLEMENTATION
+#define MA_API [[maybe_unused]] static
+#define MA_NO_DEVICE_IO
+#define MA_NO_THREADING
+#define MA_NO_ENGINE
+#define MA_NO_NODE_GRAPH
+#define MA_NO_RESOURCE_MANAGER
+#define MA_NO_GENERATION
+#define MA_NO_FLAC
+#define MA_NO_MP3
+#define MA_NO_SSE2
+#define MA_NO_AVX2
+#define MA_NO_NEON
+#include <miniaudio.h>
 
 #include <algorithm>
-#include <bit>
 
-#include "native/io/elements.h"
-#include "native/io/file.h"
+#include "native/io/formats/recording.h"
 
 namespace twinfer::cli {
 namespace {
 
-enum FormatTag : std::uint16_t { kPcm = 1, kFloat = 3, kExtensible = 0xFFFE };
-
-std::uint64_t little_endian(std::string_view bytes) {
-  std::uint64_t number = 0;
-  for (size_t i = bytes.size(); i-- > 0;)
-    number = number << 8 | static_cast<unsigned char>(bytes[i]);
-  return number;
+/// A recorder that writes to a pipe cannot go back, and claims 0 bytes, or about 2 or 4 GiB.
+bool is_placeholder_size(std::uint64_t bytes) {
+  return bytes == 0 || (bytes >= 0x7FFF0000 && bytes <= 0x80000000) || (bytes >= 0xFFFF0000 && bytes <= 0xFFFFFFFF);
 }
 
-std::string_view find_chunk(std::string_view file, std::string_view name) {
-  for (size_t at = 12; at + 8 <= file.size();) {
-    const size_t size = little_endian(file.substr(at + 4, 4));
-    if (file.substr(at, 4) == name) {
-      // A recorder that writes to a pipe cannot go back, and gives a size of about 2 or 4 GiB.
-      const bool is_streamed = size >= 0x7FFF0000;
-      if (size > file.size() - at - 8 && !is_streamed) reject_contents("the WAV file is cut short");
-      return file.substr(at + 8, size);
-    }
-    at += 8 + size + size % 2;
-  }
-  reject_contents("the WAV file has no \"" + std::string(name) + "\" chunk");
-}
-
-class Recording {
+class WavDecoder final : public SoundDecoder {
  public:
-  explicit Recording(std::string_view file) {
-    if (file.size() < 12 || file.substr(8, 4) != "WAVE")
-      reject_contents("this RIFF file is not WAV");
-    const std::string_view format = find_chunk(file, "fmt ");
-    if (format.size() < 16) reject_contents("the WAV file's format is cut short");
-    std::uint64_t tag = little_endian(format.substr(0, 2));
-    if (tag == kExtensible && format.size() >= 26) tag = little_endian(format.substr(24, 2));
-    is_float_ = tag == kFloat;
-    channels_ = little_endian(format.substr(2, 2));
-    width_ = (little_endian(format.substr(14, 2)) + 7) / 8;
-    if (is_float_ ? width_ != 4 && width_ != 8 : tag != kPcm || width_ < 1 || width_ > 4) {
-      throw Error(ErrorCode::unsupported,
-                  "a WAV file must hold integers of 8 to 32 bits, or floats of 32 or 64");
+  explicit WavDecoder(std::shared_ptr<File> file) : file_(std::move(file)) {
+    if (!ma_dr_wav_init_ex(&wav_, read_bytes, skip_bytes, nullptr, nullptr, this, nullptr,
+                           MA_DR_WAV_SEQUENTIAL, nullptr)) {
+      reject_contents(has_ended_ ? "the WAV file is cut short before its samples" : "the WAV file's header is damaged");
     }
-    if (channels_ == 0 || little_endian(format.substr(12, 2)) != channels_ * width_)
-      reject_contents("the WAV file's channels do not fill its frames");
-    data_ = find_chunk(file, "data");
+    is_open_ = true;
+    require_known_encoding();
+    has_known_length_ = !is_placeholder_size(wav_.dataChunkDataSize);
+    if (!has_known_length_) wav_.bytesRemaining = wav_.totalPCMFrameCount = INT64_MAX;
   }
+  WavDecoder(const WavDecoder&) = delete;
+  WavDecoder& operator=(const WavDecoder&) = delete;
+  ~WavDecoder() override { ma_dr_wav_uninit(&wav_); }
 
-  [[nodiscard]] size_t frame_count() const { return data_.size() / (channels_ * width_); }
+  [[nodiscard]] std::int64_t rate() const override { return wav_.sampleRate; }
 
-  [[nodiscard]] double mean_of_frame(size_t frame) const {
-    double sum = 0;
-    for (size_t i = 0; i < channels_; ++i) sum += sample(frame * channels_ + i);
-    return sum / static_cast<double>(channels_);
+  std::vector<float> read(size_t frames) override {
+    const std::vector<float> means = wav_.translatedFormatTag == MA_DR_WAVE_FORMAT_IEEE_FLOAT
+                                         ? read_means(ma_dr_wav_read_pcm_frames_f32, frames, 1)
+                                         : read_means(ma_dr_wav_read_pcm_frames_s32, frames, 0x1p-31);
+    const bool is_short = position_ < wav_.dataChunkDataPos + wav_.dataChunkDataSize;
+    if (means.empty() && has_ended_ && has_known_length_ && is_short) reject_contents("the WAV file is cut short");
+    return means;
   }
 
  private:
-  [[nodiscard]] double sample(size_t index) const {
-    const std::uint64_t bits = little_endian(data_.substr(index * width_, width_));
-    if (is_float_ && width_ == 8) return std::bit_cast<double>(bits);
-    if (is_float_) return std::bit_cast<float>(static_cast<std::uint32_t>(bits));
-    if (width_ == 1) return static_cast<double>(bits) / 128 - 1;  // These alone are unsigned.
-    return static_cast<std::int32_t>(bits << (32 - 8 * width_)) * 0x1p-31;
+  static size_t read_bytes(void* self, void* to, size_t count) {
+    WavDecoder& decoder = *static_cast<WavDecoder*>(self);
+    // Given the largest size, the library would read all the samples just to count them.
+    if (!decoder.is_open_ && decoder.wav_.dataChunkDataPos != 0) return 0;
+    const std::string bytes = decoder.file_->read(count);
+    decoder.position_ += bytes.size();
+    decoder.has_ended_ |= bytes.size() < count;
+    return bytes.copy(static_cast<char*>(to), bytes.size());
   }
 
-  bool is_float_ = false;
-  size_t channels_ = 0;
-  size_t width_ = 0;
-  std::string_view data_;
+  /// Only forwards, as in a pipe.
+  static ma_bool32 skip_bytes(void* self, int offset, ma_dr_wav_seek_origin origin) {
+    WavDecoder& decoder = *static_cast<WavDecoder*>(self);
+    std::int64_t rest = offset - (origin == MA_DR_WAV_SEEK_SET ? static_cast<std::int64_t>(decoder.position_) : 0);
+    while (rest > 0 && !decoder.has_ended_) {
+      const size_t skipped = decoder.file_->read(std::min<size_t>(static_cast<size_t>(rest), 1 << 16)).size();
+      decoder.position_ += skipped;
+      decoder.has_ended_ = skipped == 0;
+      rest -= static_cast<std::int64_t>(skipped);
+    }
+    return rest == 0 && origin != MA_DR_WAV_SEEK_END;
+  }
+
+  /// The library would give silence for the rest.
+  void require_known_encoding() const {
+    const int tag = wav_.translatedFormatTag;
+    const int bits = wav_.bitsPerSample;
+    const bool is_adpcm = tag == MA_DR_WAVE_FORMAT_ADPCM || tag == MA_DR_WAVE_FORMAT_DVI_ADPCM;
+    const bool is_known = tag == MA_DR_WAVE_FORMAT_PCM          ? bits <= 32
+                          : tag == MA_DR_WAVE_FORMAT_IEEE_FLOAT ? bits == 32 || bits == 64
+                          : tag == MA_DR_WAVE_FORMAT_ALAW || tag == MA_DR_WAVE_FORMAT_MULAW ? bits == 8
+                                                                : is_adpcm;
+    if (!is_known) {
+      const std::string name = tag == 0x55 ? "MP3" : tag == 0x31 ? "GSM" : "encoding " + std::to_string(tag) + " in " + std::to_string(bits) + " bits";
+      throw Error(ErrorCode::unsupported,
+                  "a WAV file must hold integers of 8 to 32 bits, floats, A-law, mu-law or ADPCM, not " + name);
+    }
+    if (!is_adpcm && wav_.fmt.blockAlign != wav_.channels * ((bits + 7) / 8))
+      reject_contents("the WAV file's channels do not fill its frames");
+  }
+
+  template <class Sample>
+  std::vector<float> read_means(ma_uint64 (*decode)(ma_dr_wav*, ma_uint64, Sample*), size_t frames, double unit) {
+    const size_t channels = wav_.channels;
+    std::vector<Sample> samples(frames * channels);
+    std::vector<float> means(static_cast<size_t>(decode(&wav_, frames, samples.data())));
+    for (size_t frame = 0; frame < means.size(); ++frame) {
+      double sum = 0;
+      for (size_t i = 0; i < channels; ++i) sum += samples[frame * channels + i] * unit;
+      means[frame] = static_cast<float>(sum / static_cast<double>(channels));
+    }
+    return means;
+  }
+
+  std::shared_ptr<File> file_;
+  ma_dr_wav wav_{};
+  std::uint64_t position_ = 0;
+  bool is_open_ = false;
+  bool has_ended_ = false;
+  bool has_known_length_ = true;
 };
 
 }  // namespace
 
-Tensor read_wav(const Runtime& runtime, std::string_view bytes, const TensorDescription& wanted) {
-  const Recording recording(bytes);
-  const std::vector<Dimension> declared = wanted.shape.value_or(std::vector<Dimension>(2));
-  if (!is_floating(wanted.type) || declared.empty())
-    reject_contents("a recording can fill only an input that is a list of floats");
-  size_t axis = declared.size() - 1;
-  while (axis > 0 && declared[axis].size == 1) --axis;
-  std::vector<std::int64_t> shape(declared.size(), 1);
-  shape[axis] =
-      std::max(declared[axis].size.value_or(0), static_cast<std::int64_t>(recording.frame_count()));
+std::unique_ptr<SoundDecoder> open_wav(std::shared_ptr<File> file) {
+  return std::make_unique<WavDecoder>(std::move(file));
+}
 
-  Tensor tensor = runtime.create_tensor(ElementType::float32, shape);
-  const std::span<float> samples = elements_of<float>(tensor);
-  for (size_t i = 0; i < recording.frame_count(); ++i)
-    samples[i] = static_cast<float>(recording.mean_of_frame(i));
-  return experimental::cast(runtime, tensor, wanted.type);
+std::string encode_wav(const media::Sound& sound, int rate) {
+  const ma_dr_wav_data_format format{ma_dr_wav_container_riff, MA_DR_WAVE_FORMAT_PCM,
+                                     static_cast<ma_uint32>(sound.channels), static_cast<ma_uint32>(rate), 16};
+  const auto append = [](void* to, const void* data, size_t count) {
+    static_cast<std::string*>(to)->append(static_cast<const char*>(data), count);
+    return count;
+  };
+  std::string bytes;
+  ma_dr_wav wav{};
+  ma_dr_wav_init_write_sequential(&wav, &format, sound.samples.size(), append, &bytes, nullptr);
+  ma_dr_wav_write_pcm_frames(&wav, sound.samples.size() / sound.channels, sound.samples.data());
+  ma_dr_wav_uninit(&wav);
+  return bytes;
 }
 
 }  // namespace twinfer::cli

@@ -1,8 +1,11 @@
 """Writes the files beside it as users' tools do, with what those tools read from them.
 
-It needs the packages of tools/models/requirements.txt, and scikit-learn.
+It needs the packages of tools/models/requirements.txt, scikit-learn, and the program sox.
 """
 
+import io
+import re
+import subprocess
 import wave
 from pathlib import Path
 
@@ -65,6 +68,54 @@ def write_turned_photo() -> None:
     np.save(FOLDER / "turned.npy", shown)
 
 
+def write_other_images() -> None:
+    """In images/, each beside the pixels that Pillow shows."""
+    folder = FOLDER / "images"
+    folder.mkdir(exist_ok=True)
+    image = Image.open(FOLDER / "colour.png").crop((0, 0, 19, 11))
+    turn = Image.Exif()
+    turn[ExifTags.Base.Orientation] = 6
+    image.save(folder / "lossy.webp")
+    image.save(folder / "lossless.webp", lossless=True)
+    image.save(folder / "turned.webp", lossless=True, exif=turn)
+    image.save(folder / "animated.webp", save_all=True, append_images=[ImageOps.invert(image)])
+    image.save(folder / "turned.png", exif=turn)
+    image.convert("1").save(folder / "one_bit.png")
+    image.save(folder / "colour.bmp")
+    image.convert("P").save(folder / "palette.bmp")
+    image.convert("CMYK").save(folder / "cmyk.jpg")
+    # A webcam leaves out the usual Huffman tables, and pads its frames.
+    frame = io.BytesIO()
+    image.save(frame, "JPEG", subsampling=1)
+    bare = re.sub(rb"\xff\xc4.*?(?=\xff\xda)", b"", frame.getvalue(), count=1, flags=re.DOTALL)
+    (folder / "webcam.jpg").write_bytes(bare[:-2] + bytes(9) + bare[-2:] + bytes(20))
+
+    for path in [path for path in folder.iterdir() if path.suffix != ".npy"]:
+        np.save(f"{path}.npy", ImageOps.exif_transpose(Image.open(path)).convert("RGB"))
+
+
+def write_other_recordings() -> None:
+    """In sounds/, each beside the mean of the channels that sox reads from it."""
+    folder = FOLDER / "sounds"
+    folder.mkdir(exist_ok=True)
+    encodings = {
+        "alaw.wav": "-e a-law",
+        "mulaw.wav": "-e mu-law",
+        "ima_adpcm.wav": "-e ima-adpcm",
+        "ms_adpcm.wav": "-e ms-adpcm",
+        "big_endian.wav": "-b 16 -B",
+        "stereo_16.flac": "-b 16 -c 2",
+        "mono_24.flac": "-b 24",
+    }
+    for name, words in encodings.items():
+        path = folder / name
+        write = f"sox -R -r 16000 -c 2 -n -c 1 {words} {path} synth 300s sine 440 sine 1300 vol 0.8"
+        subprocess.run(write.split(), check=True)
+        read = subprocess.run(["sox", path, "-t", "f64", "-"], check=True, capture_output=True)
+        frames = np.frombuffer(read.stdout).reshape(-1, 2 if "stereo" in name else 1)
+        np.save(f"{path}.npy", frames.mean(axis=1).astype(np.float32))
+
+
 def write_recordings() -> None:
     """Each holds -1, -0.5, 0 and 0.75."""
     sound = np.array([-1, -0.5, 0, 0.75])
@@ -92,5 +143,7 @@ if __name__ == "__main__":
     write_arrays()
     write_images()
     write_turned_photo()
+    write_other_images()
     write_recordings()
+    write_other_recordings()
     write_digits()
