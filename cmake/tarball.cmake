@@ -1,6 +1,6 @@
 # What `cpack` makes: a tarball of the CLI alone, with its manual and a model to try.
 
-install(FILES docs/cli.md TYPE DOC COMPONENT cli EXCLUDE_FROM_ALL)
+install(FILES docs/cli.md docs/recipes.md TYPE DOC COMPONENT cli EXCLUDE_FROM_ALL)
 install(FILES examples/digits/README.md examples/digits/digits.onnx examples/digits/digit.npy
         DESTINATION "${CMAKE_INSTALL_DATADIR}/twinfer/digits" COMPONENT cli EXCLUDE_FROM_ALL)
 

@@ -74,13 +74,18 @@ void draw_caption(Image& image, std::string text, Rectangle box, Colour colour, 
 
 }  // namespace
 
-Image draw_boxes(const Image& photo, const Detections& detections, const Placement& placement,
-                 std::span<const std::string> labels) {
+Image draw_masks(const Image& photo, const Detections& detections, const Placement& placement) {
   Image image = with_channels(photo, 3);
-  const std::int64_t zoom = 1 + std::max(image.size.width, image.size.height) / 500;
   for (const Box& box : detections.boxes) {
     if (detections.prototypes) draw_mask(image, box, *detections.prototypes, placement);
   }
+  return image;
+}
+
+Image draw_boxes(const Image& photo, const Detections& detections, const Placement& placement,
+                 std::span<const std::string> labels) {
+  Image image = draw_masks(photo, detections, placement);
+  const std::int64_t zoom = 1 + std::max(image.size.width, image.size.height) / 500;
   // The best is drawn last, and so is never covered.
   for (const Box& box : std::views::reverse(detections.boxes)) {
     const Rectangle frame = pixels_of(box);

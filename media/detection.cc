@@ -43,6 +43,14 @@ void require_known_background(const BoxTable& table) {
                  "--background first, last or a number");
 }
 
+void require_label_for_each_class(const BoxTable& table, const DetectionOptions& options) {
+  const size_t labels = options.label_count;
+  if (labels == 0 || !table.classes.empty() || table.corners.empty() || table.scores_per_box == labels) return;
+  if (options.background == -1 && table.scores_per_box == labels + 1) return;
+  reject_contents(std::string("read as --boxes ") + kBoxFormatNames[static_cast<size_t>(options.format)] + ", each box has " +
+                  counted(table.scores_per_box, "score") + ", which does not suit " + counted(labels, "label"));
+}
+
 /// Each box that scores enough, with its best class, in the input's pixels.
 std::vector<Box> likely_boxes(const BoxTable& table, ImageSize input, const DetectionOptions& options) {
   // Boxes may stick out of the image, but no detector's all lie within two pixels of a corner.
@@ -105,13 +113,13 @@ Detections detect(std::span<const Array> outputs, const std::optional<Placement>
                   const DetectionOptions& options) {
   const ImageSize input = placement ? placement->input : ImageSize();
   BoxTable table = read_box_table(outputs, input, options);
+  require_label_for_each_class(table, options);
   make_probabilities(table, options.scores ? options.scores : table.function);
   if (!options.background && options.format >= BoxFormat::xyxy) require_known_background(table);
   std::vector<Box> likely = likely_boxes(table, input, options);
   std::ranges::stable_sort(likely, std::greater{}, &Box::score);
 
   Detections found{.prototypes = table.prototypes};
-  if (table.classes.empty() && !table.corners.empty()) found.class_count = table.scores_per_box;
   std::vector<const Box*> kept;
   for (const Box& box : likely) {
     if (found.boxes.size() == options.most_boxes) break;

@@ -39,6 +39,8 @@ struct DetectionOptions {
   /// The outputs are the boxes, the scores and the classes, in that order.
   bool has_ordered_outputs = false;
   size_t keypoint_values = 0;
+  /// If there are labels, the model must score as many classes. A last background needs none.
+  size_t label_count = 0;
 };
 
 struct Box {
@@ -54,8 +56,6 @@ struct Box {
 
 struct Detections {
   std::vector<Box> boxes;  // The best first.
-  /// How many classes the model scores. Absent if it only names each box's best.
-  std::optional<size_t> class_count;
   /// The output [1, count, height, width] that the masks are made from, if there is one.
   const Array* prototypes = nullptr;
 };

@@ -154,6 +154,11 @@ ImageInput image_input(const Image& photo, const TensorDescription& wanted,
   return {std::move(array), placement};
 }
 
+std::optional<size_t> row_axis_of(const TensorDescription& input) {
+  const std::optional<Layout> layout = input.shape ? layout_of(*input.shape) : std::nullopt;
+  return layout ? std::optional(layout->rows) : std::nullopt;
+}
+
 bool is_image_input(const TensorDescription& input) {
   const std::optional<Layout> layout = input.shape ? layout_of(*input.shape) : std::nullopt;
   return layout && layout->channel_axis && (input.shape->size() > 3 || layout->channels == 3) &&

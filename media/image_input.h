@@ -48,6 +48,9 @@ struct ImageInput {
 ImageInput image_input(const Image& photo, const TensorDescription& wanted,
                        const ImageOptions& options);
 
+/// The axis that would get a photo's rows. The columns are next.
+std::optional<size_t> row_axis_of(const TensorDescription& input);
+
 /// Whether the shape leaves no doubt that this input is an image.
 bool is_image_input(const TensorDescription& input);
 

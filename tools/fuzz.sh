@@ -27,7 +27,7 @@ write_seeds() {
       ;;
     profile) cp tests/engine/quantize/files/*.profile "$1" ;;
     tensor_file)
-      cp tests/native/cli/files/*.{npy,npz,pb,wav,jpeg} "$1"
+      cp tests/native/cli/files/{*.{npy,npz,pb,wav,png,jpg,jpeg},images/*,sounds/*} "$1"
       cp build/cases/onnx/node/test_cast_*/test_data_set_0/input_0.pb --backup=numbered "$1"
       echo '{"a": [[1, 2.5], [-3e2, true]], "b": 7}' >"$1/named.json"
       echo '[[0, 1], [2, 3]]' >"$1/matrix.json"

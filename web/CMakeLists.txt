@@ -40,3 +40,8 @@ twinfer_add_module(lite-unfused "twinfer_lite;twinfer_unfused" twinfer_embind ${
 add_library(twinfer_quantizer_embind OBJECT embind/quantizer.cc)
 target_link_libraries(twinfer_quantizer_embind PRIVATE twinfer_options)
 twinfer_add_module(quantizer twinfer twinfer_quantizer_embind)
+
+# Photos, boxes and the like, for twinfer/experimental. It holds no engine.
+add_library(twinfer_media_embind OBJECT embind/media.cc)
+target_link_libraries(twinfer_media_embind PRIVATE twinfer_options)
+twinfer_add_module(media twinfer_media twinfer_media_embind)

@@ -20,6 +20,7 @@ const MODULES = {
   'twinfer-lite-unfused': 'build/wasm/web/lite-unfused/twinfer',
 };
 const QUANTIZER = 'build/wasm/web/quantizer/twinfer';
+const MEDIA = 'build/wasm/web/media/twinfer';
 
 const COMMON_JS: BuildOptions = {
   format: 'cjs',
@@ -96,9 +97,9 @@ async function bundleScripts() {
     'worker.js': { ...hostedBy('browser', 'worker'), ...CLASSIC },
     'node-worker.cjs': { ...hostedBy('node', 'worker'), ...COMMON_JS },
     'ort.min.js': { ...hostedBy('browser', 'index'), ...GLOBAL },
-    'experimental.js': hostedBy('browser', 'experimental'),
-    'node-experimental.js': hostedBy('node', 'experimental'),
-    'node-experimental.cjs': { ...hostedBy('node', 'experimental'), ...COMMON_JS },
+    'experimental.js': hostedBy('browser', 'experimental', MEDIA),
+    'node-experimental.js': hostedBy('node', 'experimental', MEDIA),
+    'node-experimental.cjs': { ...hostedBy('node', 'experimental', MEDIA), ...COMMON_JS },
     'quantizer-worker.js': { ...hostedBy('browser', 'quantizer/worker', QUANTIZER), ...CLASSIC },
     'node-quantizer-worker.cjs': {
       ...hostedBy('node', 'quantizer/worker', QUANTIZER),
@@ -129,6 +130,7 @@ function writeModules() {
     writeFileSync(`dist/${name}-threads.wasm`, sharedVariant(module));
   }
   cpSync(`${QUANTIZER}.wasm`, 'dist/twinfer-quantizer.wasm');
+  cpSync(`${MEDIA}.wasm`, 'dist/twinfer-media.wasm');
 }
 
 /** Programs import onnxruntime's binaries for `env.wasm.wasmPaths`, which has no effect here. */

@@ -1,5 +1,8 @@
 import { element } from './elements.ts';
 
+/** On a phone, longer labels get a line of their own. */
+const MOST_LETTERS_BESIDE = 22;
+
 export interface Bar {
   label: string;
   /** Fainter text beside the label. */
@@ -23,5 +26,10 @@ export function barChart(bars: readonly Bar[]): HTMLElement {
     name.title = `${label} ${detail}`;
     return element('li', name, element('span.track', bar), element('span.value', value));
   });
-  return element('ol.bars', ...rows);
+  const chart = element('ol.bars', ...rows);
+  chart.classList.toggle(
+    'long-labels',
+    bars.some(({ label, detail = '' }) => label.length + detail.length > MOST_LETTERS_BESIDE),
+  );
+  return chart;
 }

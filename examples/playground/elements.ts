@@ -22,12 +22,17 @@ export function button(label: string, onclick: () => void): HTMLButtonElement {
   return Object.assign(element('button', label), { type: 'button', onclick });
 }
 
-export function downloadButton(name: string, contents: () => BlobPart): HTMLButtonElement {
-  const made = button(name, () => {
-    const href = URL.createObjectURL(new Blob([contents()]));
+export function downloadButton(
+  name: string,
+  contents: () => BlobPart | Promise<BlobPart>,
+  label = name,
+): HTMLButtonElement {
+  const save = async () => {
+    const href = URL.createObjectURL(new Blob([await contents()]));
     Object.assign(element('a'), { href, download: name }).click();
     URL.revokeObjectURL(href);
-  });
+  };
+  const made = button(label, () => void save());
   made.className = 'download';
   made.ariaLabel = `Download ${name}`;
   return made;
@@ -56,4 +61,21 @@ export function messageOf(error: unknown): string {
 
 export function problem(error: unknown): HTMLElement {
   return Object.assign(element('p.problem', messageOf(error)), { role: 'alert' });
+}
+
+export function captioned(view: HTMLElement, caption: string): HTMLElement {
+  return element('figure', view, element('figcaption', caption));
+}
+
+/** Shows each label whose `data-for` is true here. The others' fields are disabled. */
+export function showFieldsFor(form: HTMLFormElement, uses: Record<string, boolean>): void {
+  for (const label of form.querySelectorAll<HTMLLabelElement>('label[data-for]')) {
+    label.hidden = (label.control as HTMLInputElement).disabled = !uses[label.dataset.for!];
+  }
+}
+
+/** With commas or spaces between them. Nothing if there is none. */
+export function numbersIn(text: string): number[] | undefined {
+  const words = text.split(/[\s,]+/).filter(Boolean);
+  return words.length > 0 ? words.map(Number) : undefined;
 }

@@ -1,29 +1,40 @@
 // Inputs to run a model on until the user gives some.
-import { Tensor, type InferenceSession } from 'twinfer';
+import type { InferenceSession, Tensor } from 'twinfer';
 
 import { formatShape } from './formats.ts';
-import type { Feeds } from './tensor_files.ts';
-
-type Input = InferenceSession.ValueMetadata;
+import { tensorOf } from './media.ts';
+import {
+  describeInput,
+  isSampleRate,
+  namedShape,
+  nextStateOf,
+  type Input,
+} from './model_inputs.ts';
 
 /** The sizes of the dimensions that may vary, by name. */
-export type FreeSizes = Map<string, number>;
+export type FreeSizes = ReadonlyMap<string, number>;
 
 const MOST_ELEMENTS = 2 ** 25;
 const PICTURE_SIDE = 224;
 const SEQUENCE_LENGTH = 32;
-const FLOAT16_ONE = 0x3c00;
+export const USUAL_WINDOW = 512;
 
-function shapeOf({ name, shape }: Input): readonly (number | string)[] {
-  return shape.map((size, axis) => (size === '' ? `${name}[${axis}]` : size));
+function usualSize(input: Input, axis: number, session: InferenceSession): number {
+  const { isImage, mayBeRecording, rowAxis = 0 } = describeInput(input);
+  const name = String(input.shape[axis]);
+  if (isImage && (axis === rowAxis || axis === rowAxis + 1)) return PICTURE_SIDE;
+  if (axis === 0 || /^batch/i.test(name) || nextStateOf(input, session)) return 1;
+  if (isImage) return 3;
+  const hears = mayBeRecording && session.inputMetadata.some(isSampleRate);
+  return hears ? USUAL_WINDOW : SEQUENCE_LENGTH;
 }
 
-export function guessFreeSizes(inputs: readonly Input[]): FreeSizes {
-  const sizes: FreeSizes = new Map();
-  for (const shape of inputs.map(shapeOf)) {
-    const length = shape.length === 4 && shape.includes(3) ? PICTURE_SIDE : SEQUENCE_LENGTH;
-    shape.forEach((size, axis) => {
-      if (typeof size === 'string' && !sizes.has(size)) sizes.set(size, axis === 0 ? 1 : length);
+export function guessFreeSizes(session: InferenceSession): FreeSizes {
+  const sizes = new Map<string, number>();
+  for (const input of session.inputMetadata) {
+    namedShape(input).forEach((size, axis) => {
+      if (typeof size === 'string' && !sizes.has(size))
+        sizes.set(size, usualSize(input, axis, session));
     });
   }
   return sizes;
@@ -38,22 +49,19 @@ function noise(count: number): Float32Array {
   });
 }
 
-/** Integers are ones, which suit token numbers and masks alike. */
-function madeUp(type: Tensor.Type, dims: number[], count: number): Tensor {
-  if (type === 'float32') return new Tensor(type, noise(count), dims);
-  if (type === 'float64') return new Tensor(type, new Float64Array(noise(count)), dims);
-  if (type === 'float16') return new Tensor(type, new Uint16Array(count).fill(FLOAT16_ONE), dims);
-  return new Tensor(type, new Array<number>(count).fill(1), dims);
-}
-
-export function makeUpFeeds(inputs: readonly Input[], sizes: FreeSizes): Feeds {
-  const feeds = inputs.map((input) => {
-    const dims = shapeOf(input).map((size) => (typeof size === 'string' ? sizes.get(size)! : size));
-    const count = dims.reduce((product, size) => product * size, 1);
-    if (count > MOST_ELEMENTS) {
-      throw new Error(`input "${input.name}" is too large to make up at ${formatShape(dims)}`);
-    }
-    return [input.name, madeUp(input.type, dims, count)] as const;
+/** Without `value`, floats are noise, and integers are ones, which suit tokens and masks alike. */
+export function makeUp(input: Input, sizes: FreeSizes, value?: number): Tensor {
+  const dims = namedShape(input).map((size) =>
+    typeof size === 'string' ? sizes.get(size)! : size,
+  );
+  const count = dims.reduce((product, size) => product * size, 1);
+  if (count > MOST_ELEMENTS) {
+    throw new Error(`input "${input.name}" is too large to make up at ${formatShape(dims)}`);
+  }
+  const isNoise = value === undefined && input.type.includes('float');
+  return tensorOf({
+    type: input.type,
+    dims,
+    values: isNoise ? noise(count) : new Float32Array(count).fill(value ?? 1),
   });
-  return Object.fromEntries(feeds);
 }

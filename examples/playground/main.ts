@@ -1,26 +1,32 @@
 // Opens the models that the user chooses or drops, and connects the parts of the page.
 import { byId, element, figures, onFilesChosen } from './elements.ts';
-import { formatBytes, formatTime } from './formats.ts';
+import { formatBytes, formatList, formatTime } from './formats.ts';
 import { InputEditor } from './input_editor.ts';
+import { holdsLabels } from './media_files.ts';
 import { loadModel, modelFilesOf, type Model, type ModelFiles } from './model.ts';
 import { Panel } from './panel.ts';
 import { QuantizationForm } from './quantization_form.ts';
 import { Results } from './results.ts';
-import { fromNpy, holdsTensors } from './tensor_files.ts';
+import { holdsInputs } from './samples.ts';
+import { fromNpy } from './tensor_files.ts';
 
 let model: Model | undefined;
 
 const status = new Panel('status');
 const reproducible = byId<HTMLInputElement>('reproducible');
 const results = new Results();
-const inputs = new InputEditor(() => results.update(model!, inputs.feeds));
-const quantization = new QuantizationForm((files) => {
+const inputs = new InputEditor(() => {
+  status.dismissProblem();
+  results.update(model!, inputs.feeding);
+  quantization.update(model!);
+});
+const quantization = new QuantizationForm(inputs, (files) => {
   open(files, keepInputs);
   scrollTo({ top: 0, behavior: 'smooth' });
 });
 
 function keepInputs(opened: Model): void {
-  results.update(opened, inputs.feeds);
+  inputs.keepFor(opened.session);
 }
 
 function describe({ file, externalData, session }: Model, loadMilliseconds: number): void {
@@ -44,8 +50,6 @@ function open(files: ModelFiles, setInputs: (opened: Model) => void | Promise<vo
     if (signal.aborted) return [];
     model = opened;
     describe(opened, performance.now() - start);
-    inputs.showPad(opened.digits !== undefined);
-    quantization.setModel(opened, () => inputs.feeds);
     results.showOperators(opened);
     document.querySelector('main')!.hidden = false;
     await setInputs(opened);
@@ -54,17 +58,33 @@ function open(files: ModelFiles, setInputs: (opened: Model) => void | Promise<vo
   void status.showWork(work, element('p.note', `Loading ${files.file.name}…`));
 }
 
-/** Takes a model with its external data, inputs for it, or both. */
+/** Takes a model with its external data, inputs and labels for it, or both. */
 function useFiles(files: File[]): void {
-  const tensors = files.filter(holdsTensors);
-  const others = files.filter((file) => !holdsTensors(file));
+  const given = files.filter(holdsInputs);
+  const labels = files.filter(holdsLabels);
+  const others = files.filter((file) => !given.includes(file) && !labels.includes(file));
+  const useLabels = async () => {
+    if (labels.length > 1)
+      throw new Error(
+        `Give one file of labels, not ${formatList(labels.map(({ name }) => name))}.`,
+      );
+    if (labels[0]) await results.outputs.useLabels(labels[0]);
+  };
   if (others.length > 0) {
-    open(modelFilesOf(others), async (opened) => {
-      inputs.startWithMadeUp(opened);
-      if (tensors.length > 0) await inputs.useFiles(tensors);
+    open(modelFilesOf(others), async ({ session }) => {
+      results.outputs.startOn(session);
+      await inputs.startOn(session, given);
+      await useLabels();
     });
-  } else if (model && tensors.length > 0) {
-    void status.showWork(() => inputs.useFiles(tensors).then(() => []));
+  } else if (model) {
+    void status.showWork(
+      async () => {
+        if (given.length > 0) await inputs.useFiles(given);
+        await useLabels();
+        return [];
+      },
+      element('p.note', 'Reading…'),
+    );
   }
 }
 
@@ -72,21 +92,25 @@ async function fetchFile(name: string, url: URL): Promise<File> {
   return new File([await (await fetch(url)).blob()], name);
 }
 
-const [digitsModel, digits, firstDigit] = await Promise.all([
+const [digitsModel, digits, digitFile] = await Promise.all([
   fetchFile('digits.onnx', new URL('../digits/digits.onnx', import.meta.url)),
   fetchFile('calibration.npy', new URL('../digits/calibration.npy', import.meta.url)),
   fetchFile('digit.npy', new URL('../digits/digit.npy', import.meta.url)),
 ]);
+const firstDigit = fromNpy(await digitFile.arrayBuffer());
 
 function openDigits(): void {
-  open({ file: digitsModel, externalData: [], digits }, async () => {
-    inputs.startWithDigit(fromNpy(await firstDigit.arrayBuffer()));
+  open({ file: digitsModel, externalData: [], digits }, async ({ session }) => {
+    results.outputs.startOn(session);
+    await inputs.startOn(session, [], firstDigit);
   });
 }
 
 byId('open-digits').onclick = openDigits;
 onFilesChosen(byId('model-files'), useFiles);
 onFilesChosen(byId('input-files'), useFiles);
+onFilesChosen(byId('label-files'), useFiles);
+byId('status').onclick = () => status.dismissProblem();
 reproducible.onchange = () => open(model!, keepInputs);
 
 document.ondragover = (event) => {

@@ -6,7 +6,8 @@ import { element, figures } from './elements.ts';
 import { formatBytes } from './formats.ts';
 import type { OperatorColors } from './operator_colors.ts';
 
-const HINT = 'Each box is a tensor, colored by the operator that makes it. Point at one.';
+const HINT =
+  'Each box is a tensor, colored by the operator that makes it. Point at one, or tap it.';
 
 const percent = (share: number) => `${100 * share}%`;
 
@@ -25,7 +26,7 @@ export function memoryView(
 
   const caption = element('figcaption', HINT);
   const arena = element('div.arena');
-  arena.onpointerleave = () => (caption.textContent = HINT);
+  const captions = new Map<HTMLElement, string>();
   for (const { offset, bytes, firstStep, lastStep } of blocks) {
     const { node, op, shape } = steps[firstStep]!;
     const box = element('div.block', element('span.tail', element('bdi', node)));
@@ -36,12 +37,28 @@ export function memoryView(
       height: percent(bytes / arenaBytes),
       backgroundColor: colors.of(op),
     });
-    box.onpointerenter = () => {
-      const life = `layers ${firstStep + 1} to ${lastStep + 1}`;
-      caption.textContent = `${node} (${op} ${shape}): ${formatBytes(bytes)}, ${life}`;
-    };
+    const life = `layers ${firstStep + 1} to ${lastStep + 1}`;
+    captions.set(box, `${node} (${op} ${shape}): ${formatBytes(bytes)}, ${life}`);
     arena.append(box);
   }
+  const choose = (box: HTMLElement) => {
+    arena.querySelector('.chosen')?.classList.remove('chosen');
+    box.classList.add('chosen');
+    caption.textContent = captions.get(box)!;
+  };
+  for (const box of captions.keys()) box.onpointerenter = () => choose(box);
+  // Many boxes are narrower than a finger, so a tap takes the nearest.
+  arena.onclick = ({ clientX: x, clientY: y }) => {
+    const distances = Array.from(captions.keys(), (box) => {
+      const { left, right, top, bottom } = box.getBoundingClientRect();
+      return {
+        box,
+        distance: Math.hypot(Math.max(left - x, x - right, 0), Math.max(top - y, y - bottom, 0)),
+      };
+    });
+    choose(distances.reduce((a, b) => (b.distance < a.distance ? b : a)).box);
+    caption.scrollIntoView({ block: 'nearest' });
+  };
   const marks = (...labels: string[]) => labels.map((label) => element('span', label));
   const plan = element(
     'div.plan',

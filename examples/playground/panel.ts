@@ -15,6 +15,12 @@ export class Panel {
     this.#latest.abort();
     this.#element.ariaBusy = 'false';
     this.#element.replaceChildren(...children);
+    // On a phone, the cause of an error is often a screen away from it.
+    this.#element.querySelector('.problem')?.scrollIntoView({ block: 'nearest' });
+  }
+
+  dismissProblem(): void {
+    this.#element.querySelector('.problem')?.remove();
   }
 
   /** Without `meanwhile`, what is there fades until the work ends. */

@@ -3,11 +3,24 @@ import { quantize, type QuantizedModel, type QuantizeOptions } from 'twinfer';
 
 import { barChart } from './bar_chart.ts';
 import { plainFileName } from './command_line.ts';
-import { button, byId, downloadButton, element, figures, onFilesChosen } from './elements.ts';
-import { formatBytes, formatCount, formatPercent } from './formats.ts';
-import type { ModelFiles } from './model.ts';
+import {
+  button,
+  byId,
+  downloadButton,
+  element,
+  figures,
+  onFilesChosen,
+  problem,
+  type Child,
+} from './elements.ts';
+import { feed, runsOf } from './feeding.ts';
+import { formatBytes, formatCount, formatList, formatPercent } from './formats.ts';
+import type { InputEditor } from './input_editor.ts';
+import { isPhoto } from './media_files.ts';
+import type { Model, ModelFiles } from './model.ts';
 import { Panel } from './panel.ts';
-import { readFeeds, type Feeds } from './tensor_files.ts';
+import { readSample, samplesIn, type Sample } from './samples.ts';
+import type { Feeds } from './tensor_files.ts';
 
 function formatDecibels(snr: number): string {
   return snr === Infinity ? 'exact' : `${snr.toFixed(1)} dB`;
@@ -18,7 +31,7 @@ function errorOf(snr: number): number {
   return 10 ** (-snr / 20);
 }
 
-function reportView({ report }: QuantizedModel): Node[] {
+function reportView({ report }: QuantizedModel, basis: Child[]): Node[] {
   const { layers, sourceBytes, quantizedBytes, outputSnrDb } = report;
   const worst = errorOf(layers[0]?.snrDb ?? Infinity);
   const floats = layers.filter(({ form }) => form === 'float').length;
@@ -29,6 +42,7 @@ function reportView({ report }: QuantizedModel): Node[] {
       'Output SNR': outputSnrDb === undefined ? 'unknown' : formatDecibels(outputSnrDb),
       'Left in float': `${floats} of ${formatCount(layers.length, 'layer')}`,
     }),
+    element('p.note.basis', ...basis),
     element('p.note', 'The error of each layer if it alone were quantized, worst first.'),
     barChart(
       layers.map(({ node, op, form, snrDb, reason }) => ({
@@ -42,41 +56,106 @@ function reportView({ report }: QuantizedModel): Node[] {
   ];
 }
 
-async function* samplesOf(files: File[], present: Feeds): AsyncIterable<Feeds> {
-  if (files.length === 0) yield present;
-  for (const file of files) yield { ...present, ...(await readFeeds(file, present)) };
+/** What is in `inputs` now fills the inputs that a sample leaves out. Each window of a recording is one. */
+async function* feedsOf(
+  samples: readonly Sample[],
+  { session }: Model,
+  inputs: InputEditor,
+  signal: AbortSignal,
+): AsyncIterable<Feeds> {
+  const { settings, sources: present } = inputs;
+  for (const sample of samples.length > 0 ? samples : [[]]) {
+    const { sources } = await readSample(sample, session.inputMetadata, settings.sampleRate);
+    const feeding = feed(session, new Map([...present, ...sources]), settings);
+    if (!feeding.stream) yield feeding.feeds;
+    else for await (const { feeds } of runsOf(session, feeding, signal)) yield feeds;
+  }
 }
 
 export class QuantizationForm {
   readonly #form = byId<HTMLFormElement>('quantize');
   readonly #result = new Panel('quantized');
+  readonly #inputs: InputEditor;
   readonly #open: (files: ModelFiles) => void;
-  #samples: File[] = [];
+  #model!: Model;
+  /** All that the result depends on, but for the form. */
+  #basis: unknown[] = [];
 
-  constructor(open: (files: ModelFiles) => void) {
+  constructor(inputs: InputEditor, open: (files: ModelFiles) => void) {
+    this.#inputs = inputs;
     this.#open = open;
     onFilesChosen(byId('sample-files'), (files) => {
-      this.#useSamples(files, `Calibrates on ${formatCount(files.length, 'file')}.`);
+      try {
+        inputs.useOtherSamples(samplesIn(files, this.#model.session.inputMetadata));
+        this.update(this.#model);
+      } catch (error) {
+        this.#result.show(problem(error));
+      }
     });
-  }
-
-  setModel(model: ModelFiles, presentFeeds: () => Feeds): void {
-    this.#result.show();
-    if (model.digits) {
-      this.#useSamples([model.digits], 'Calibrates on 100 of the training digits.');
-    } else {
-      const advice = 'For a model to use, choose real samples: a .npy, .npz or photo for each.';
-      this.#useSamples([], `Calibrates on the inputs above. ${advice}`);
-    }
     this.#form.onsubmit = (event) => {
       event.preventDefault();
-      this.#quantize(model, presentFeeds());
+      this.#quantize();
     };
   }
 
-  #useSamples(files: File[], note: string): void {
-    this.#samples = files;
-    byId('sample-note').textContent = note;
+  /** A result stays for as long as its model and its samples do. */
+  update(model: Model): void {
+    this.#model = model;
+    const { settings, sources } = this.#inputs;
+    const parts = this.#samples().flat();
+    const covered = new Set(parts.map(({ input }) => input?.name));
+    const basis = [
+      model.file,
+      JSON.stringify([settings, ...settings.typedSizes]),
+      ...parts.map(({ file }) => file),
+      ...[...sources]
+        .filter(([name, { file }]) => !covered.has(name) && !(file && covered.has(undefined)))
+        .map(([, source]) => source.file ?? source),
+    ];
+    if (
+      basis.length !== this.#basis.length ||
+      basis.some((part, index) => part !== this.#basis[index])
+    )
+      this.#result.show();
+    this.#basis = basis;
+    const advice =
+      this.#samples().length > 1 || model.digits
+        ? ''
+        : 'For a model to use, choose dozens of real samples.';
+    byId('sample-note').replaceChildren(...this.#describeSamples('Calibrates'), advice);
+  }
+
+  /** None means the inputs above. */
+  #samples(): readonly Sample[] {
+    const { otherSamples, samples } = this.#inputs;
+    const { digits, session } = this.#model;
+    if (otherSamples.length > 0) return otherSamples;
+    return digits ? samplesIn([digits], session.inputMetadata) : samples;
+  }
+
+  #describeSamples(verb: string): Child[] {
+    const samples = this.#samples();
+    const parts = samples.flat();
+    const files = [...new Set(parts.map(({ file }) => file))];
+    if (files[0] && files[0] === this.#model.digits)
+      return [`${verb} on 100 of the training digits. `];
+    const covers = (name: string) => parts.some(({ input }) => !input || input.name === name);
+    const madeUp = (this.#inputs.feeding?.madeUp ?? []).filter((name) => !covers(name));
+    return [
+      samples.length > 0
+        ? `${verb} on ${formatCount(samples.length, 'sample')}, from ${formatList(
+            files.map(({ name }) => name),
+            3,
+          )}. `
+        : `${verb} on the inputs above. `,
+      ...this.#inputs.describeMedia(files),
+      files.some((file) => isPhoto(file))
+        ? 'If the model was trained on other values, the result is wrong whatever its SNR: set them under Inputs. '
+        : '',
+      madeUp.length > 0
+        ? element('strong', `The values of ${formatList(madeUp)} are made up. `)
+        : '',
+    ];
   }
 
   #choices(): QuantizeOptions {
@@ -84,17 +163,18 @@ export class QuantizationForm {
     return { ...choices, minSnrDb: minSnrDb === '' ? undefined : Number(minSnrDb) };
   }
 
-  #quantize(model: ModelFiles, present: Feeds): void {
+  #quantize(): void {
     const [bar, stageName] = [element('progress'), element('span.note', 'loading')];
     const cancel = button('Cancel', () => this.#result.show());
-    const samples = this.#samples;
+    const [model, samples] = [this.#model, this.#samples()];
+    const basis = this.#describeSamples('Calibrated and measured');
     const work = async (signal: AbortSignal) => {
       const quantized = await quantize(model.file, {
         ...this.#choices(),
         externalData: model.externalData,
-        samples: samplesOf(samples, present),
+        samples: feedsOf(samples, model, this.#inputs, signal),
         signal,
-        onProgress({ stage, loaded, total = samples.length || 1 }) {
+        onProgress({ stage, loaded, total = Math.max(samples.length, loaded + 1) }) {
           Object.assign(bar, { max: total, value: loaded });
           stageName.textContent = stage;
         },
@@ -103,7 +183,7 @@ export class QuantizationForm {
       const file = new File([quantized.model], `${stem}.quantized.onnx`);
       const open = () => this.#open({ file, externalData: [], digits: model.digits });
       return [
-        ...reportView(quantized),
+        ...reportView(quantized, basis),
         element(
           'div.row',
           downloadButton(file.name, () => file),

@@ -2,15 +2,15 @@
 import { memoryPlan, outline, type ModelOutline } from 'twinfer/experimental';
 
 import { barChart } from './bar_chart.ts';
-import { element, figures } from './elements.ts';
-import { formatCount } from './formats.ts';
+import { element, figures, messageOf } from './elements.ts';
+import type { Feeding } from './feeding.ts';
+import { formatCount, formatList } from './formats.ts';
 import { memoryView } from './memory_plan.ts';
 import type { Model } from './model.ts';
 import { OperatorColors } from './operator_colors.ts';
+import { OutputViewer } from './output_viewer.ts';
 import { Panel } from './panel.ts';
 import { reproductionView } from './reproduction.ts';
-import type { Feeds } from './tensor_files.ts';
-import { tensorViews } from './tensor_view.ts';
 import { timeLayers, timingView } from './timing.ts';
 
 function operatorsView({ operators, parameters }: ModelOutline): Node[] {
@@ -31,8 +31,15 @@ function operatorsView({ operators, parameters }: ModelOutline): Node[] {
   ];
 }
 
+function explained(error: unknown, madeUp: readonly string[]): Error {
+  const advice =
+    `The model cannot run on the made-up values of ${formatList(madeUp)}. ` +
+    'Under Inputs, give it other sizes or values, or real files.\n';
+  return new Error((madeUp.length > 0 ? advice : '') + messageOf(error), { cause: error });
+}
+
 export class Results {
-  readonly #outputs = new Panel('outputs');
+  readonly outputs = new OutputViewer();
   readonly #reproduction = new Panel('reproduction');
   readonly #timing = new Panel('timing');
   readonly #memory = new Panel('memory');
@@ -40,15 +47,17 @@ export class Results {
   #outlined = Promise.resolve();
   #measured: { model: Model; shapes: string } | undefined;
 
-  update(model: Model, feeds: Feeds): void {
-    const running = model.session.run(feeds);
+  update(model: Model, feeding: Feeding | undefined): void {
+    const { feeds = {}, madeUp = [] } = feeding ?? {};
+    const running = this.outputs.update(model.session, feeding, (error) =>
+      explained(error, madeUp),
+    );
     const unlessFailed =
       (work: (signal: AbortSignal) => Promise<Node[]>) => (signal: AbortSignal) =>
         running.then(
           () => work(signal),
           () => [element('p.note', 'This needs inputs that the model can run on.')],
         );
-    void this.#outputs.showWork(async () => tensorViews(await running));
     void this.#reproduction.showWork(
       unlessFailed(async () => reproductionView(model, feeds, await running)),
     );

@@ -3,9 +3,6 @@ import { unzipSync } from 'fflate';
 import { dump, parse, type DType } from 'npyjs';
 import { Tensor } from 'twinfer';
 
-import { photoTensor } from '../classify_photo/photo_tensor.ts';
-import { messageOf } from './elements.ts';
-
 export type Feeds = Record<string, Tensor>;
 
 const NUMPY_TYPES = new Map<Tensor.Type, DType>([
@@ -37,43 +34,27 @@ export function fromNpy(bytes: ArrayBuffer): Tensor {
   return new Tensor(type, data as Tensor.DataType, shape);
 }
 
-export function holdsTensors(file: File): boolean {
-  return /\.np[yz]$/i.test(file.name) || file.type.startsWith('image/');
-}
-
-function withoutExtension(name: string): string {
-  return name.replace(/\.npy$/i, '');
-}
-
-/** A .npy file is for the input of its name, or for the only one. */
-function inputOfNpy(file: File, names: string[]): string {
-  const name = names.length === 1 ? names[0]! : withoutExtension(file.name);
-  if (names.includes(name)) return name;
-  throw new Error(`name it after one of the inputs: ${names.join(', ')}`);
-}
-
-async function readPhoto(file: File, present: Feeds): Promise<Feeds> {
-  const [name, tensor] =
-    Object.entries(present).find(([, { dims }]) => dims.length === 4 && dims[1] === 3) ?? [];
-  if (!tensor) throw new Error('a photo needs an input of shape [batch,3,height,width]');
-  return { [name!]: await photoTensor(file, tensor.dims[2]!, tensor.dims[3]!) };
-}
-
-/** The inputs that a .npy file, a .npz file or a photo gives in place of the present ones. */
-export async function readFeeds(file: File, present: Feeds): Promise<Feeds> {
-  try {
-    if (file.type.startsWith('image/')) return await readPhoto(file, present);
-    const bytes = await file.arrayBuffer();
-    if (!/\.npz$/i.test(file.name)) {
-      return { [inputOfNpy(file, Object.keys(present))]: fromNpy(bytes) };
-    }
-    const members = Object.entries(unzipSync(new Uint8Array(bytes))).map(([member, npy]) => {
-      const name = withoutExtension(member);
-      if (!Object.hasOwn(present, name)) throw new Error(`the model has no input "${name}"`);
-      return [name, fromNpy(npy.slice().buffer)] as const;
-    });
-    return Object.fromEntries(members);
-  } catch (error) {
-    throw new Error(`cannot read "${file.name}": ${messageOf(error)}`, { cause: error });
+/** The arrays that are for these inputs, by name or, as numpy.savez numbers them, in order. */
+export function fromNpz(
+  bytes: ArrayBuffer,
+  inputs: readonly string[],
+): { tensors: Map<string, Tensor>; unused: string[] } {
+  const members = Object.entries(unzipSync(new Uint8Array(bytes)));
+  const tensors = new Map<string, Tensor>();
+  const unused: string[] = [];
+  for (const [member, npy] of members) {
+    const name = member.replace(/\.npy$/i, '');
+    const isOnly = members.length === 1 && inputs.length === 1;
+    const input = inputs.includes(name)
+      ? name
+      : inputs[isOnly ? 0 : Number(/^arr_(\d+)$/.exec(name)?.[1])];
+    if (input === undefined) unused.push(name);
+    else tensors.set(input, fromNpy(npy.slice().buffer));
   }
+  if (tensors.size === 0) throw new Error(`it has none of the inputs: ${inputs.join(', ')}`);
+  return { tensors, unused };
+}
+
+export function hasNumpyType({ type }: Tensor): boolean {
+  return NUMPY_TYPES.has(type);
 }

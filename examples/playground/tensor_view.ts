@@ -1,39 +1,38 @@
-// Shows a tensor's values in the way that suits its shape.
+// Shows any tensor as numbers, with a chart or a picture where its shape suits one.
 import type { Tensor } from 'twinfer';
+import type { PictureOptions } from 'twinfer/experimental';
 
 import { barChart } from './bar_chart.ts';
-import { element } from './elements.ts';
-import { formatShape } from './formats.ts';
+import { plainFileName } from './command_line.ts';
+import { captioned, downloadButton, element } from './elements.ts';
+import type { Feeding } from './feeding.ts';
+import { formatNumber, formatShape, rangeOf } from './formats.ts';
+import { lineChart } from './line_chart.ts';
+import { arraysOf, elementsOf, media } from './media.ts';
+import { canvasOf } from './media_files.ts';
+import { numberTable } from './number_table.ts';
+import type { Sources } from './samples.ts';
+import { hasNumpyType, toNpy } from './tensor_files.ts';
 
 const MOST_BARS = 10;
+const MOST_SCORES = 2 ** 16;
 const MOST_LISTED = 48;
-const LONGEST_SIDE = 512;
-const BLUE = [59, 130, 246];
-const ORANGE = [240, 140, 20];
+/** Anything narrower is a list of boxes or tokens. */
+const MOST_ELONGATION = 20;
 
 type Values = ArrayLike<number | bigint>;
 
-function rangeOf(values: Values, count: number): [least: number, most: number] {
-  let [least, most] = [Infinity, -Infinity];
-  for (let index = 0; index < count; index++) {
-    const value = Number(values[index]);
-    if (!Number.isFinite(value)) continue;
-    least = Math.min(least, value);
-    most = Math.max(most, value);
-  }
-  return [least, most];
-}
-
 /** All the values of a short vector, or the largest of a long one. */
-function scores(data: Values): HTMLElement {
+function scores(data: Values, labels: readonly string[]): HTMLElement {
   const all = Array.from(data, (value, index) => ({ index, value: Number(value) }));
   const isLong = all.length > MOST_BARS;
   const shown = isLong ? all.sort((a, b) => b.value - a.value).slice(0, MOST_BARS) : all;
-  const [least, most] = rangeOf(data, data.length);
+  const [least, most] = rangeOf(data);
   const floor = Math.min(least, 0);
   const chart = barChart(
     shown.map(({ index, value }) => ({
       label: String(index),
+      detail: labels.length === data.length ? labels[index] : '',
       length: (value - floor) / (most - floor) || 0,
       value: value.toFixed(4),
       color: value === most ? '' : 'var(--series-rest)',
@@ -43,72 +42,117 @@ function scores(data: Values): HTMLElement {
   return isLong ? captioned(chart, `The ${MOST_BARS} largest, with their indices`) : chart;
 }
 
-function captioned(view: HTMLElement, caption: string): HTMLElement {
-  return element('figure', view, element('figcaption', caption));
-}
-
-/** Blue above zero and orange below. A few outliers do not wash out the rest. */
-function heatScale(values: Values, count: number): (value: number) => number[] {
-  let squares = 0;
-  for (let index = 0; index < count; index++) squares += Number(values[index]) ** 2 || 0;
-  const full = Math.min(
-    3 * Math.sqrt(squares / count),
-    Math.max(...rangeOf(values, count).map(Math.abs)),
+/** Nothing unless it has a grey or color image's shape. */
+function thumbnail(
+  name: string,
+  tensor: Tensor,
+  options?: PictureOptions,
+): HTMLElement | undefined {
+  const { dims } = tensor;
+  const sides = dims.filter((size) => size > 4);
+  const channels = tensor.size / (sides[0]! * sides[1]!);
+  const isElongated = Math.max(...sides) > MOST_ELONGATION * Math.min(...sides);
+  const hasChannelAxis = dims.length >= 4 || channels === 3;
+  const isBatch = dims.length >= 4 && dims[0] !== 1;
+  if (
+    sides.length !== 2 ||
+    ![1, 3].includes(channels) ||
+    isBatch ||
+    (!options && (isElongated || !hasChannelAxis))
+  )
+    return undefined;
+  const [array] = arraysOf({ [name]: tensor });
+  if (!media.describeOutputs([array!]).outputs[0]!.mayBePicture) return undefined;
+  const range = rangeOf(array!.values);
+  const canvas = canvasOf(
+    media.picture(array!, undefined, { as: 'image', ...(options ?? { range }) }),
   );
-  return (value) => [...(value < 0 ? ORANGE : BLUE), (255 * Math.abs(value)) / full];
+  canvas.className = canvas.width > 2 * canvas.height ? 'picture wide' : 'picture';
+  return captioned(canvas, `From ${formatNumber(range[0], 3)} to ${formatNumber(range[1], 3)}`);
 }
 
-/** The first plane of the last two axes, or the first three in color. */
-function picture({ data, dims }: Tensor): HTMLElement {
-  const [height, width] = dims.slice(-2) as [number, number];
-  const isColor = dims.length === 4 && dims[1] === 3;
-  const planeSize = height * width;
-  const [least, most] = rangeOf(data, isColor ? 3 * planeSize : planeSize);
-  const heat = heatScale(data, planeSize);
-  const image = new ImageData(Math.min(width, LONGEST_SIDE), Math.min(height, LONGEST_SIDE));
-  for (let pixel = 0; pixel < image.width * image.height; pixel++) {
-    const row = Math.floor((Math.floor(pixel / image.width) * height) / image.height);
-    const column = Math.floor(((pixel % image.width) * width) / image.width);
-    const valueIn = (plane: number) => Number(data[plane * planeSize + row * width + column]);
-    const level = (plane: number) => (255 * (valueIn(plane) - least)) / (most - least);
-    image.data.set(isColor ? [level(0), level(1), level(2), 255] : heat(valueIn(0)), 4 * pixel);
+/** The table is made when it is first opened. */
+function numbersView(values: Values, dims: readonly number[], isOpen: boolean): HTMLElement {
+  const details = element('details', element('summary', 'Numbers'));
+  const fill = () => {
+    if (details.open && details.children.length === 1) details.append(numberTable(values, dims));
+  };
+  Object.assign(details, { open: isOpen, ontoggle: fill });
+  fill();
+  return details;
+}
+
+interface Look {
+  /** In place of the one that the shape suggests. */
+  chart?: HTMLElement;
+  labels?: readonly string[];
+  /** Whether to show nothing until asked. */
+  isFolded?: boolean;
+}
+
+function valuesViews(
+  name: string,
+  tensor: Tensor,
+  { chart, labels = [], isFolded }: Look,
+): HTMLElement[] {
+  const { type, dims, size } = tensor;
+  const values = elementsOf(tensor);
+  if (!values) {
+    const texts: unknown = tensor.data;
+    return [
+      Array.isArray(texts)
+        ? element('p.listing', JSON.stringify(texts.slice(0, MOST_LISTED)))
+        : element('p.note', `The page does not show ${type} values.`),
+    ];
   }
-  const canvas = element('canvas.picture');
-  Object.assign(canvas, { width: image.width, height: image.height });
-  canvas.classList.toggle('wide', width > 2 * height);
-  canvas.getContext('2d')!.putImageData(image, 0, 0);
-  const part = data.length > (isColor ? 3 : 1) * planeSize ? 'The first plane, from' : 'From';
-  return captioned(canvas, `${part} ${shortened(least)} to ${shortened(most)}`);
-}
-
-function shortened(value: number | bigint): string {
-  return String(Number.isInteger(Number(value)) ? value : Number(Number(value).toPrecision(3)));
-}
-
-function listing(data: Values): HTMLElement {
-  const first = Array.from({ length: Math.min(data.length, MOST_LISTED) }, (_, i) => data[i]!);
-  const rest = data.length > MOST_LISTED ? ' …' : '';
-  return element('p.listing', first.map(shortened).join(' ') + rest);
-}
-
-function valuesView(tensor: Tensor): HTMLElement {
-  const { type, data, dims, size } = tensor;
-  // These arrays hold bits, not values.
-  if (type.endsWith('int4') || (type.endsWith('float16') && data instanceof Uint16Array)) {
-    return element('p.note', `The page does not show ${type} values.`);
+  const isVector = size <= 1 || dims.includes(size);
+  if (size <= 1 || (isVector && size <= MOST_LISTED && !type.includes('float'))) {
+    return chart
+      ? [chart]
+      : [
+          element(
+            'p.listing',
+            Array.from(values, (value) => formatNumber(value)).join(' ') || 'empty',
+          ),
+        ];
   }
-  if (!type.startsWith('float') || size <= 1) return listing(data);
-  if (dims.includes(size)) return size <= 2 ** 16 ? scores(data) : listing(data);
-  return picture(tensor);
+  if (!isFolded) {
+    chart ??=
+      isVector && type.includes('float') && size <= MOST_SCORES
+        ? scores(values, labels)
+        : thumbnail(name, tensor);
+  }
+  return [...(chart ? [chart] : []), numbersView(values, dims, !chart && !isFolded)];
 }
 
-export function tensorViews(tensors: Readonly<Record<string, Tensor>>): HTMLElement[] {
-  return Object.entries(tensors).map(([name, tensor]) => {
-    const kind = element('small', `${tensor.type} ${formatShape(tensor.dims)}`);
-    return element(
-      'div.tensor',
-      element('h3', element('bdi', name), ' ', kind),
-      valuesView(tensor),
+export function tensorView(name: string, tensor: Tensor, look: Look = {}): HTMLElement {
+  const kind = element('small', `${tensor.type} ${formatShape(tensor.dims)}`);
+  const heading = element('div.heading', element('h3', element('bdi', name), ' ', kind));
+  if (hasNumpyType(tensor))
+    heading.append(downloadButton(`${plainFileName(name)}.npy`, () => toNpy(tensor), '.npy'));
+  return element('div.tensor', heading, ...valuesViews(name, tensor, look));
+}
+
+/** A photo is shown as the model sees it, and a recording whole. */
+export function inputViews(
+  { feeds, madeUp, settings, stream }: Feeding,
+  sources: Sources,
+): HTMLElement[] {
+  return Object.entries(feeds).map(([name, tensor]) => {
+    const source = sources.get(name);
+    if (source?.kind === 'recording')
+      return tensorView(name, tensor, {
+        chart: lineChart(source.samples, source.samples.length / source.rate),
+      });
+    if (source?.kind === 'photo')
+      return tensorView(name, tensor, {
+        chart: thumbnail(name, tensor, { input: settings.image }),
+      });
+    const isGuess = madeUp.includes(name) || (stream !== undefined && !source);
+    return tensorView(
+      name,
+      tensor,
+      isGuess ? { chart: thumbnail(name, tensor), isFolded: true } : {},
     );
   });
 }

@@ -17,13 +17,13 @@ export interface Timing {
   runs: number;
 }
 
-async function repeat<Result>(plan: typeof WARM_UP, run: () => Promise<Result>): Promise<Result[]> {
-  const results: Result[] = [];
+/** Gives the number of runs. */
+async function repeat(plan: typeof WARM_UP, run: () => Promise<void>): Promise<number> {
   const start = performance.now();
-  for (;;) {
-    const count = results.push(await run());
+  for (let count = 1; ; count++) {
+    await run();
     const limit = count < plan.leastRuns ? plan.mostMilliseconds : plan.leastMilliseconds;
-    if (performance.now() - start >= limit) return results;
+    if (performance.now() - start >= limit) return count;
   }
 }
 
@@ -33,17 +33,26 @@ export async function timeLayers(
   feeds: Feeds,
   signal: AbortSignal,
 ): Promise<Timing> {
+  // A step within a loop comes once for each turn.
+  const totals = new Map<string, TracedStep>();
   const trace = async () => {
     signal.throwIfAborted();
-    return (await runTraced(session, feeds)).steps;
+    for (const step of (await runTraced(session, feeds)).steps) {
+      const key = JSON.stringify([step.node, step.op]);
+      totals.set(key, {
+        ...step,
+        milliseconds: step.milliseconds + (totals.get(key)?.milliseconds ?? 0),
+      });
+    }
   };
   await repeat(WARM_UP, trace);
+  totals.clear();
   const runs = await repeat(MEASURING, trace);
-  const steps = runs[0]!.map((step, index) => {
-    const total = runs.reduce((sum, run) => sum + (run[index]?.milliseconds ?? 0), 0);
-    return { ...step, milliseconds: total / runs.length };
-  });
-  return { steps, runs: runs.length };
+  const steps = Array.from(totals.values(), (step) => ({
+    ...step,
+    milliseconds: step.milliseconds / runs,
+  }));
+  return { steps, runs };
 }
 
 function sharesByOperator(steps: TracedStep[], total: number, colors: OperatorColors): Node[] {

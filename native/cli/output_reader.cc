@@ -85,6 +85,8 @@ OutputReader::OutputReader(const Runtime& runtime, const Session& session, Outpu
   media::DetectionOptions& detection = options_.detection;
   detection.has_ordered_outputs = !options_.from.empty();
   detection.keypoint_values = hints_.keypoint_values;
+  if (options_.detects && labels_.empty()) labels_ = hints_.labels;
+  detection.label_count = labels_.size();
   if (options_.top) detection.most_boxes = static_cast<size_t>(*options_.top);
 }
 
@@ -126,7 +128,7 @@ Findings OutputReader::read(const Bindings& bindings, const RunInputs& inputs, c
     if (!inputs.photo) reject_contents("--overlay needs a photo as an input");
     const auto& [photo, place] = *inputs.photo;
     add(*options_.overlay, ".png",
-        encode_png(options_.detects ? media::draw_boxes(photo, detections, place, labels_.empty() ? hints_.labels : labels_)
+        encode_png(options_.detects ? media::draw_boxes(photo, detections, place, labels_)
                                     : media::picture_over(photo, pictured(), place, picture)));
   }
   if (options_.wav) {
@@ -208,16 +210,9 @@ void OutputReader::transcribe(const Arrays& arrays, Findings& findings) const {
 }
 
 std::vector<LabelledBox> OutputReader::label(const media::Detections& detections) const {
-  const std::vector<std::string>& labels = labels_.empty() ? hints_.labels : labels_;
-  const size_t classes = detections.class_count.value_or(labels.size());
-  const bool lacks_only_background = options_.detection.background == -1 && classes == labels.size() + 1;
-  if (!labels.empty() && classes != labels.size() && !lacks_only_background) {
-    reject_contents("read as these --boxes, the model has " + std::to_string(classes) + " scores for each box, but there are " +
-                    counted(labels.size(), "label") + " in " + (options_.labels ? in_quotes(*options_.labels) : "its metadata"));
-  }
   std::vector<LabelledBox> boxes;
   for (const media::Box& box : detections.boxes)
-    boxes.push_back({box, box.class_index < labels.size() ? std::optional(labels[box.class_index]) : std::nullopt});
+    boxes.push_back({box, box.class_index < labels_.size() ? std::optional(labels_[box.class_index]) : std::nullopt});
   return boxes;
 }
 

@@ -33,6 +33,7 @@ describe('the arm64 tarball', () => {
       'share/doc/twinfer/LICENSE',
       'share/doc/twinfer/THIRD_PARTY_NOTICES',
       'share/doc/twinfer/cli.md',
+      'share/doc/twinfer/recipes.md',
       'share/twinfer/digits/README.md',
       'share/twinfer/digits/digit.npy',
       'share/twinfer/digits/digits.onnx',
@@ -59,15 +60,33 @@ describe('the arm64 tarball', () => {
 
   test('decodes, resizes and normalizes images to the bits that this machine gives', () => {
     writeFileSync(path.join(scratch, 'copy.onnx'), buildModel(copying({ name: 'x' })));
-    run('sh', '-c', 'mkdir images; cp "$0"/*.png "$0"/*.jpg images', FILES);
+    run('sh', '-c', 'mkdir images; cp "$0"/*.png "$0"/*.jpg "$0"/images/*[!y] images', FILES);
     for (const options of [
       '--resize 173x211 --mean 0.485 --std 0.229',
       '--resize 13x7 --crop 0.875',
+      '--resize 64 --letterbox',
     ]) {
       const words = `run copy.onnx --input images --json --quiet ${options}`.split(' ');
       const { results } = JSON.parse(run(CLI, ...words));
-      expect(results).toHaveLength(6);
+      expect(results.filter(({ outputs }: { outputs?: unknown }) => outputs)).toHaveLength(16);
       expect(JSON.parse(run('qemu-aarch64', program, ...words)).results).toEqual(results);
+    }
+  });
+
+  test('decodes and resamples recordings to the bits that this machine gives', () => {
+    writeFileSync(path.join(scratch, 'copy.onnx'), buildModel(copying({ name: 'x' })));
+    run('sh', '-c', 'mkdir sounds; cp "$0"/*.wav "$0"/sounds/*[!y] sounds', FILES);
+    const words = 'run copy.onnx --input sounds --json --quiet --sample-rate 11025'.split(' ');
+    const { results } = JSON.parse(run(CLI, ...words));
+    expect(results.filter(({ outputs }: { outputs?: unknown }) => outputs)).toHaveLength(13);
+    expect(JSON.parse(run('qemu-aarch64', program, ...words)).results).toEqual(results);
+  });
+
+  test('refuses a damaged photo, from within its library', () => {
+    writeFileSync(path.join(scratch, 'copy.onnx'), buildModel(copying({ name: 'x' })));
+    for (const file of ['colour.png', 'baseline.jpg']) {
+      run('sh', '-c', 'head -c -60 "$0" >cut', `${FILES}/${file}`);
+      expect(() => run('qemu-aarch64', program, 'run', 'copy.onnx', '--input', 'cut')).toThrow(/cannot be decoded/);
     }
   });
 

@@ -2,6 +2,8 @@
 import type { InferenceSession } from './api/inference_session.ts';
 import { INSTRUCTION_SET, RUN_TRACED, type TracedRun } from './core/trace.ts';
 
+export { loadMedia } from './media/load_media.ts';
+export type * from './media/types.ts';
 export { memoryPlan, outline } from './quantizer/inspect.ts';
 export type { MemoryPlan, ModelOutline } from './quantizer/types.ts';
 export type { TracedRun, TracedStep } from './core/trace.ts';

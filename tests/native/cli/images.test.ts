@@ -1,10 +1,11 @@
-import { readFileSync } from 'node:fs';
+import { readdirSync, readFileSync } from 'node:fs';
 
 import { describe, expect } from 'vitest';
 
 import { type PlainTensor, readNpy } from '../../../harness/npy.ts';
 import { FILES, test } from './cli.ts';
 import { received, refusal } from './models.ts';
+import { plain, writePng } from './png.ts';
 
 const PIXELS = { type: 'uint8', shape: ['height', 'width', 3] } as const;
 const COLOUR = '"$FILES"/colour.png';
@@ -27,11 +28,12 @@ describe('an image has the pixels that Pillow gives', () => {
     expect(received(cli, PIXELS, `"$FILES"/${file}.png`)).toEqual(pillow(expected));
   });
 
-  // The standard leaves a decoder's rounding open.
-  test.for(['baseline', 'progressive'])('from %s.jpg, to within rounding', (file, { cli }) => {
-    expect(
-      largestGap(received(cli, PIXELS, `<(cat "$FILES"/${file}.jpg)`), pillow(file)),
-    ).toBeLessThanOrEqual(2);
+  test.for(['baseline', 'progressive'])('from %s.jpg', (file, { cli }) => {
+    expect(received(cli, PIXELS, `<(cat "$FILES"/${file}.jpg)`)).toEqual(pillow(file));
+  });
+
+  test.for(readdirSync(`${FILES}/images`).filter((name) => !name.endsWith('.npy')))('from %s', (file, { cli }) => {
+    expect(received(cli, PIXELS, `"$FILES"/images/${file}`)).toEqual(pillow(`images/${file}`));
   });
 
   // Pillow rounds between its two passes.
@@ -111,8 +113,61 @@ test('an input of one channel gets the brightness', ({ cli }) => {
   expect(largestGap({ ...pillow('grey'), data: tripled }, pillow('grey'))).toBeLessThanOrEqual(1);
 });
 
+describe('a free size', () => {
+  const FREE = { shape: [1, 3, 'h', 'w'] };
+
+  test.for([
+    ['--multiple 16', [16, 32]],
+    ['--multiple 16 --letterbox', [32, 32]],
+    ['--resize 64 --letterbox', [64, 64]],
+    ['--resize 64 --letterbox --multiple 16', [48, 64]],
+  ] as const)('with %s is %j', ([words, sides], { cli }) => {
+    expect(received(cli, FREE, `${COLOUR} ${words}`).dims).toEqual([1, 3, ...sides]);
+  });
+
+  test('is needed for --multiple', ({ cli }) => {
+    expect(refusal(cli, { shape: [1, 3, 8, 8] }, `${COLOUR} --multiple 4`).code).toBe('invalid_argument');
+  });
+});
+
+test('a letterbox keeps the proportions, between margins', ({ cli }) => {
+  cli.write('wide.png', writePng(plain(8, 4, [200, 200, 200])));
+  const rows = (...levels: number[]) => Uint8Array.from(levels.flatMap((level) => [level, level, level, level]));
+  const input = { type: 'uint8', shape: [1, 1, 4, 4] } as const;
+  expect(received(cli, input, 'wide.png --letterbox').data).toEqual(rows(114, 200, 200, 114));
+  expect(received(cli, input, 'wide.png --letterbox --pad 0').data).toEqual(rows(0, 200, 200, 0));
+});
+
 describe('an image is refused', () => {
-  test.for(['colour.png', 'baseline.jpg', 'progressive.jpg'])(
+  test('if any byte of a PNG is wrong', ({ cli }) => {
+    const bytes = readFileSync(`${FILES}/colour.png`);
+    cli.output('mkdir damaged');
+    bytes.forEach((byte, at) => cli.write(`damaged/${at}.png`, bytes.with(at, byte ^ 4)));
+    received(cli, PIXELS, COLOUR);
+    expect(JSON.parse(cli.shell('twinfer run model.onnx --input damaged --json').stdout).failed).toBe(bytes.length);
+  });
+
+  test("if a PNG's pixels do not match their own checksum", ({ cli }) => {
+    const changed = (rows: Buffer) => Buffer.from(rows.with(10, 99));
+    const checksumApart = (rows: Buffer) => [changed(rows).subarray(0, -4), rows.subarray(-4)];
+    for (const edit of [(rows: Buffer) => [changed(rows)], checksumApart]) {
+      cli.write('x.png', writePng(plain(4, 4), edit));
+      expect(refusal(cli, {}, 'x.png').message).toContain('cannot be decoded');
+    }
+  });
+
+  test.for([
+    ['HEIC', '\0\0\0\x18ftypheic\0\0\0\0'],
+    ['AVIF', '\0\0\0\x1cftypavif\0\0\0\0'],
+    ['GIF', 'GIF89a'],
+    ['TIFF', 'II*\0\x08\0\0\0'],
+    ['Ogg', 'OggS\0'],
+  ] as const)('by its name if it is %s, whatever the file is called', ([name, start], { cli }) => {
+    cli.write('photo.jpg', start);
+    expect(refusal(cli, {}, 'photo.jpg')).toEqual({ code: 'unsupported', message: expect.stringContaining(`it is ${name}, which`) });
+  });
+
+  test.for(['colour.png', 'baseline.jpg', 'progressive.jpg', 'images/lossy.webp', 'images/colour.bmp'])(
     'if %s is cut short',
     (file, { cli }) => {
       expect(refusal(cli, {}, `<(head -c -60 "$FILES"/${file})`)).toEqual({

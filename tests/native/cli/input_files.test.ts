@@ -14,16 +14,34 @@ function productOf(cli: Workspace, words: string) {
 }
 
 test.for([
-  'model.onnx --input "$FILES"/plain.npz',
   'model.onnx --input "$FILES"/compressed.npz',
   'model.onnx --input "$FILES"/unnamed.npz',
-  'model.onnx --input a="$FILES"/plain.npz b=b.npy',
+  'model.onnx --input a="$FILES"/compressed.npz b=b.npy',
+  'model.onnx --input a.npy "b=[[7,8],[9,10],[11,12]]"',
+  'model.onnx --input a=- b=b.npy <a.npy',
   'model.onnx --input "$FILES"/a.pb b=b.npy',
   '--input b.npy a=a.npy model.onnx',
   '--input a=a.npy model.onnx --input b.npy',
-  `model.onnx --input <(echo '{"b": [[7,8],[9,10],[11,12]], "label": "cat"}') a.npy`,
+  `model.onnx --input <(echo '{"b": [[7,8],[9,10],[11,12]]}') a.npy`,
 ])('run %s', (words, { cli }) => {
   expect(productOf(cli, words)).toEqual(PRODUCT);
+});
+
+test.for([
+  ['"$FILES"/plain.npz', 'note'],
+  [`<(echo '{"b": [[7,8],[9,10],[11,12]], "label": "cat"}') a.npy`, 'label'],
+] as const)('%s runs, with a warning of its unused name', ([words, name], { cli }) => {
+  writeArithmetic(cli);
+  const { status, stderr } = cli.shell(`twinfer run model.onnx --output-dir out --input ${words}`);
+  expect([status, cli.readTensor('out/product.npy')]).toEqual([0, PRODUCT]);
+  expect(stderr).toMatch(new RegExp(`^twinfer: warning: "${name}" in .* is not used.*\\n$`));
+});
+
+test("a value on the command line takes the input's type and rank", ({ cli }) => {
+  expect(received(cli, { type: 'int64', shape: [] }, 'x=16000')).toEqual({ type: 'int64', dims: [], data: BigInt64Array.of(16000n) });
+  expect(received(cli, { shape: [1, 'n'] }, 'x=[-0.5,2]')).toEqual(floats([1, 2], [-0.5, 2]));
+  expect(received(cli, { type: 'bool', shape: [1] }, 'x=true').data).toEqual(Uint8Array.of(1));
+  expect(refusal(cli, { type: 'uint8', shape: [] }, 'x=300').message).toContain('uint8 cannot hold');
 });
 
 test('the name is optional for the only input, whatever the path holds', ({ cli }) => {

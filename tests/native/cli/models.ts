@@ -71,3 +71,31 @@ export function encodings(text: string): Buffer[] {
   const wide = () => Buffer.from(windows, 'utf16le');
   return [Buffer.from(text), Buffer.from(windows), wide(), wide().swap16()];
 }
+
+/** A model that takes an image of this shape, and always gives these outputs. */
+export function giving(
+  outputs: Record<string, PlainTensor>,
+  shape: ValueDescription['shape'] = [1, 3, 32, 32],
+  properties: Record<string, string> = {},
+): ModelDescription {
+  const entries = Object.entries(outputs);
+  return {
+    inputs: [{ name: 'image', shape }],
+    outputs: entries.map(([name, { type }]) => ({ name, type })),
+    nodes: entries.map(([name]) => ({ op: 'Identity', inputs: [`${name} value`], outputs: [name] })),
+    initializers: Object.fromEntries(entries.map(([name, tensor]) => [`${name} value`, tensor])),
+    properties,
+  };
+}
+
+/** One channel of float32. `size` is what it claims of its samples' bytes. */
+export function wav(samples: ArrayLike<number>, rate: number, size = 4 * samples.length): Buffer {
+  const parts = [
+    Buffer.from('RIFF\xff\xff\xff\xffWAVEfmt \x10\0\0\0\x03\0\x01\0', 'latin1'),
+    Uint32Array.of(rate, 4 * rate),
+    Buffer.from('\x04\0\x20\0data'),
+    Uint32Array.of(size),
+    Float32Array.from(samples),
+  ];
+  return Buffer.concat(parts.map(({ buffer, byteOffset, byteLength }) => Buffer.from(buffer, byteOffset, byteLength)));
+}

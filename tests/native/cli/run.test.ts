@@ -17,13 +17,17 @@ function fingerprintOf(tensor: PlainTensor): string {
 }
 
 describe('twinfer run', () => {
-  test('prints a table of the outputs', ({ cli }) => {
-    const options = '--backend reference --isa portable --reproducible --threads 1';
+  test('prints a table of the outputs, and the values of the small ones', ({ cli }) => {
+    const options = '--backend reference --isa portable --reproducible --threads 1 --values 4';
     expect(cli.output(`twinfer run ${writeArithmetic(cli)} ${options}`).split('\n')).toEqual([
       'reference backend, portable, unfused arithmetic, 1 thread',
       'output   type     shape  fingerprint',
       `product  float32  [2,2]  ${fingerprintOf(PRODUCT)}`,
       `joined   float32  [6,2]  ${fingerprintOf(JOINED)}`,
+      '',
+      'product:',
+      '   58   64',
+      '  139  154',
       '',
     ]);
     expect(cli.list('.')).toEqual(['a.npy', 'b.npy', 'model.onnx']);
@@ -37,10 +41,22 @@ describe('twinfer run', () => {
       threads: 3,
       memory: expect.objectContaining({ weight_bytes: 0, arena_bytes: 0 }),
       outputs: [
-        { name: 'product', type: 'float32', shape: [2, 2], fingerprint: fingerprintOf(PRODUCT) },
-        { name: 'joined', type: 'float32', shape: [6, 2], fingerprint: fingerprintOf(JOINED) },
+        { name: 'product', type: 'float32', shape: [2, 2], fingerprint: fingerprintOf(PRODUCT), values: [...PRODUCT.data] },
+        { name: 'joined', type: 'float32', shape: [6, 2], fingerprint: fingerprintOf(JOINED), values: [...JOINED.data] },
       ],
     });
+  });
+
+  test('prints each value exactly, in JSON', ({ cli }) => {
+    const valuesOf = (tensor: PlainTensor) => {
+      cli.writeModel(copying({ name: 'x', type: tensor.type }));
+      cli.writeTensor('x.npy', tensor);
+      return /"values":(\[.*?\])/.exec(cli.output('twinfer run model.onnx --input x.npy --json'))?.[1];
+    };
+    expect(valuesOf(floats([3], [0.1, NaN, -3]))).toBe('[0.1,null,-3.0]');
+    expect(valuesOf({ type: 'int64', dims: [], data: BigInt64Array.of(-(2n ** 63n) + 1n) })).toBe('[-9223372036854775807]');
+    expect(valuesOf({ type: 'bool', dims: [2], data: Uint8Array.of(1, 0) })).toBe('[true,false]');
+    expect(valuesOf(floats([65], Array<number>(65).fill(0)))).toBeUndefined();
   });
 
   test('runs on each instruction set that info lists', ({ cli }) => {
