@@ -36,15 +36,18 @@ void draw_mask(Image& image, const Box& box, const Array& prototypes, const Plac
   const auto [left, top, width, height] = pixels_of(box);
   for (std::int64_t y = top; y < top + height; ++y) {
     for (std::int64_t x = left; x < left + width; ++x) {
-      if (logits.at(placement, x, y, true) > 0) blend(image.at(x, y), colour_of_class(box.class_index), 0.5F);
+      if (logits.at(placement, x, y, true) > 0)
+        blend(image.at(x, y), colour_of_class(box.class_index), 0.5F);
     }
   }
 }
 
 std::string caption_of(const Box& box, std::span<const std::string> labels) {
   constexpr size_t kLongestLabel = 32;
-  std::string name = box.class_index < labels.size() ? labels[box.class_index].substr(0, kLongestLabel) : "";
-  if (name.empty() || !std::ranges::all_of(name, [](char letter) { return letter >= ' ' && letter <= '~'; }))
+  std::string name =
+      box.class_index < labels.size() ? labels[box.class_index].substr(0, kLongestLabel) : "";
+  if (name.empty() ||
+      !std::ranges::all_of(name, [](char letter) { return letter >= ' ' && letter <= '~'; }))
     name = "#" + std::to_string(box.class_index);
   return name + " " + std::to_string(std::lround(100 * std::clamp(box.score, 0.0F, 1.0F))) + "%";
 }
@@ -63,11 +66,14 @@ void draw_caption(Image& image, std::string text, Rectangle box, Colour colour, 
   fill(image, {left, top, width, height}, colour);
 
   std::vector<std::array<Vertex, 4>> strokes(kMostStrokesPerLetter * text.size());
-  strokes.resize(static_cast<size_t>(stb_easy_font_print(
-      2, 2, text.data(), nullptr, strokes.data(), static_cast<int>(std::span(strokes).size_bytes()))));
+  strokes.resize(
+      static_cast<size_t>(stb_easy_font_print(2, 2, text.data(), nullptr, strokes.data(),
+                                              static_cast<int>(std::span(strokes).size_bytes()))));
   const auto zoomed = [&](float length) { return static_cast<std::int64_t>(length) * zoom; };
   for (const auto& [first, second, third, fourth] : strokes) {
-    fill(image, {left + zoomed(first.x), top + zoomed(first.y), zoomed(third.x - first.x), zoomed(third.y - first.y)},
+    fill(image,
+         {left + zoomed(first.x), top + zoomed(first.y), zoomed(third.x - first.x),
+          zoomed(third.y - first.y)},
          {255, 255, 255});
   }
 }

@@ -32,7 +32,8 @@ struct Rows {
 /// Empty unless it is a matrix, in a batch of one.
 std::optional<Rows> rows_of(const Array& array) {
   const std::vector<std::int64_t>& shape = array.shape;
-  if (shape.size() < 2 || shape.size() > 3 || (shape.size() == 3 && shape[0] != 1)) return std::nullopt;
+  if (shape.size() < 2 || shape.size() > 3 || (shape.size() == 3 && shape[0] != 1))
+    return std::nullopt;
   return Rows{&array, static_cast<size_t>(shape[shape.size() - 2]), array.last_size()};
 }
 
@@ -81,21 +82,23 @@ void decode_yolox_grids(BoxTable& table, const Rows& rows, ImageSize input) {
     for (std::int64_t y = 0; y < grid.height; ++y) {
       for (std::int64_t x = 0; x < grid.width; ++x, ++row) {
         const auto [across, down, width, height] = rows.first_four(row);
-        table.corners[row] =
-            corners_of({(static_cast<float>(x) + across) * step, (static_cast<float>(y) + down) * step,
-                        std::exp(width) * step, std::exp(height) * step},
-                       BoxFormat::cxcywh);
+        table.corners[row] = corners_of(
+            {(static_cast<float>(x) + across) * step, (static_cast<float>(y) + down) * step,
+             std::exp(width) * step, std::exp(height) * step},
+            BoxFormat::cxcywh);
       }
     }
   }
 }
 
-BoxTable read_yolo(std::span<const Array> outputs, ImageSize input, const DetectionOptions& options) {
+BoxTable read_yolo(std::span<const Array> outputs, ImageSize input,
+                   const DetectionOptions& options) {
   BoxTable table;
   std::optional<Rows> rows;
   for (const Array& output : outputs) {
     if (!rows) rows = rows_of(output);
-    if (output.shape.size() == 4 && output.shape[0] == 1 && outputs.size() == 2 && !output.values.empty())
+    if (output.shape.size() == 4 && output.shape[0] == 1 && outputs.size() == 2 &&
+        !output.values.empty())
       table.prototypes = &output;
   }
   if (!rows) reject_outputs(outputs, options, "an output [1,numbers,boxes] or [1,boxes,numbers]");
@@ -110,7 +113,8 @@ BoxTable read_yolo(std::span<const Array> outputs, ImageSize input, const Detect
     rows = rows->transposed();
 
   const size_t first_score = options.format == BoxFormat::yolo ? 4 : 5;
-  if (rows->width <= first_score + extras) reject_outputs(outputs, options, "a score after each box");
+  if (rows->width <= first_score + extras)
+    reject_outputs(outputs, options, "a score after each box");
   if (options.format == BoxFormat::yolox && rows->count != cells)
     reject_outputs(outputs, options, std::to_string(cells) + " boxes for an input of this size");
   table.scores_per_box = is_finished ? 1 : rows->width - first_score - extras;
@@ -120,7 +124,8 @@ BoxTable read_yolo(std::span<const Array> outputs, ImageSize input, const Detect
     rows->append(row, first_score, table.scores_per_box, table.scores);
     if (first_score == 5) table.objectness.push_back(rows->at(row, 4));
     if (is_finished) table.classes.push_back(rows->at(row, 5));
-    if (weights > 0) rows->append(row, rows->width - weights, weights, table.mask_weights.emplace_back());
+    if (weights > 0)
+      rows->append(row, rows->width - weights, weights, table.mask_weights.emplace_back());
   }
   if (options.format == BoxFormat::yolox) decode_yolox_grids(table, *rows, input);
   return table;
@@ -151,7 +156,9 @@ struct MediapipeOutputs {
     }
     std::ranges::stable_sort(logits, std::greater{}, &Rows::count);
     std::ranges::stable_sort(offsets, std::greater{}, &Rows::count);
-    const auto are_pair = [](const Rows& a, const Rows& b) { return a.count == b.count && b.width >= 4; };
+    const auto are_pair = [](const Rows& a, const Rows& b) {
+      return a.count == b.count && b.width >= 4;
+    };
     size_t anchors = 0;
     for (const Rows& rows : logits) anchors += rows.count;
     if (std::ranges::equal(logits, offsets, are_pair)) grids = mediapipe_grids(anchors);
@@ -176,7 +183,8 @@ BoxTable read_mediapipe(std::span<const Array> outputs, ImageSize input,
   auto box = table.corners.begin();
   for (const auto& [side, anchors_per_cell] : found.grids) {
     const auto centre = [cells = side](size_t cell, std::int64_t pixels) {
-      return (static_cast<float>(cell) + 0.5F) * static_cast<float>(pixels) / static_cast<float>(cells);
+      return (static_cast<float>(cell) + 0.5F) * static_cast<float>(pixels) /
+             static_cast<float>(cells);
     };
     for (size_t anchor = 0; anchor < side * side * anchors_per_cell; ++anchor, ++box) {
       const size_t cell = anchor / anchors_per_cell;
@@ -222,7 +230,9 @@ std::vector<Rows> possible_boxes(std::span<const Array> outputs) {
 
 BoxTable read_plain(std::span<const Array> outputs, const DetectionOptions& options) {
   const auto ask = [&] {
-    reject_outputs(outputs, options, "one output of boxes and one of scores, which --from BOXES,SCORES[,CLASSES] can name");
+    reject_outputs(
+        outputs, options,
+        "one output of boxes and one of scores, which --from BOXES,SCORES[,CLASSES] can name");
   };
   const bool is_ordered = options.has_ordered_outputs;
   const std::vector<Rows> candidates = possible_boxes(is_ordered ? outputs.first(1) : outputs);
@@ -236,11 +246,13 @@ BoxTable read_plain(std::span<const Array> outputs, const DetectionOptions& opti
   for (const Array& output : outputs) {
     const std::optional<Rows> rows = rows_for_boxes(output, boxes.count);
     // TensorFlow's count of boxes looks like their scores when there is one.
-    if (&output == boxes.array || !rows || (!is_ordered && output.name.starts_with("num"))) continue;
+    if (&output == boxes.array || !rows || (!is_ordered && output.name.starts_with("num")))
+      continue;
     const bool is_classes = is_ordered ? boxes.width > 4 || !scores.empty() : names_classes(*rows);
     (is_classes ? classes : scores).push_back(*rows);
   }
-  if (classes.size() > 1 || (boxes.width == 4 && (scores.size() != 1 || scores[0].width == 0))) ask();
+  if (classes.size() > 1 || (boxes.width == 4 && (scores.size() != 1 || scores[0].width == 0)))
+    ask();
   if (boxes.width == 4) table.scores_per_box = scores[0].width;
   for (size_t row = 0; row < boxes.count; ++row) {
     table.corners.push_back(corners_of(boxes.first_four(row), options.format));

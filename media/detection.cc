@@ -14,8 +14,9 @@ void make_probabilities(BoxTable& table, std::optional<ScoreFunction> function) 
     // A quantized model's scores may be a step out.
     const Range range = range_of(table.scores);
     if (range.low >= -0.02F && range.high <= 1.02F) return;
-    reject_options("the scores of the boxes do not lie from 0 to 1; check --boxes, or give "
-                   "--scores sigmoid, softmax or none");
+    reject_options(
+        "the scores of the boxes do not lie from 0 to 1; check --boxes, or give "
+        "--scores sigmoid, softmax or none");
   }
   if (function == ScoreFunction::sigmoid) {
     std::ranges::transform(table.scores, table.scores.begin(), sigmoid);
@@ -23,7 +24,8 @@ void make_probabilities(BoxTable& table, std::optional<ScoreFunction> function) 
   }
   if (function != ScoreFunction::softmax) return;
   for (size_t box = 0; box < table.corners.size(); ++box) {
-    const std::span row = std::span(table.scores).subspan(box * table.scores_per_box, table.scores_per_box);
+    const std::span row =
+        std::span(table.scores).subspan(box * table.scores_per_box, table.scores_per_box);
     const double most = range_of(row).high;
     double total = 0;
     for (const float logit : row) total += std::exp(logit - most);
@@ -36,32 +38,41 @@ void require_known_background(const BoxTable& table) {
   if (table.scores_per_box < 2 || !table.objectness.empty() || table.corners.empty()) return;
   for (size_t box = 0; box < table.corners.size(); ++box) {
     float total = 0;
-    for (size_t i = 0; i < table.scores_per_box; ++i) total += table.scores[box * table.scores_per_box + i];
+    for (size_t i = 0; i < table.scores_per_box; ++i)
+      total += table.scores[box * table.scores_per_box + i];
     if (!(std::abs(total - 1) < 0.02F)) return;
   }
-  reject_options("each box's scores add up to 1, so one class means \"no object\"; say which, with "
-                 "--background first, last or a number");
+  reject_options(
+      "each box's scores add up to 1, so one class means \"no object\"; say which, with "
+      "--background first, last or a number");
 }
 
 void require_label_for_each_class(const BoxTable& table, const DetectionOptions& options) {
   const size_t labels = options.label_count;
-  if (labels == 0 || !table.classes.empty() || table.corners.empty() || table.scores_per_box == labels) return;
+  if (labels == 0 || !table.classes.empty() || table.corners.empty() ||
+      table.scores_per_box == labels)
+    return;
   if (options.background == -1 && table.scores_per_box == labels + 1) return;
-  reject_contents(std::string("read as --boxes ") + kBoxFormatNames[static_cast<size_t>(options.format)] + ", each box has " +
-                  counted(table.scores_per_box, "score") + ", which does not suit " + counted(labels, "label"));
+  reject_contents(std::string("read as --boxes ") +
+                  kBoxFormatNames[static_cast<size_t>(options.format)] + ", each box has " +
+                  counted(table.scores_per_box, "score") + ", which does not suit " +
+                  counted(labels, "label"));
 }
 
 /// Each box that scores enough, with its best class, in the input's pixels.
-std::vector<Box> likely_boxes(const BoxTable& table, ImageSize input, const DetectionOptions& options) {
+std::vector<Box> likely_boxes(const BoxTable& table, ImageSize input,
+                              const DetectionOptions& options) {
   // Boxes may stick out of the image, but no detector's all lie within two pixels of a corner.
-  const bool are_shares = input.area() > 0 && std::ranges::all_of(table.corners, [](const auto& box) {
-    return !(std::min(box[2], box[3]) > 2);
-  });
+  const bool are_shares =
+      input.area() > 0 && std::ranges::all_of(table.corners, [](const auto& box) {
+        return !(std::min(box[2], box[3]) > 2);
+      });
   const float across = are_shares ? static_cast<float>(input.width) : 1;
   const float down = are_shares ? static_cast<float>(input.height) : 1;
   std::optional<size_t> background;
   if (options.background)
-    background = *options.background < 0 ? table.scores_per_box - 1 : static_cast<size_t>(*options.background);
+    background = *options.background < 0 ? table.scores_per_box - 1
+                                         : static_cast<size_t>(*options.background);
 
   std::vector<Box> boxes;
   for (size_t row = 0; row < table.corners.size(); ++row) {
@@ -128,7 +139,8 @@ Detections detect(std::span<const Array> outputs, const std::optional<Placement>
              intersection_over_union(*better, box) > options.max_overlap;
     };
     Box placed = box;
-    if ((placement && !move_to_photo(placed, *placement)) || std::ranges::any_of(kept, suppresses)) continue;
+    if ((placement && !move_to_photo(placed, *placement)) || std::ranges::any_of(kept, suppresses))
+      continue;
     kept.push_back(&box);
     found.boxes.push_back(std::move(placed));
   }

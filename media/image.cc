@@ -34,7 +34,8 @@ Image with_channels(const Image& image, size_t channels) {
     const std::uint8_t* from = &image.pixels[i * image.channels];
     std::uint8_t* to = &result.pixels[i * channels];
     if (channels == 1) {
-      *to = static_cast<std::uint8_t>((from[0] * 19595 + from[1] * 38470 + from[2] * 7471 + 0x8000) >> 16);
+      *to = static_cast<std::uint8_t>(
+          (from[0] * 19595 + from[1] * 38470 + from[2] * 7471 + 0x8000) >> 16);
     } else {
       for (size_t channel = 0; channel < 3; ++channel) to[channel] = from[channel * step];
     }
@@ -45,9 +46,9 @@ Image with_channels(const Image& image, size_t channels) {
 void resize_into(const Image& source, Rectangle from, Image& target, Rectangle to) {
   const auto channels = static_cast<int>(source.channels);
   if (stbir_resize_uint8_generic(
-          source.at(from.left, from.top), static_cast<int>(from.width), static_cast<int>(from.height),
-          static_cast<int>(source.size.width) * channels, target.at(to.left, to.top),
-          static_cast<int>(to.width), static_cast<int>(to.height),
+          source.at(from.left, from.top), static_cast<int>(from.width),
+          static_cast<int>(from.height), static_cast<int>(source.size.width) * channels,
+          target.at(to.left, to.top), static_cast<int>(to.width), static_cast<int>(to.height),
           static_cast<int>(target.size.width) * channels, channels, STBIR_ALPHA_CHANNEL_NONE, 0,
           STBIR_EDGE_CLAMP, STBIR_FILTER_TRIANGLE, STBIR_COLORSPACE_LINEAR, nullptr) == 0) {
     throw std::bad_alloc();

@@ -64,7 +64,8 @@ ImageSize fitted(ImageSize shape, ImageSize bounds, double share = 1) {
 }
 
 Rectangle centred(ImageSize part, ImageSize whole) {
-  return {(whole.width - part.width) / 2, (whole.height - part.height) / 2, part.width, part.height};
+  return {(whole.width - part.width) / 2, (whole.height - part.height) / 2, part.width,
+          part.height};
 }
 
 Placement place(ImageSize photo, const Layout& layout, const ImageOptions& options) {
@@ -125,18 +126,21 @@ double Placement::input_y(double photo_y) const {
 ImageInput image_input(const Image& photo, const TensorDescription& wanted,
                        const ImageOptions& options) {
   const std::optional<Layout> layout = layout_of(wanted.shape.value_or(std::vector<Dimension>(4)));
-  if (!layout) reject_contents("the input's shape, " + declared_shape(wanted) + ", is not an image's");
+  if (!layout)
+    reject_contents("the input's shape, " + declared_shape(wanted) + ", is not an image's");
   require_fitting_options(wanted, *layout, options);
   const size_t channels = layout->channels;
   const Placement placement = place(photo.size, *layout, options);
-  Image image(placement.input, channels, static_cast<std::uint8_t>(options.pad.value_or(kDefaultPad)));
+  Image image(placement.input, channels,
+              static_cast<std::uint8_t>(options.pad.value_or(kDefaultPad)));
   resize_into(with_channels(photo, channels), placement.source, image, placement.target);
 
   Array array{wanted.name, wanted.type, std::vector<std::int64_t>(layout->declared.size(), 1),
               std::vector<float>(image.pixels.size())};
   array.shape[layout->rows] = image.size.height;
   array.shape[layout->rows + 1] = image.size.width;
-  if (layout->channel_axis) array.shape[*layout->channel_axis] = static_cast<std::int64_t>(channels);
+  if (layout->channel_axis)
+    array.shape[*layout->channel_axis] = static_cast<std::int64_t>(channels);
 
   const auto& [scale, means, deviations] = options.normalization;
   const size_t area = image.size.area();

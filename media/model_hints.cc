@@ -14,7 +14,8 @@ int take_number(std::string_view& text) {
   text.remove_prefix(std::min(text.find_first_of("0123456789"), text.size()));
   int number = 0;
   const char* const start = text.data();
-  text.remove_prefix(static_cast<size_t>(std::from_chars(start, start + text.size(), number).ptr - start));
+  text.remove_prefix(
+      static_cast<size_t>(std::from_chars(start, start + text.size(), number).ptr - start));
   return number;
 }
 

@@ -30,7 +30,8 @@ bool has_channels_last(std::span<const std::int64_t, 3> sizes, ImageSize input) 
   return has_proportions(sizes[0], sizes[1]) || sizes[2] < sizes[0];
 }
 
-std::optional<Channels> channels_of(const Array& output, const std::optional<Placement>& placement) {
+std::optional<Channels> channels_of(const Array& output,
+                                    const std::optional<Placement>& placement) {
   std::vector<std::int64_t> sizes = output.shape;
   while (sizes.size() > 3 && sizes[0] == 1) sizes.erase(sizes.begin());
   if (sizes.size() == 2) sizes.insert(sizes.begin(), 1);
@@ -62,7 +63,8 @@ Image image_of(const Channels& channels, const PictureOptions& options) {
   float brightest = 0;
   for (size_t channel = 0; channel < channels.count; ++channel) {
     const auto [black, white] = range_in_image(output, channel, options);
-    const size_t place = options.input.bgr && channels.count >= 3 && channel < 3 ? 2 - channel : channel;
+    const size_t place =
+        options.input.bgr && channels.count >= 3 && channel < 3 ? 2 - channel : channel;
     for (size_t pixel = 0; pixel < channels.size.area(); ++pixel) {
       const float share = (channels.at(channel, pixel) - black) / (white - black);
       strays += share < -0.25F || share > 1.25F ? 1 : 0;
@@ -114,7 +116,8 @@ Plane shares_of(const Channels& channels, PictureKind kind, std::optional<Range>
 
 /// From dark violet through red to pale yellow, ever brighter.
 Colour colour_of_depth(float share) {
-  constexpr std::array<Colour, 5> kStops{{{15, 10, 45}, {100, 25, 120}, {200, 60, 85}, {250, 150, 30}, {252, 250, 180}}};
+  constexpr std::array<Colour, 5> kStops{
+      {{15, 10, 45}, {100, 25, 120}, {200, 60, 85}, {250, 150, 30}, {252, 250, 180}}};
   const float place = share * (kStops.size() - 1);
   const size_t stop = std::min(static_cast<size_t>(place), kStops.size() - 2);
   Colour colour = kStops[stop];
@@ -132,8 +135,11 @@ Reading read_picture(const Array& output, const std::optional<Placement>& placem
   const std::optional<Channels> channels = channels_of(output, placement);
   if (!channels) reject_options(output.title() + " does not have one picture's rows and columns");
   const auto kind = options.kind ? options.kind : evident_picture_kind(output, placement);
-  if (!kind) reject_options("say what " + output.title() + " holds, with --as image, mask, classes or depth");
-  if (kind == PictureKind::classes && options.range) reject_options("--range does not apply to classes");
+  if (!kind)
+    reject_options("say what " + output.title() +
+                   " holds, with --as image, mask, classes or depth");
+  if (kind == PictureKind::classes && options.range)
+    reject_options("--range does not apply to classes");
   return {*channels, *kind};
 }
 
@@ -141,7 +147,8 @@ Reading read_picture(const Array& output, const std::optional<Placement>& placem
 void paint(Image& canvas, const Reading& reading, const Placement& placement,
            std::optional<Range> range, float opacity) {
   const bool has_classes = reading.kind == PictureKind::classes;
-  const Plane plane = has_classes ? classes_of(reading.channels) : shares_of(reading.channels, reading.kind, range);
+  const Plane plane =
+      has_classes ? classes_of(reading.channels) : shares_of(reading.channels, reading.kind, range);
   const Rectangle& seen = placement.source;
   for (std::int64_t y = seen.top; y < seen.top + seen.height; ++y) {
     for (std::int64_t x = seen.left; x < seen.left + seen.width; ++x) {
@@ -181,7 +188,8 @@ std::optional<PictureKind> evident_picture_kind(const Array& output,
   if (channels->count > kMostColours) return PictureKind::classes;
   if (channels->count > 1) return std::nullopt;
   if (output.type == ElementType::boolean) return PictureKind::mask;
-  if (output.type == ElementType::int64 || output.type == ElementType::int32) return PictureKind::classes;
+  if (output.type == ElementType::int64 || output.type == ElementType::int32)
+    return PictureKind::classes;
   return std::nullopt;
 }
 
@@ -195,7 +203,8 @@ Image picture_of(const Array& output, const std::optional<Placement>& placement,
     const Rectangle part = placement ? content_of(size, *placement) : whole;
     Image content({part.width, part.height}, image.channels);
     for (std::int64_t y = 0; y < part.height; ++y)
-      std::copy_n(image.at(part.left, part.top + y), static_cast<size_t>(part.width) * image.channels, content.at(0, y));
+      std::copy_n(image.at(part.left, part.top + y),
+                  static_cast<size_t>(part.width) * image.channels, content.at(0, y));
     return content;
   }
   const Placement over = placement.value_or(Placement{size, size, whole, whole});

@@ -30,8 +30,8 @@ class Resampler {
 
   std::int64_t from_;
   std::int64_t to_;
-  double cutoff_;           // As a share of the input's Nyquist frequency.
-  std::int64_t reach_;      // The input samples that the filter spans on each side.
+  double cutoff_;            // As a share of the input's Nyquist frequency.
+  std::int64_t reach_;       // The input samples that the filter spans on each side.
   std::vector<float> held_;  // The input, from sample `first_held_` on.
   std::int64_t first_held_ = 0;
   std::int64_t given_ = 0;

@@ -61,7 +61,8 @@ bool may_be_sound(const Array& output) {
 Sound sound_of(const Array& output, std::optional<Range> range) {
   constexpr float kFullScale = 32768;
   constexpr float kMostOvershoot = 4;
-  if (!may_be_sound(output)) reject_contents(output.title() + " is not one or two channels of sound");
+  if (!may_be_sound(output))
+    reject_contents(output.title() + " is not one or two channels of sound");
   const Range found = range_of(output.values);
   const float peak = is_floating(output.type) ? 1 : kFullScale;
   if (!range && std::max(-found.low, found.high) > kMostOvershoot * peak) {

@@ -70,7 +70,8 @@ class CommandOptions {
   }
 
   template <class Count>
-  CLI::Option* count(const char* name, Count& target, int least, int most, const char* description) {
+  CLI::Option* count(const char* name, Count& target, int least, int most,
+                     const char* description) {
     return one(name, "N", description, [&target, least, most](Word word) {
       target = static_cast<int>(parse_count(word, least, most));
     });
@@ -145,7 +146,7 @@ class CommandOptions {
   void image() {
     MediaOptions& image = arguments_.image;
     media::Normalization& normalization = image.normalization;
-    heading("Images and recordings, whose elements are (pixel / 255 or sample) * scale - mean, over std");
+    heading("Images and recordings, as (x * scale - mean) / std of a sample or of pixel / 255");
     one("--resize", "WxH", "Default: the model's size, or else the image's",
         [&image](Word word) { image.size = parse_image_size(word); });
     one("--crop", "SHARE", "Cut this share from the centre, and do not stretch",
@@ -156,8 +157,9 @@ class CommandOptions {
     flag("--letterbox", image.letterbox, "Add margins, and do not stretch");
     count("--pad", image.pad, 0, 255, "The margins' grey (default: 114)");
     count("--multiple", image.multiple, 1, 4096, "Round each free side to a multiple of N");
-    one("--scale", "X", "Default: 1",
-        [&normalization](Word word) { normalization.scale = static_cast<float>(parse_number(word)); });
+    one("--scale", "X", "Default: 1", [&normalization](Word word) {
+      normalization.scale = static_cast<float>(parse_number(word));
+    });
     one("--mean", "X[,X,X]", "Default: 0",
         [&normalization](Word word) { normalization.mean = parse_numbers(word); });
     one("--std", "X[,X,X]", "Default: 1", [&normalization](Word word) {

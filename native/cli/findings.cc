@@ -32,7 +32,8 @@ std::optional<std::vector<Number>> numbers_in(const Runtime& runtime, const Tens
   if (type == ElementType::boolean)
     return converted_numbers<std::uint8_t>(tensor, [](std::uint8_t byte) { return byte != 0; });
   if (is_floating(type))
-    return converted_numbers<float>(experimental::cast(runtime, tensor, ElementType::float32), shortest_decimal);
+    return converted_numbers<float>(experimental::cast(runtime, tensor, ElementType::float32),
+                                    shortest_decimal);
   return converted_numbers<std::int64_t>(experimental::cast(runtime, tensor, ElementType::int64));
 }
 

@@ -1,8 +1,8 @@
 // The values that options take. Each of these throws an Error that quotes the word.
 #pragma once
 
-#include "native/cli/made_up_inputs.h"
 #include "media/image.h"
+#include "native/cli/made_up_inputs.h"
 
 namespace twinfer::cli {
 

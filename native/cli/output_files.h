@@ -13,7 +13,8 @@ class OutputFiles {
  public:
   void add(const std::string& path, std::string_view bytes);
   /// A .npy file for each output, in `folder`, which it creates. Sets each one's `file`.
-  void add_tensors(const std::string& folder, const Bindings& bindings, std::vector<OutputSummary>& outputs);
+  void add_tensors(const std::string& folder, const Bindings& bindings,
+                   std::vector<OutputSummary>& outputs);
   void publish();
 
  private:

@@ -17,7 +17,8 @@ struct RunInputs {
 class OutputReader {
  public:
   /// Throws if the options contradict each other or the model.
-  OutputReader(const Runtime& runtime, const Session& session, OutputOptions options, MediaOptions inputs);
+  OutputReader(const Runtime& runtime, const Session& session, OutputOptions options,
+               MediaOptions inputs);
 
   /// Throws if an option applies to none of these kinds of input, nor to an output.
   void set_input_media(const std::set<Medium>& given);
@@ -35,7 +36,8 @@ class OutputReader {
             const std::optional<media::Placement>& placement, Findings& findings) const;
   void transcribe(const Arrays& arrays, Findings& findings) const;
   [[nodiscard]] std::vector<LabelledBox> label(const media::Detections& detections) const;
-  [[nodiscard]] const media::Array& only_fitting(const Arrays& arrays, bool (*fits)(const media::Array&),
+  [[nodiscard]] const media::Array& only_fitting(const Arrays& arrays,
+                                                 bool (*fits)(const media::Array&),
                                                  const char* what) const;
 
   Runtime runtime_;

@@ -21,14 +21,18 @@ CLI::Option* add_named(CommandOptions& add, const char* option, std::span<const 
 }
 
 /// The last is -1.
-CLI::Option* add_class(CommandOptions& add, const char* option, std::optional<int>& target, const char* description) {
+CLI::Option* add_class(CommandOptions& add, const char* option, std::optional<int>& target,
+                       const char* description) {
   return add.one(option, "first|last|N", description, [&target](Word given) {
     const std::string word = lower_case(given);
-    target = word == "first" ? 0 : word == "last" ? -1 : static_cast<int>(parse_count(word, 0, INT_MAX));
+    target = word == "first"  ? 0
+             : word == "last" ? -1
+                              : static_cast<int>(parse_count(word, 0, INT_MAX));
   });
 }
 
-CLI::Option* add_share(CommandOptions& add, const char* option, float& target, const char* description) {
+CLI::Option* add_share(CommandOptions& add, const char* option, float& target,
+                       const char* description) {
   return add.one(option, "X", description, [&target](Word word) {
     target = static_cast<float>(parse_number(word));
     require(target >= 0 && target <= 1, "it must be from 0 to 1");
@@ -37,26 +41,36 @@ CLI::Option* add_share(CommandOptions& add, const char* option, float& target, c
 
 void add_reading(CommandOptions& add, OutputOptions& options) {
   add.heading("Reading the outputs");
-  add.count("--values", options.most_values, 0, INT_MAX, "Print outputs of up to N elements (default: 64)");
+  add.count("--values", options.most_values, 0, INT_MAX,
+            "Print outputs of up to N elements (default: 64)");
   add.one("--from", "NAME[,NAME]", "The outputs that these options read (default: those that fit)",
           [&options](Word word) { options.from = {word}; });
-  add.path("--labels", "FILE", options.labels, "Print the top classes, or name boxes, with these names");
+  add.path("--labels", "FILE", options.labels,
+           "Print the top classes, or name boxes, with these names");
   add.count("--top", options.top, 1, INT_MAX, "How many (default: 5 classes, or 300 boxes)");
 
   media::DetectionOptions& detection = options.detection;
-  CLI::Option* boxes = add_named<media::BoxFormat>(add, "--boxes", media::kBoxFormatNames, "Print boxes, from: ",
-      [&options](media::BoxFormat format) {
-        options.detects = true;
-        options.detection.format = format;
-      });
-  add_named<media::ScoreFunction>(add, "--scores", media::kScoreFunctionNames, "What makes their scores probabilities: ",
-      [&detection](media::ScoreFunction function) { detection.scores = function; })->needs(boxes);
-  add_class(add, "--background", detection.background, "The class that means no object")->needs(boxes);
+  CLI::Option* boxes =
+      add_named<media::BoxFormat>(add, "--boxes", media::kBoxFormatNames,
+                                  "Print boxes, from: ", [&options](media::BoxFormat format) {
+                                    options.detects = true;
+                                    options.detection.format = format;
+                                  });
+  add_named<media::ScoreFunction>(
+      add, "--scores", media::kScoreFunctionNames, "What makes their scores probabilities: ",
+      [&detection](media::ScoreFunction function) { detection.scores = function; })
+      ->needs(boxes);
+  add_class(add, "--background", detection.background, "The class that means no object")
+      ->needs(boxes);
   add_share(add, "--min-score", detection.min_score, "Default: 0.25")->needs(boxes);
-  add_share(add, "--max-overlap", detection.max_overlap, "Suppress a box that overlaps a better one by more (default: 0.45)")->needs(boxes);
+  add_share(add, "--max-overlap", detection.max_overlap,
+            "Suppress a box that overlaps a better one by more (default: 0.45)")
+      ->needs(boxes);
 
-  CLI::Option* vocabulary = add.path("--vocabulary", "FILE", options.vocabulary, "Print CTC output as text, with these tokens");
-  add_class(add, "--blank", options.blank, "CTC's blank, if the vocabulary does not name it")->needs(vocabulary);
+  CLI::Option* vocabulary = add.path("--vocabulary", "FILE", options.vocabulary,
+                                     "Print CTC output as text, with these tokens");
+  add_class(add, "--blank", options.blank, "CTC's blank, if the vocabulary does not name it")
+      ->needs(vocabulary);
 }
 
 /// Gives the options that name a file.
@@ -65,15 +79,19 @@ std::vector<CLI::Option*> add_writing(CommandOptions& add, OutputOptions& option
   std::vector<CLI::Option*> files{
       add.path("--output-dir", "DIR", options.folder, "Write each output there as NAME.npy"),
       add.path("--png", "FILE", options.png, "Write an output as a picture"),
-      add.path("--overlay", "FILE", options.overlay, "Write the input photo as PNG, with that picture or the boxes over it"),
+      add.path("--overlay", "FILE", options.overlay,
+               "Write the input photo as PNG, with that picture or the boxes over it"),
       add.path("--wav", "FILE", options.wav, "Write an output as sound")};
-  add_named<media::PictureKind>(add, "--as", media::kPictureKindNames, "What the picture holds: ",
-                                [&options](media::PictureKind kind) { options.picture_kind = kind; });
-  add.one("--range", "LOW,HIGH", "The values of black and white, or the extremes of the sound", [&options](Word word) {
-    const std::vector<float> ends = parse_numbers(word);
-    require(ends.size() == 2 && ends[0] != ends[1], "it takes two different numbers");
-    options.range = {ends[0], ends[1]};
-  });
+  add_named<media::PictureKind>(add, "--as", media::kPictureKindNames,
+                                "What the picture holds: ", [&options](media::PictureKind kind) {
+                                  options.picture_kind = kind;
+                                });
+  add.one("--range", "LOW,HIGH", "The values of black and white, or the extremes of the sound",
+          [&options](Word word) {
+            const std::vector<float> ends = parse_numbers(word);
+            require(ends.size() == 2 && ends[0] != ends[1], "it takes two different numbers");
+            options.range = {ends[0], ends[1]};
+          });
   return files;
 }
 
@@ -81,12 +99,16 @@ std::vector<CLI::Option*> add_writing(CommandOptions& add, OutputOptions& option
 std::array<CLI::Option*, 2> add_streaming(CommandOptions& add, Arguments& arguments) {
   StreamOptions& options = arguments.stream;
   add.heading("Streams, which print a line of JSON for each run");
-  CLI::Option* window = add.count("--window", options.window, 1, kLongestWindow, "Run on each N samples of a recording");
-  add.count("--context", options.context, 0, kLongestWindow, "Put the N samples before a window in front of it")->needs(window);
+  CLI::Option* window = add.count("--window", options.window, 1, kLongestWindow,
+                                  "Run on each N samples of a recording");
+  add.count("--context", options.context, 0, kLongestWindow,
+            "Put the N samples before a window in front of it")
+      ->needs(window);
   CLI::Option* frame = add.one("--frame", "WxH", "Run on each raw video frame of this size",
                                [&options](Word word) { options.frame = parse_image_size(word); });
   frame->excludes(window);
-  add_named<RawFormat>(add, "--raw", kRawFormatNames, "A stream with no header (frames are rgb24 by default): ",
+  add_named<RawFormat>(add, "--raw", kRawFormatNames,
+                       "A stream with no header (frames are rgb24 by default): ",
                        [&options](RawFormat format) { options.raw = format; });
   add.each("--feed-back", "OUTPUT=INPUT", "Give an output to the next run; may be repeated",
            [&options](Word word) { options.feed_back.push_back(word); });

@@ -20,7 +20,8 @@ using NextPiece = std::function<std::optional<Piece>()>;
 
 bool is_sound(RawFormat format) { return format == RawFormat::s16le || format == RawFormat::f32le; }
 
-std::unique_ptr<SoundDecoder> open_sound_stream(const std::shared_ptr<File>& file, std::optional<RawFormat> raw, int rate) {
+std::unique_ptr<SoundDecoder> open_sound_stream(const std::shared_ptr<File>& file,
+                                                std::optional<RawFormat> raw, int rate) {
   if (raw && !is_sound(*raw)) reject_options("with --window, --raw is s16le or f32le");
   if (file->peek(1).empty()) reject_contents("the stream is empty");
   if (raw) {
@@ -30,17 +31,22 @@ std::unique_ptr<SoundDecoder> open_sound_stream(const std::shared_ptr<File>& fil
     return open_raw_sound(file, raw == RawFormat::f32le, rate);
   }
   std::unique_ptr<SoundDecoder> decoder = open_sound(file);
-  if (!decoder) reject_options("it has no WAV or FLAC header; for bare samples, give --raw s16le or --raw f32le");
+  if (!decoder)
+    reject_options(
+        "it has no WAV or FLAC header; for bare samples, give --raw s16le or --raw f32le");
   return decoder;
 }
 
-NextPiece windows_of(const Runtime& runtime, const std::shared_ptr<File>& file, const TensorDescription& wanted,
-                     const StreamOptions& stream, const MediaOptions& options) {
+NextPiece windows_of(const Runtime& runtime, const std::shared_ptr<File>& file,
+                     const TensorDescription& wanted, const StreamOptions& stream,
+                     const MediaOptions& options) {
   const auto recording = std::make_shared<Recording>(
-      open_sound_stream(file, stream.raw, options.wanted_rate().value_or(media::kUsualSampleRate)), options.wanted_rate());
+      open_sound_stream(file, stream.raw, options.wanted_rate().value_or(media::kUsualSampleRate)),
+      options.wanted_rate());
   const auto window = static_cast<size_t>(stream.window.value());
   const auto context = static_cast<size_t>(stream.context);
-  return [=, held = std::vector<float>(context + window), start = size_t{0}]() mutable -> std::optional<Piece> {
+  return [=, held = std::vector<float>(context + window),
+          start = size_t{0}]() mutable -> std::optional<Piece> {
     const std::vector<float> fresh = recording->read(window);
     if (fresh.empty()) return std::nullopt;
     held.erase(held.begin(), held.begin() + static_cast<ptrdiff_t>(window));
@@ -48,16 +54,21 @@ NextPiece windows_of(const Runtime& runtime, const std::shared_ptr<File>& file, 
     held.resize(context + window);
     const media::Array array = media::recording_input(held, wanted, options.normalization);
     if (array.values.size() != held.size()) {
-      reject_options("--window and --context give " + counted(held.size(), "sample") + ", but the input is " + declared_shape(wanted));
+      reject_options("--window and --context give " + counted(held.size(), "sample") +
+                     ", but the input is " + declared_shape(wanted));
     }
-    const auto seconds = [&](size_t sample) { return static_cast<double>(sample) / recording->rate(); };
+    const auto seconds = [&](size_t sample) {
+      return static_cast<double>(sample) / recording->rate();
+    };
     start += fresh.size();
-    return Piece{{tensor_of(runtime, array)}, std::pair(seconds(start - fresh.size()), seconds(start))};
+    return Piece{{tensor_of(runtime, array)},
+                 std::pair(seconds(start - fresh.size()), seconds(start))};
   };
 }
 
-NextPiece frames_of(const Runtime& runtime, const std::shared_ptr<File>& file, const TensorDescription& wanted,
-                    const StreamOptions& stream, const MediaOptions& options) {
+NextPiece frames_of(const Runtime& runtime, const std::shared_ptr<File>& file,
+                    const TensorDescription& wanted, const StreamOptions& stream,
+                    const MediaOptions& options) {
   const RawFormat format = stream.raw.value_or(RawFormat::rgb24);
   if (is_sound(format)) reject_options("with --frame, --raw is a format of pixels");
   const media::ImageSize size = stream.frame.value();
@@ -65,14 +76,15 @@ NextPiece frames_of(const Runtime& runtime, const std::shared_ptr<File>& file, c
   if (file->peek(1).empty()) reject_contents("the stream is empty");
   // Pixels may begin like a short signature by chance, so it takes --raw to say that they do.
   if (const auto found = format_of(file->peek(kSignatureBytes)); found && !stream.raw)
-    reject_options("it begins like " + std::string(found->name) + "; if it does hold raw frames, give --raw");
+    reject_options("it begins like " + std::string(found->name) +
+                   "; if it does hold raw frames, give --raw");
   return [=]() -> std::optional<Piece> {
     const size_t length = frame_bytes(format, size);
     const std::string bytes = file->read(length);
     if (bytes.empty()) return std::nullopt;
     if (bytes.size() < length) {
-      reject_contents("it ends " + counted(bytes.size(), "byte") + " into a frame of " + std::to_string(length) +
-                      "; check --frame and --raw");
+      reject_contents("it ends " + counted(bytes.size(), "byte") + " into a frame of " +
+                      std::to_string(length) + "; check --frame and --raw");
     }
     return Piece{input_from_photo(runtime, decode_frame(bytes, format, size), wanted, options)};
   };
@@ -90,7 +102,8 @@ State parse_state(const std::string& word, const Session& session) {
   for (const TensorDescription& output : session.outputs()) {
     output_names.push_back(output.name);
     if (!word.starts_with(output.name + '=')) continue;
-    const auto input = std::ranges::find(inputs, word.substr(output.name.size() + 1), &TensorDescription::name);
+    const auto input =
+        std::ranges::find(inputs, word.substr(output.name.size() + 1), &TensorDescription::name);
     if (input != inputs.end()) return {output.name, *input};
   }
   std::vector<std::string> input_names(inputs.size());
@@ -108,10 +121,12 @@ InputFile take_streamed(std::vector<InputFile>& files, Medium medium) {
   };
   const auto holds_no_tensors = [&](const InputFile& file) {
     const std::string extension = extension_of(file.path);
-    return exists(file) && extension != ".npy" && extension != ".npz" && extension != ".pb" && extension != ".json";
+    return exists(file) && extension != ".npy" && extension != ".npz" && extension != ".pb" &&
+           extension != ".json";
   };
-  for (const Test& test : {Test([](const InputFile& file) { return file.path == "-"; }), Test(holds_no_tensors),
-                           Test([](const InputFile& file) { return !file.name; })}) {
+  for (const Test& test :
+       {Test([](const InputFile& file) { return file.path == "-"; }), Test(holds_no_tensors),
+        Test([](const InputFile& file) { return !file.name; })}) {
     if (std::ranges::count_if(files, test) != 1) continue;
     const auto found = std::ranges::find_if(files, test);
     InputFile streamed = std::move(*found);
@@ -140,17 +155,20 @@ void run_stream(const Runtime& runtime, const Session& session, const Arguments&
   for (const std::string& word : stream.feed_back) {
     const State state = parse_state(word, session);
     const auto is_same = [&](const State& other) { return other.input.name == state.input.name; };
-    if (std::ranges::any_of(states, is_same)) reject_options("input " + in_quotes(state.input.name) + " is fed back twice");
+    if (std::ranges::any_of(states, is_same))
+      reject_options("input " + in_quotes(state.input.name) + " is fed back twice");
     states.push_back(state);
     if (!has_feed(feeds, state.input.name)) unset.push_back(state.input);
   }
   std::ranges::move(zero_states(runtime, unset, arguments.shapes), std::back_inserter(feeds));
 
   const TensorDescription& wanted = reader.input_for(streamed, feeds);
-  if (has_feed(feeds, wanted.name)) reject_options("input " + in_quotes(wanted.name) + " is given twice");
+  if (has_feed(feeds, wanted.name))
+    reject_options("input " + in_quotes(wanted.name) + " is given twice");
   const NextPiece next = reading(wanted.name, streamed.path, [&] {
     const auto file = std::make_shared<File>(File::open(streamed.path));
-    return (stream.window ? windows_of : frames_of)(runtime, file, wanted, stream, reader.options());
+    return (stream.window ? windows_of : frames_of)(runtime, file, wanted, stream,
+                                                    reader.options());
   });
   for (size_t index = 0;; ++index) {
     const std::optional<Piece> piece = reading(wanted.name, streamed.path, std::cref(next));
@@ -161,7 +179,8 @@ void run_stream(const Runtime& runtime, const Session& session, const Arguments&
     session.run(bindings);
     StreamLine line{index, piece->seconds, outputs.read(bindings, inputs)};
     for (const State& state : states) {
-      std::ranges::find(feeds, state.input.name, &Feeds::value_type::first)->second = bindings.get(state.output);
+      std::ranges::find(feeds, state.input.name, &Feeds::value_type::first)->second =
+          bindings.get(state.output);
       std::erase_if(line.findings.outputs, [&](const OutputSummary& output) {
         return output.name == state.output && session.outputs().size() > states.size();
       });

@@ -29,10 +29,14 @@ inline Tensor tensor_of(const Runtime& runtime, const media::Array& array) {
   return array.type == tensor.type() ? tensor : experimental::cast(runtime, tensor, array.type);
 }
 
-inline media::Array numbers_of(const Runtime& runtime, const std::string& name, const Tensor& tensor) {
+inline media::Array numbers_of(const Runtime& runtime, const std::string& name,
+                               const Tensor& tensor) {
   Tensor floats = experimental::cast(runtime, tensor, ElementType::float32);
   const std::span<float> values = elements_of<float>(floats);
-  return {name, tensor.type(), {tensor.shape().begin(), tensor.shape().end()}, {values.begin(), values.end()}};
+  return {name,
+          tensor.type(),
+          {tensor.shape().begin(), tensor.shape().end()},
+          {values.begin(), values.end()}};
 }
 
 }  // namespace twinfer::cli

@@ -77,5 +77,4 @@ std::string extension_of(const std::string& path) {
   return lower_case(std::filesystem::path(path).extension());
 }
 
-
 }  // namespace twinfer::cli

@@ -61,7 +61,8 @@ std::shared_ptr<const Photo> InputReader::read(const InputFile& file, Feeds& fee
   for (const Match& each : matches) {
     const std::string& name = each.input->name;
     if (has_feed(feeds, name)) reject_options("input " + in_quotes(name) + " is given twice");
-    const FileInput input = reading(name, file.path, [&] { return opened.read(each.index, *each.input); });
+    const FileInput input =
+        reading(name, file.path, [&] { return opened.read(each.index, *each.input); });
     feeds.emplace_back(name, input.tensor);
     photo = input.photo;
   }
@@ -76,7 +77,8 @@ void InputReader::warn_of_unused(const InputFile& file, const std::vector<std::s
   for (size_t i = 0; i < names.size(); ++i) {
     // With NAME=FILE, the file's other inputs are left out on purpose.
     if (is_used[i] || find(names[i]) || !unused_names_.insert(names[i]).second) continue;
-    warn(in_quotes(names[i]) + " in " + in_quotes(file.path) + " is not used; the model's inputs are " + listed_inputs());
+    warn(in_quotes(names[i]) + " in " + in_quotes(file.path) +
+         " is not used; the model's inputs are " + listed_inputs());
   }
 }
 

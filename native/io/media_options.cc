@@ -8,7 +8,8 @@ void MediaOptions::require_use(const std::set<Medium>& given) const {
   const auto forbid = [](bool is_given, const std::string& option, const char* kinds) {
     if (is_given) reject_options(option + " applies to " + kinds + ", and no input is one");
   };
-  if (!given.contains(Medium::recording)) forbid(sample_rate.has_value(), "--sample-rate", "a recording");
+  if (!given.contains(Medium::recording))
+    forbid(sample_rate.has_value(), "--sample-rate", "a recording");
   if (given.contains(Medium::image)) return;
   forbid(size.has_value(), "--resize", "an image");
   forbid(crop.has_value(), "--crop", "an image");

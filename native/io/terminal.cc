@@ -63,7 +63,8 @@ void print(const std::string& text) {
 
 void warn(const std::string& text) {
   // A progress bar may be on the line.
-  std::fprintf(stderr, "%stwinfer: warning: %s\n", isatty(STDERR_FILENO) ? "\r\x1b[K" : "", printable(text).c_str());
+  std::fprintf(stderr, "%stwinfer: warning: %s\n", isatty(STDERR_FILENO) ? "\r\x1b[K" : "",
+               printable(text).c_str());
 }
 
 }  // namespace twinfer::cli

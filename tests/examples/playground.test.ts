@@ -11,6 +11,7 @@ import { test, type Workspace } from '../native/cli/cli.ts';
 import { SPLIT, splitModel } from '../web/support/split_model.ts';
 import { serveExample } from './example_page.ts';
 import { espressoPhoto } from './photo.ts';
+import { download, drop, figure, settled, texts } from './playground_page.ts';
 
 /** Strokes on the pad, each as x and y in turn, in hundredths of its side. */
 const DRAWINGS = {
@@ -22,20 +23,6 @@ const DRAWINGS = {
     [60, 35, 58, 84],
   ],
 };
-
-async function settled(page: Page): Promise<void> {
-  await page.waitForSelector('main:not([hidden])');
-  const working = page.locator('[aria-busy=true], progress, #status .note');
-  await expect.poll(() => working.count(), { timeout: 60_000 }).toBe(0);
-}
-
-function texts(page: Page, selector: string): Promise<string[]> {
-  return page.locator(selector).allTextContents();
-}
-
-function figure(page: Page, panel: string, label: string): Promise<string> {
-  return page.locator(`#${panel} dt:text-is("${label}") + dd`).innerText();
-}
 
 async function likeliestIndex(page: Page): Promise<string | undefined> {
   const values = (await texts(page, '#outputs .value')).map(Number);
@@ -53,27 +40,6 @@ async function draw(page: Page, strokes: number[][]): Promise<void> {
     await page.mouse.up();
   }
   await settled(page);
-}
-
-async function drop(page: Page, files: Record<string, Uint8Array>): Promise<void> {
-  const dataTransfer = await page.evaluateHandle(
-    (entries) => {
-      const transfer = new DataTransfer();
-      for (const [name, bytes] of entries)
-        transfer.items.add(new File([new Uint8Array(bytes)], name));
-      return transfer;
-    },
-    Object.entries(files).map(([name, bytes]) => [name, [...bytes]] as const),
-  );
-  await page.dispatchEvent('body', 'drop', { dataTransfer });
-  await settled(page);
-}
-
-async function download(page: Page, panel: string, cli: Workspace): Promise<void> {
-  for (const button of await page.locator(`#${panel} .download`).all()) {
-    const [file] = await Promise.all([page.waitForEvent('download'), button.click()]);
-    await file.saveAs(cli.path(file.suggestedFilename()));
-  }
 }
 
 /** Does as the page says: saves its files, and runs its command beside them. */
@@ -265,6 +231,8 @@ describe.runIf(process.env.TWINFER_FULL === '1')('the playground', () => {
     await settled(page);
     await page.setInputFiles('#input-files', await espressoPhoto(page));
     await page.getByText('From espresso.png').waitFor();
+    await page.getByLabel('Pixel values').selectOption('ImageNet');
+    await page.getByLabel('Fit').selectOption('crop');
     await settled(page);
     expect(await likeliestIndex(page)).toBe('967');
     expect(await page.evaluate(() => document.documentElement.scrollWidth)).toBe(360);

@@ -86,7 +86,9 @@ describe('the arm64 tarball', () => {
     writeFileSync(path.join(scratch, 'copy.onnx'), buildModel(copying({ name: 'x' })));
     for (const file of ['colour.png', 'baseline.jpg']) {
       run('sh', '-c', 'head -c -60 "$0" >cut', `${FILES}/${file}`);
-      expect(() => run('qemu-aarch64', program, 'run', 'copy.onnx', '--input', 'cut')).toThrow(/cannot be decoded/);
+      expect(() => run('qemu-aarch64', program, 'run', 'copy.onnx', '--input', 'cut')).toThrow(
+        /cannot be decoded/,
+      );
     }
   });
 

@@ -26,7 +26,8 @@ class Runner {
       return StreamReport{};
     }
     if (stream.raw || !stream.feed_back.empty() || !arguments_.shapes.empty())
-      reject_options("--raw, --feed-back and --shape are for a stream, and need --window or --frame");
+      reject_options(
+          "--raw, --feed-back and --shape are for a stream, and need --window or --frame");
 
     std::vector<InputFile> files = reader_.parse(arguments_.inputs);
     const auto folder = std::ranges::find_if(files, [](const InputFile& file) {
@@ -68,7 +69,8 @@ class Runner {
 
   /// One bad file does not stop the rest, but a bad option or a full disk does.
   [[nodiscard]] FolderReport run_folder(const InputFile& folder, const RunInputs& shared) {
-    if (arguments_.trace || arguments_.profile) reject_options("--trace and --profile take one run, not a folder");
+    if (arguments_.trace || arguments_.profile)
+      reject_options("--trace and --profile take one run, not a folder");
     auto [paths, given, skipped] = list_inputs(folder.path);
     given.insert(reader_.media_read().begin(), reader_.media_read().end());
     outputs_.set_input_media(given);

@@ -32,8 +32,9 @@ Json output_json(const OutputSummary& output) {
 Json box_json(const LabelledBox& found) {
   const auto rounded = [](double value) { return std::round(value * 1e4) / 1e4; };
   const media::Box& box = found.box;
-  Json json = {{"class", box.class_index},   {"score", rounded(box.score)}, {"left", rounded(box.left)},
-               {"top", rounded(box.top)},    {"right", rounded(box.right)}, {"bottom", rounded(box.bottom)}};
+  Json json = {{"class", box.class_index},    {"score", rounded(box.score)},
+               {"left", rounded(box.left)},   {"top", rounded(box.top)},
+               {"right", rounded(box.right)}, {"bottom", rounded(box.bottom)}};
   if (found.label) json["label"] = *found.label;
   return json;
 }

@@ -45,12 +45,15 @@ std::string cluster(const GraphOutline& graph, const std::string& side, const st
     for (const size_t output : node.outputs) sources[output] = id;
     for (size_t i = 0; i < node.subgraphs.size(); ++i) {
       const GraphOutline& subgraph = node.subgraphs[i];
-      text += cluster(subgraph, id + "_" + std::to_string(i) + "_", subgraph.name + " of " + node.name);
+      text +=
+          cluster(subgraph, id + "_" + std::to_string(i) + "_", subgraph.name + " of " + node.name);
     }
   }
   for (size_t i = 0; i < graph.outputs.size(); ++i) {
     const bool is_declared = i < graph.declared_outputs.size();
-    vertex(terminal(is_declared ? graph.declared_outputs[i].name : graph.values[graph.outputs[i]].name), {&graph.outputs[i], 1});
+    vertex(terminal(is_declared ? graph.declared_outputs[i].name
+                                : graph.values[graph.outputs[i]].name),
+           {&graph.outputs[i], 1});
   }
   return text + "  }\n";
 }
@@ -63,7 +66,8 @@ std::string draw_for_graphviz(const GraphOutline& before,
          "  fontname=\"sans-serif\"\n"
          "  node [shape=box, style=rounded, fontname=\"sans-serif\", fontsize=11]\n"
          "  edge [fontname=\"sans-serif\", fontsize=9]\n" +
-         cluster(before, "before", "before the passes") + (after ? cluster(*after, "after", "after the passes") : "") + "}\n";
+         cluster(before, "before", "before the passes") +
+         (after ? cluster(*after, "after", "after the passes") : "") + "}\n";
 }
 
 }  // namespace twinfer::cli

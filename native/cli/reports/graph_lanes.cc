@@ -107,7 +107,8 @@ std::string draw_for_terminal(const GraphOutline& graph) {
   std::string text = table({{""}, {"op"}, {has_shapes ? "result" : ""}, {"node"}, {""}}, rows);
   for (const GraphOutline::Node& node : graph.nodes) {
     for (const GraphOutline& subgraph : node.subgraphs)
-      text += "\n" + printable(subgraph.name) + " of " + in_quotes(node.name) + "\n" + draw_for_terminal(subgraph);
+      text += "\n" + printable(subgraph.name) + " of " + in_quotes(node.name) + "\n" +
+              draw_for_terminal(subgraph);
   }
   return text;
 }

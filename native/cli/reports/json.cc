@@ -62,7 +62,9 @@ Json file_result_json(const FileResult& result) {
   return json;
 }
 
-Json skipped_json(const SkippedFile& file) { return {{"input", file.path}, {"reason", file.reason}}; }
+Json skipped_json(const SkippedFile& file) {
+  return {{"input", file.path}, {"reason", file.reason}};
+}
 
 Json json_of(const FolderReport& report) {
   Json json = settings_json(report.session);
@@ -95,8 +97,8 @@ void add_layers(const LayerTimes& layers, Json& json) {
   json["steps"] = Json::array();
   json["operators"] = Json::array();
   for (const auto& [step, work] : layers.steps)
-    json["steps"].push_back(
-        with_work(with_nesting({{"node", step.node}, {"op", step.op}, {"shape", step.shape}}, step), work));
+    json["steps"].push_back(with_work(
+        with_nesting({{"node", step.node}, {"op", step.op}, {"shape", step.shape}}, step), work));
   for (const auto& [op, steps, work] : layers.operators)
     json["operators"].push_back(with_work({{"op", op}, {"steps", steps}}, work));
   if (layers.peak)
@@ -185,10 +187,11 @@ Json outline_json(const experimental::GraphOutline& graph, bool has_nodes) {
 
 Json inspected_step_json(const experimental::InspectedStep& step) {
   return with_nesting({{"node", step.node},
-          {"op", step.op},
-          {"backend", step.backend},
-          {"shape", step.shape},
-          {"operations", step.operations}}, step);
+                       {"op", step.op},
+                       {"backend", step.backend},
+                       {"shape", step.shape},
+                       {"operations", step.operations}},
+                      step);
 }
 
 Json block_json(const experimental::MemoryBlock& block) {

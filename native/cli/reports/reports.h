@@ -12,8 +12,8 @@
 #include "engine/api/experimental/inspection.h"
 #include "engine/api/experimental/machine.h"
 #include "engine/api/experimental/trace.h"
-#include "native/cli/reports/quantize_report.h"
 #include "native/cli/findings.h"
+#include "native/cli/reports/quantize_report.h"
 #include "native/io/input_files.h"
 
 namespace twinfer::cli {
@@ -191,9 +191,9 @@ struct CheckReport {
   std::vector<CaseResult> cases;
 };
 
-using Report = std::variant<RunReport, FolderReport, StreamReport, BenchReport, InspectReport, CompareReport,
-                            CalibrateReport, QuantizeReport, ModelReport, MachineReport,
-                            NodesReport, PrepareReport, CheckReport>;
+using Report = std::variant<RunReport, FolderReport, StreamReport, BenchReport, InspectReport,
+                            CompareReport, CalibrateReport, QuantizeReport, ModelReport,
+                            MachineReport, NodesReport, PrepareReport, CheckReport>;
 
 std::string as_text(const Report& report);
 std::string as_json(const Report& report);

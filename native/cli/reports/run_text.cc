@@ -67,7 +67,9 @@ std::string values_text(const OutputSummary& output, const std::vector<Number>& 
   std::vector<std::string> cells(values.size());
   std::ranges::transform(values, cells.begin(), number_text);
   const size_t width = std::ranges::max(cells, {}, &std::string::size).size() + 2;
-  const size_t row = output.shape.empty() || output.shape.back() == 1 ? cells.size() : static_cast<size_t>(output.shape.back());
+  const size_t row = output.shape.empty() || output.shape.back() == 1
+                         ? cells.size()
+                         : static_cast<size_t>(output.shape.back());
   const size_t lines_in_row = (row * width + kLineWidth - 1) / kLineWidth;
   const size_t cells_in_line = (row + lines_in_row - 1) / lines_in_row;
   std::string text = printable(output.name) + ":";
@@ -102,23 +104,33 @@ class FindingsText {
   }
 
   [[nodiscard]] std::string text() const {
-    std::string text = classes_.empty() ? "" : class_table(has_sources_ ? "input" : class_owner_, classes_);
+    std::string text =
+        classes_.empty() ? "" : class_table(has_sources_ ? "input" : class_owner_, classes_);
     if (!boxes_.empty()) {
       const bool has_labels = !boxes_[0].back().empty();
-      text += table({{has_sources_ ? "input" : ""}, {"%", true}, {"left", true}, {"top", true}, {"right", true},
-                     {"bottom", true}, {"class", true}, {has_labels ? "label" : ""}}, boxes_);
+      text += table({{has_sources_ ? "input" : ""},
+                     {"%", true},
+                     {"left", true},
+                     {"top", true},
+                     {"right", true},
+                     {"bottom", true},
+                     {"class", true},
+                     {has_labels ? "label" : ""}},
+                    boxes_);
     }
     return text + lines_;
   }
 
  private:
-  void add_boxes(const std::vector<LabelledBox>& boxes, std::string source, const std::string& prefix) {
+  void add_boxes(const std::vector<LabelledBox>& boxes, std::string source,
+                 const std::string& prefix) {
     if (boxes.empty()) lines_ += prefix + "no boxes\n";
     for (const auto& [box, label] : boxes) {
       // Without an image among the inputs, they may be shares of its size.
       const int places = std::max(box.right, box.bottom) > 2 ? 0 : 3;
-      boxes_.push_back({std::exchange(source, ""), decimal(100.0 * box.score, 1), decimal(box.left, places),
-                        decimal(box.top, places), decimal(box.right, places), decimal(box.bottom, places),
+      boxes_.push_back({std::exchange(source, ""), decimal(100.0 * box.score, 1),
+                        decimal(box.left, places), decimal(box.top, places),
+                        decimal(box.right, places), decimal(box.bottom, places),
                         std::to_string(box.class_index), label.value_or("")});
     }
   }
@@ -133,7 +145,8 @@ class FindingsText {
 std::string all_values_text(const Findings& findings, const std::string& prefix) {
   std::string text;
   for (const OutputSummary& output : findings.outputs) {
-    if (output.values && !output.values->empty()) text += prefix + values_text(output, *output.values);
+    if (output.values && !output.values->empty())
+      text += prefix + values_text(output, *output.values);
   }
   return text;
 }
@@ -145,9 +158,10 @@ std::string text_of(const RunReport& report) {
   std::vector<Row> rows(outputs.size());
   std::ranges::transform(outputs, rows.begin(), output_row);
   FindingsText found;
-  const std::string rest = found.add(report.findings, "") ? found.text() : all_values_text(report.findings, "");
-  return (report.steps ? trace_table(*report.steps) + "\n" : "") + settings_of(report.session) + "\n" +
-         table(output_columns(outputs), rows) + (rest.empty() ? "" : "\n" + rest);
+  const std::string rest =
+      found.add(report.findings, "") ? found.text() : all_values_text(report.findings, "");
+  return (report.steps ? trace_table(*report.steps) + "\n" : "") + settings_of(report.session) +
+         "\n" + table(output_columns(outputs), rows) + (rest.empty() ? "" : "\n" + rest);
 }
 
 std::string text_of(const FolderReport& report) {
@@ -156,7 +170,8 @@ std::string text_of(const FolderReport& report) {
   std::vector<Column> columns;
   std::string values;
   std::string problems;
-  for (const auto& [path, reason] : report.skipped) problems += "skipped " + printable(path) + ": " + reason + "\n";
+  for (const auto& [path, reason] : report.skipped)
+    problems += "skipped " + printable(path) + ": " + reason + "\n";
   for (const auto& [input, findings, error] : report.results) {
     if (error) {
       problems += "failed " + printable(input) + ": " + printable(error->what()) + "\n";
@@ -170,10 +185,11 @@ std::string text_of(const FolderReport& report) {
     }
   }
   columns.insert(columns.begin(), {"input"});
-  return settings_of(report.session) + "\n" + (rows.empty() ? "" : table(columns, rows)) + values + found.text() +
-         problems + std::to_string(report.results.size() - report.failures()) + " ran, " +
-         std::to_string(report.failures()) + " failed" +
-         (report.skipped.empty() ? "" : ", " + std::to_string(report.skipped.size()) + " skipped") + "\n";
+  return settings_of(report.session) + "\n" + (rows.empty() ? "" : table(columns, rows)) + values +
+         found.text() + problems + std::to_string(report.results.size() - report.failures()) +
+         " ran, " + std::to_string(report.failures()) + " failed" +
+         (report.skipped.empty() ? "" : ", " + std::to_string(report.skipped.size()) + " skipped") +
+         "\n";
 }
 
 }  // namespace twinfer::cli

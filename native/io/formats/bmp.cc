@@ -39,7 +39,8 @@ media::Image decode_bmp(std::string_view bytes) {
              format.width(), format.height());
   wuffs_base__pixel_buffer pixels{};
   require_success(pixels.set_from_slice(&format, {image.pixels.data(), image.pixels.size()}));
-  require_success(decoder->decode_frame(&pixels, &source, WUFFS_BASE__PIXEL_BLEND__SRC, {}, nullptr));
+  require_success(
+      decoder->decode_frame(&pixels, &source, WUFFS_BASE__PIXEL_BLEND__SRC, {}, nullptr));
   return image;
 }
 

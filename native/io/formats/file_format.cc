@@ -18,7 +18,7 @@ constexpr auto kSignatures = std::to_array<Signature>({
     {"\x89PNG", {"PNG", Medium::image, true}},
     {"\xFF\xD8", {"JPEG", Medium::image, true}},
     {"RIFF????WEBP", {"WebP", Medium::image, true}},
-    {"BM?????????\0\0\0"sv, {"BMP", Medium::image, true}},
+    {"BM??????????\0\0?\0"sv, {"BMP", Medium::image, true}},
     {"RIFF????WAVE", {"WAV", Medium::recording, true}},
     {"RIFX????WAVE", {"WAV", Medium::recording, true}},
     {"RF64????WAVE", {"WAV", Medium::recording, true}},

@@ -15,7 +15,8 @@ struct FileFormat {
 };
 
 inline constexpr size_t kSignatureBytes = 16;
-inline constexpr const char* kReadableFormats = ".npy, .npz, .pb, JSON, PNG, JPEG, WebP, BMP, WAV or FLAC";
+inline constexpr const char* kReadableFormats =
+    ".npy, .npz, .pb, JSON, PNG, JPEG, WebP, BMP, WAV or FLAC";
 
 /// Of a photo, a recording or the like, by its first bytes. Tensor files are not among them.
 std::optional<FileFormat> format_of(std::string_view start);

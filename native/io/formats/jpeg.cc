@@ -37,21 +37,24 @@ void judge_message(j_common_ptr decoder, int level) {
 
 void limit_scans(j_common_ptr decoder) {
   if (reinterpret_cast<j_decompress_ptr>(decoder)->input_scan_number <= kMostScans) return;
-  throw Error(ErrorCode::limit_exceeded, "a JPEG image may have at most " + std::to_string(kMostScans) + " scans");
+  throw Error(ErrorCode::limit_exceeded,
+              "a JPEG image may have at most " + std::to_string(kMostScans) + " scans");
 }
 
 /// As Adobe's programs store it, where 0 is full ink.
 void convert_from_cmyk(media::Image& image) {
   for (size_t at = 0; at < image.pixels.size(); at += 4) {
     std::uint8_t* pixel = &image.pixels[at];
-    for (size_t i = 0; i < 3; ++i) pixel[i] = static_cast<std::uint8_t>((pixel[i] * pixel[3] + 127) / 255);
+    for (size_t i = 0; i < 3; ++i)
+      pixel[i] = static_cast<std::uint8_t>((pixel[i] * pixel[3] + 127) / 255);
     pixel[3] = 255;
   }
 }
 
 std::string_view exif_of(const jpeg_decompress_struct& decoder) {
   for (jpeg_saved_marker_ptr marker = decoder.marker_list; marker; marker = marker->next) {
-    const std::string_view contents(reinterpret_cast<const char*>(marker->data), marker->data_length);
+    const std::string_view contents(reinterpret_cast<const char*>(marker->data),
+                                    marker->data_length);
     if (contents.starts_with(kExifHeader)) return contents;
   }
   return {};

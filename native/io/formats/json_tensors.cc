@@ -72,7 +72,7 @@ class JsonArray {
     return tensor;
   }
 
- static double number_of(const Json* element) {
+  static double number_of(const Json* element) {
     return element->is_boolean() ? static_cast<double>(element->get<bool>())
                                  : element->get<double>();
   }
@@ -120,13 +120,15 @@ TensorFile open_json_tensors(const Runtime& runtime, const std::string& bytes) {
     for (const auto& item : json->items()) names->push_back(item.key());
   }
   return {names, [=](size_t index, const TensorDescription& wanted) {
-            return FileInput{JsonArray(names ? json->at((*names)[index]) : *json).as(runtime, wanted.type)};
+            return FileInput{
+                JsonArray(names ? json->at((*names)[index]) : *json).as(runtime, wanted.type)};
           }};
 }
 
 bool is_literal(const std::string& word) { return !word.starts_with('{') && Json::accept(word); }
 
-Tensor read_literal(const Runtime& runtime, const std::string& word, const TensorDescription& wanted) {
+Tensor read_literal(const Runtime& runtime, const std::string& word,
+                    const TensorDescription& wanted) {
   const Json json = parse_json(word);
   JsonArray array(json);
   if (wanted.shape) array.raise_rank(wanted.shape->size());

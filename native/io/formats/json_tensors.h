@@ -10,6 +10,7 @@ TensorFile open_json_tensors(const Runtime& runtime, const std::string& bytes);
 /// Whether a word of the command line is a value in JSON, such as 16000, true or [0.5,1].
 bool is_literal(const std::string& word);
 /// It gets leading axes of 1, up to the rank of `wanted`.
-Tensor read_literal(const Runtime& runtime, const std::string& word, const TensorDescription& wanted);
+Tensor read_literal(const Runtime& runtime, const std::string& word,
+                    const TensorDescription& wanted);
 
 }  // namespace twinfer::cli

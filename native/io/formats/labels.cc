@@ -63,11 +63,13 @@ std::vector<std::string> tokens_in_lines(std::string_view text) {
 }
 
 std::vector<std::string> tokens_in_json(const Json& file) {
-  if (!file.is_object() || !std::ranges::all_of(file, &Json::is_number_unsigned)) return labels_in_json(file);
+  if (!file.is_object() || !std::ranges::all_of(file, &Json::is_number_unsigned))
+    return labels_in_json(file);
   std::vector<std::string> tokens(file.size());
   for (const auto& item : file.items()) {
     const auto number = item.value().get<size_t>();
-    if (number >= tokens.size()) reject_contents("its tokens' numbers leave a gap before " + std::to_string(number));
+    if (number >= tokens.size())
+      reject_contents("its tokens' numbers leave a gap before " + std::to_string(number));
     tokens[number] = item.key();
   }
   return tokens;
@@ -77,8 +79,9 @@ std::vector<std::string> tokens_in_json(const Json& file) {
 
 std::vector<std::string> read_vocabulary(const std::string& path) try {
   const std::string bytes = File::open(path).read_rest(kLargestFile);
-  std::vector<std::string> tokens = extension_of(path) == ".json" ? tokens_in_json(parse_json(bytes))
-                                                                  : tokens_in_lines(decode_text(bytes));
+  std::vector<std::string> tokens = extension_of(path) == ".json"
+                                        ? tokens_in_json(parse_json(bytes))
+                                        : tokens_in_lines(decode_text(bytes));
   if (tokens.empty()) reject_contents("it has no token");
   return tokens;
 } catch (const Error& error) {

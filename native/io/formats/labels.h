@@ -9,8 +9,8 @@ namespace twinfer::cli {
 /// or an object whose keys are the classes' numbers. That object may be under "id2label".
 std::vector<std::string> read_labels(const std::string& path);
 
-/// As labels, but a line may be a space, or a token and its number, and a .json object may give each
-/// token's number.
+/// As labels, but a line may be a space, or a token and its number, and a .json object may give
+/// each token's number.
 std::vector<std::string> read_vocabulary(const std::string& path);
 
 }  // namespace twinfer::cli

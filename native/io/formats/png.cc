@@ -15,7 +15,8 @@ namespace {
 
 /// libpng only warns of a wrong checksum after the last row. Its other warnings are of metadata.
 void judge_png_warning(png_structp png, const char* cause) {
-  if (std::strstr(cause, "incorrect data check") || std::strstr(cause, "tRNS: CRC")) reject_png(png, cause);
+  if (std::strstr(cause, "incorrect data check") || std::strstr(cause, "tRNS: CRC"))
+    reject_png(png, cause);
 }
 
 void read_png_bytes(png_structp png, png_bytep to, size_t count) {
@@ -31,7 +32,8 @@ struct PngReader {
   PngReader& operator=(const PngReader&) = delete;
   ~PngReader() { png_destroy_read_struct(&png, &info, nullptr); }
 
-  png_structp png = png_create_read_struct(PNG_LIBPNG_VER_STRING, nullptr, reject_png, judge_png_warning);
+  png_structp png =
+      png_create_read_struct(PNG_LIBPNG_VER_STRING, nullptr, reject_png, judge_png_warning);
   png_infop info = png_create_info_struct(png);
 };
 
@@ -44,9 +46,11 @@ media::Image decode_png(std::string_view bytes) {
   png_set_read_fn(png, &bytes, read_png_bytes);
   // Of the chunks that hold no pixels, only EXIF data is parsed.
   png_set_keep_unknown_chunks(png, PNG_HANDLE_CHUNK_NEVER, nullptr, -1);
-  png_set_keep_unknown_chunks(png, PNG_HANDLE_CHUNK_AS_DEFAULT, reinterpret_cast<png_const_bytep>("eXIf"), 1);
+  png_set_keep_unknown_chunks(png, PNG_HANDLE_CHUNK_AS_DEFAULT,
+                              reinterpret_cast<png_const_bytep>("eXIf"), 1);
   png_read_info(png, reader.info);
-  media::Image image({png_get_image_width(png, reader.info), png_get_image_height(png, reader.info)}, 4);
+  media::Image image(
+      {png_get_image_width(png, reader.info), png_get_image_height(png, reader.info)}, 4);
 
   png_set_expand(png);
   png_set_strip_16(png);
@@ -70,10 +74,13 @@ std::string encode_png(const media::Image& image) {
   header.version = PNG_IMAGE_VERSION;
   header.width = static_cast<png_uint_32>(image.size.width);
   header.height = static_cast<png_uint_32>(image.size.height);
-  header.format = image.channels == 1 ? PNG_FORMAT_GRAY : image.channels == 3 ? PNG_FORMAT_RGB : PNG_FORMAT_RGBA;
+  header.format = image.channels == 1   ? PNG_FORMAT_GRAY
+                  : image.channels == 3 ? PNG_FORMAT_RGB
+                                        : PNG_FORMAT_RGBA;
   png_alloc_size_t size = PNG_IMAGE_PNG_SIZE_MAX(header);
   std::string bytes(size, '\0');
-  if (png_image_write_to_memory(&header, bytes.data(), &size, 0, image.pixels.data(), 0, nullptr) == 0)
+  if (png_image_write_to_memory(&header, bytes.data(), &size, 0, image.pixels.data(), 0, nullptr) ==
+      0)
     throw std::bad_alloc();
   bytes.resize(size);
   return bytes;

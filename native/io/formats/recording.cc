@@ -51,7 +51,8 @@ int checked_rate(const SoundDecoder& decoder, std::optional<int> wanted) {
 
 }  // namespace
 
-std::unique_ptr<SoundDecoder> open_raw_sound(std::shared_ptr<File> file, bool has_floats, int rate) {
+std::unique_ptr<SoundDecoder> open_raw_sound(std::shared_ptr<File> file, bool has_floats,
+                                             int rate) {
   return std::make_unique<RawSoundDecoder>(std::move(file), has_floats, rate);
 }
 
@@ -82,7 +83,8 @@ std::vector<float> Recording::read_rest() {
   constexpr size_t kMostSamples = size_t{1} << 28;
   std::vector<float> samples = read(kMostSamples + 1);
   if (samples.size() > kMostSamples) {
-    throw Error(ErrorCode::limit_exceeded, "one input may have at most " + std::to_string(kMostSamples) +
+    throw Error(ErrorCode::limit_exceeded, "one input may have at most " +
+                                               std::to_string(kMostSamples) +
                                                " samples; --window runs a longer recording");
   }
   if (samples.empty()) reject_contents("the recording has no samples");

@@ -23,7 +23,8 @@ constexpr auto kExtensions = std::to_array<std::string_view>(
 
 template <class Read>
 TensorFile one_tensor(const Read& read) {
-  return {std::nullopt, [read](size_t, const TensorDescription& wanted) { return FileInput{read(wanted)}; }};
+  return {std::nullopt,
+          [read](size_t, const TensorDescription& wanted) { return FileInput{read(wanted)}; }};
 }
 
 media::Image decode_image(std::string_view format, std::string_view bytes) {
@@ -37,9 +38,11 @@ TensorFile open_media(const Runtime& runtime, const std::shared_ptr<File>& file,
   if (!format.is_readable) throw Error(ErrorCode::unsupported, refusal_of(format));
   const auto read = [=](size_t, const TensorDescription& wanted) {
     if (format.medium == Medium::image)
-      return input_from_photo(runtime, decode_image(format.name, file->read_rest()), wanted, options);
+      return input_from_photo(runtime, decode_image(format.name, file->read_rest()), wanted,
+                              options);
     Recording recording(open_sound(file), options.wanted_rate());
-    return FileInput{tensor_of(runtime, media::recording_input(recording.read_rest(), wanted, options.normalization))};
+    return FileInput{tensor_of(
+        runtime, media::recording_input(recording.read_rest(), wanted, options.normalization))};
   };
   return {std::nullopt, read, format.medium};
 }
@@ -93,7 +96,8 @@ TensorFile open_tensor_file(const Runtime& runtime, const std::string& path,
   }
   // A TensorProto has no signature, and so may begin like any other file.
   const std::optional<FileFormat> format = format_of(start);
-  if (format && (format->is_readable || extension != ".pb")) return open_media(runtime, file, *format, options);
+  if (format && (format->is_readable || extension != ".pb"))
+    return open_media(runtime, file, *format, options);
   if (extension == ".pb") {
     require_regular_file(path);
     return one_tensor([=](const TensorDescription&) {
@@ -107,21 +111,24 @@ TensorFile open_tensor_file(const Runtime& runtime, const std::string& path,
   }
   if (extension == ".json" || start[0] == '[' || start[0] == '{' || has_byte_order_mark(start))
     return open_json_tensors(runtime, file->read_rest());
-  reject_contents("this is not a .npy file, nor .npz, .pb, JSON, PNG, JPEG, WebP, BMP, WAV or FLAC");
+  reject_contents(
+      "this is not a .npy file, nor .npz, .pb, JSON, PNG, JPEG, WebP, BMP, WAV or FLAC");
 }
 
 std::unique_ptr<SoundDecoder> open_sound(const std::shared_ptr<File>& file) {
   const std::optional<FileFormat> format = format_of(file->peek(kSignatureBytes));
   if (!format) return nullptr;
   if (!format->is_readable) throw Error(ErrorCode::unsupported, refusal_of(*format));
-  if (format->medium != Medium::recording) reject_contents("it is " + std::string(format->name) + ", not a recording");
+  if (format->medium != Medium::recording)
+    reject_contents("it is " + std::string(format->name) + ", not a recording");
   return format->name == "WAV" ? open_wav(file) : open_flac(file);
 }
 
 FileInput input_from_photo(const Runtime& runtime, media::Image image,
                            const TensorDescription& wanted, const media::ImageOptions& options) {
   const media::ImageInput input = media::image_input(image, wanted, options);
-  return {tensor_of(runtime, input.array), std::make_shared<Photo>(Photo{std::move(image), input.placement})};
+  return {tensor_of(runtime, input.array),
+          std::make_shared<Photo>(Photo{std::move(image), input.placement})};
 }
 
 InputFolder list_inputs(const std::string& folder) {
@@ -130,15 +137,17 @@ InputFolder list_inputs(const std::string& folder) {
   if (!inputs.paths.empty()) return inputs;
   std::string cause = "the folder " + in_quotes(folder) + " has no " + kReadableFormats + " file";
   if (!inputs.skipped.empty()) {
-    const auto& [path, reason] = inputs.skipped.back();
-    cause += ", but " + counted(inputs.skipped.size(), "other") + ", such as " + in_quotes(path) + ": " + reason;
+    std::vector<std::string> paths(inputs.skipped.size());
+    std::ranges::transform(inputs.skipped, paths.begin(), &SkippedFile::path);
+    cause += ", only " + quoted_list(paths) + "; of the last, " + inputs.skipped.back().reason;
   }
   reject_contents(cause);
 }
 
 std::vector<std::string> tensor_files_in(const std::string& folder) {
   InputFolder inputs = list_inputs(folder);
-  for (const auto& [path, reason] : inputs.skipped) warn("skipped " + in_quotes(path) + ": " + reason);
+  for (const auto& [path, reason] : inputs.skipped)
+    warn("skipped " + in_quotes(path) + ": " + reason);
   return std::move(inputs.paths);
 }
 

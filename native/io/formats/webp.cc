@@ -25,13 +25,15 @@ media::Image decode_webp(std::string_view bytes) {
   std::uint8_t* pixels = nullptr;
   int timestamp = 0;
   require_whole(decoder && WebPAnimDecoderGetInfo(decoder.get(), &canvas) != 0 &&
-                canvas.canvas_width == image.size.width && canvas.canvas_height == image.size.height &&
+                canvas.canvas_width == image.size.width &&
+                canvas.canvas_height == image.size.height &&
                 WebPAnimDecoderGetNext(decoder.get(), &pixels, &timestamp) != 0);
   std::copy_n(pixels, image.pixels.size(), image.pixels.begin());
 
   WebPChunkIterator exif{};
   WebPDemuxGetChunk(WebPAnimDecoderGetDemuxer(decoder.get()), "EXIF", 1, &exif);
-  return turned_upright(std::move(image), {reinterpret_cast<const char*>(exif.chunk.bytes), exif.chunk.size});
+  return turned_upright(std::move(image),
+                        {reinterpret_cast<const char*>(exif.chunk.bytes), exif.chunk.size});
 }
 
 }  // namespace twinfer::cli

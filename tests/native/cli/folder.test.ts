@@ -53,14 +53,20 @@ test('goes on past a bad file, names it, and exits with 1', ({ cli }) => {
 
 test('names every file that it passes over, as calibrate does', ({ cli }) => {
   cli.output('mkdir -p photos/inner.npy; touch photos/Thumbs.db photos/._a.jpg');
-  cli.output('cp "$FILES"/images/{lossy.webp,colour.bmp} photos; cp "$FILES"/baseline.jpg photos/frame');
+  cli.output(
+    'cp "$FILES"/images/{lossy.webp,colour.bmp} photos; cp "$FILES"/baseline.jpg photos/frame',
+  );
   cli.write('photos/IMG.HEIC', '\0\0\0\x18ftypheic\0\0\0\0');
   const skipped = ['._a.jpg', 'IMG.HEIC', 'Thumbs.db', 'inner.npy'].map((name) => `photos/${name}`);
   const line = 'twinfer run "$DIGITS"/digits.onnx --input photos --quiet';
   expect(cli.json(line).skipped.map(({ input }: { input: string }) => input)).toEqual(skipped);
-  expect(cli.output(line)).toMatch(/\nskipped photos\/IMG.HEIC: it is HEIC.*\n3 ran, 0 failed, 4 skipped\n$/s);
+  expect(cli.output(line)).toMatch(
+    /\nskipped photos\/IMG.HEIC: it is HEIC.*\n3 ran, 0 failed, 4 skipped\n$/s,
+  );
 
-  const { stdout, stderr } = cli.shell('twinfer calibrate "$DIGITS"/digits.onnx --samples photos -o ranges --quiet --json');
+  const { stdout, stderr } = cli.shell(
+    'twinfer calibrate "$DIGITS"/digits.onnx --samples photos -o ranges --quiet --json',
+  );
   expect(JSON.parse(stdout).samples).toBe(3);
   expect(stderr.match(/(?<=warning: skipped ").*?(?=")/g)).toEqual(skipped);
 });

@@ -32,9 +32,12 @@ describe('an image has the pixels that Pillow gives', () => {
     expect(received(cli, PIXELS, `<(cat "$FILES"/${file}.jpg)`)).toEqual(pillow(file));
   });
 
-  test.for(readdirSync(`${FILES}/images`).filter((name) => !name.endsWith('.npy')))('from %s', (file, { cli }) => {
-    expect(received(cli, PIXELS, `"$FILES"/images/${file}`)).toEqual(pillow(`images/${file}`));
-  });
+  test.for(readdirSync(`${FILES}/images`).filter((name) => !name.endsWith('.npy')))(
+    'from %s',
+    (file, { cli }) => {
+      expect(received(cli, PIXELS, `"$FILES"/images/${file}`)).toEqual(pillow(`images/${file}`));
+    },
+  );
 
   // Pillow rounds between its two passes.
   test.for([
@@ -126,13 +129,16 @@ describe('a free size', () => {
   });
 
   test('is needed for --multiple', ({ cli }) => {
-    expect(refusal(cli, { shape: [1, 3, 8, 8] }, `${COLOUR} --multiple 4`).code).toBe('invalid_argument');
+    expect(refusal(cli, { shape: [1, 3, 8, 8] }, `${COLOUR} --multiple 4`).code).toBe(
+      'invalid_argument',
+    );
   });
 });
 
 test('a letterbox keeps the proportions, between margins', ({ cli }) => {
   cli.write('wide.png', writePng(plain(8, 4, [200, 200, 200])));
-  const rows = (...levels: number[]) => Uint8Array.from(levels.flatMap((level) => [level, level, level, level]));
+  const rows = (...levels: number[]) =>
+    Uint8Array.from(levels.flatMap((level) => [level, level, level, level]));
   const input = { type: 'uint8', shape: [1, 1, 4, 4] } as const;
   expect(received(cli, input, 'wide.png --letterbox').data).toEqual(rows(114, 200, 200, 114));
   expect(received(cli, input, 'wide.png --letterbox --pad 0').data).toEqual(rows(0, 200, 200, 0));
@@ -144,7 +150,9 @@ describe('an image is refused', () => {
     cli.output('mkdir damaged');
     bytes.forEach((byte, at) => cli.write(`damaged/${at}.png`, bytes.with(at, byte ^ 4)));
     received(cli, PIXELS, COLOUR);
-    expect(JSON.parse(cli.shell('twinfer run model.onnx --input damaged --json').stdout).failed).toBe(bytes.length);
+    expect(
+      JSON.parse(cli.shell('twinfer run model.onnx --input damaged --json').stdout).failed,
+    ).toBe(bytes.length);
   });
 
   test("if a PNG's pixels do not match their own checksum", ({ cli }) => {
@@ -164,18 +172,24 @@ describe('an image is refused', () => {
     ['Ogg', 'OggS\0'],
   ] as const)('by its name if it is %s, whatever the file is called', ([name, start], { cli }) => {
     cli.write('photo.jpg', start);
-    expect(refusal(cli, {}, 'photo.jpg')).toEqual({ code: 'unsupported', message: expect.stringContaining(`it is ${name}, which`) });
+    expect(refusal(cli, {}, 'photo.jpg')).toEqual({
+      code: 'unsupported',
+      message: expect.stringContaining(`it is ${name}, which`),
+    });
   });
 
-  test.for(['colour.png', 'baseline.jpg', 'progressive.jpg', 'images/lossy.webp', 'images/colour.bmp'])(
-    'if %s is cut short',
-    (file, { cli }) => {
-      expect(refusal(cli, {}, `<(head -c -60 "$FILES"/${file})`)).toEqual({
-        code: 'invalid_input',
-        message: expect.stringContaining('cannot be decoded'),
-      });
-    },
-  );
+  test.for([
+    'colour.png',
+    'baseline.jpg',
+    'progressive.jpg',
+    'images/lossy.webp',
+    'images/colour.bmp',
+  ])('if %s is cut short', (file, { cli }) => {
+    expect(refusal(cli, {}, `<(head -c -60 "$FILES"/${file})`)).toEqual({
+      code: 'invalid_input',
+      message: expect.stringContaining('cannot be decoded'),
+    });
+  });
 
   test('if it claims to be huge', ({ cli }) => {
     cli.output('cp "$FILES"/baseline.jpg huge.jpg');

@@ -38,10 +38,16 @@ test.for([
 });
 
 test("a value on the command line takes the input's type and rank", ({ cli }) => {
-  expect(received(cli, { type: 'int64', shape: [] }, 'x=16000')).toEqual({ type: 'int64', dims: [], data: BigInt64Array.of(16000n) });
+  expect(received(cli, { type: 'int64', shape: [] }, 'x=16000')).toEqual({
+    type: 'int64',
+    dims: [],
+    data: BigInt64Array.of(16000n),
+  });
   expect(received(cli, { shape: [1, 'n'] }, 'x=[-0.5,2]')).toEqual(floats([1, 2], [-0.5, 2]));
   expect(received(cli, { type: 'bool', shape: [1] }, 'x=true').data).toEqual(Uint8Array.of(1));
-  expect(refusal(cli, { type: 'uint8', shape: [] }, 'x=300').message).toContain('uint8 cannot hold');
+  expect(refusal(cli, { type: 'uint8', shape: [] }, 'x=300').message).toContain(
+    'uint8 cannot hold',
+  );
 });
 
 test('the name is optional for the only input, whatever the path holds', ({ cli }) => {

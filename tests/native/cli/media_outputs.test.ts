@@ -39,7 +39,11 @@ describe('a picture', () => {
   test.for<[string, PlainTensor, number[]]>([
     ['--as mask', floats([1, 1, 2, 2], [0, 0.2, 1, 1]), [0, 51, 255, 255]],
     ['--as mask', floats([1, 2, 2], [-20, Math.log(0.25), Math.log(4), 20]), [0, 51, 204, 255]],
-    ['--as mask', floats([1, 2, 2, 2], [9, 0, 0, 3, -9, 18, 0, 3 + Math.log(4)]), [0, 255, 128, 204]],
+    [
+      '--as mask',
+      floats([1, 2, 2, 2], [9, 0, 0, 3, -9, 18, 0, 3 + Math.log(4)]),
+      [0, 255, 128, 204],
+    ],
     ['', { type: 'bool', dims: [2, 2], data: Uint8Array.of(0, 1, 1, 0) }, [0, 255, 255, 0]],
     ['--as depth', floats([1, 2, 2], [10, 12, 20, NaN]), [0, 51, 255, 0]],
     ['--as depth --range 20,0', floats([1, 2, 2], [0, 4, 20, 30]), [255, 204, 0, 0]],
@@ -51,7 +55,16 @@ describe('a picture', () => {
 
   test("of a mask lies on the photo's own pixels, alone or over it", ({ cli }) => {
     // The photo is the middle four of eight rows. The mask has the third row's left half.
-    write(cli, { y: floats([1, 1, 8, 8], Array.from({ length: 64 }, (_, i) => Number(i >= 16 && i < 20))) }, plain(64, 32));
+    write(
+      cli,
+      {
+        y: floats(
+          [1, 1, 8, 8],
+          Array.from({ length: 64 }, (_, i) => Number(i >= 16 && i < 20)),
+        ),
+      },
+      plain(64, 32),
+    );
     const alone = written(cli, '--letterbox --as mask --png');
     const over = written(cli, '--letterbox --as mask --overlay');
     expect([alone.width, alone.height, over.width, over.height]).toEqual([64, 32, 64, 32]);
@@ -64,11 +77,18 @@ describe('a picture', () => {
   test('of classes is the same from their numbers, and from scores in either layout', ({ cli }) => {
     // More classes than rows, so that the sizes alone do not tell the layout.
     const classes = Array.from({ length: 25 }, (_, pixel) => pixel % 7);
-    const scores = (place: (i: number) => [number, number]) => Array.from({ length: 175 }, (_, i) => Number(classes[place(i)[0]] === place(i)[1]));
+    const scores = (place: (i: number) => [number, number]) =>
+      Array.from({ length: 175 }, (_, i) => Number(classes[place(i)[0]] === place(i)[1]));
     const [named, ...scored] = [
       { type: 'int64', dims: [1, 5, 5], data: BigInt64Array.from(classes, BigInt) } as const,
-      floats([1, 7, 5, 5], scores((i) => [i % 25, Math.floor(i / 25)])),
-      floats([1, 5, 5, 7], scores((i) => [Math.floor(i / 7), i % 7])),
+      floats(
+        [1, 7, 5, 5],
+        scores((i) => [i % 25, Math.floor(i / 25)]),
+      ),
+      floats(
+        [1, 5, 5, 7],
+        scores((i) => [Math.floor(i / 7), i % 7]),
+      ),
     ].map((y) => {
       write(cli, { y }, plain(5, 5));
       return pixelsOf(written(cli, '--png')).map(String);
@@ -81,8 +101,12 @@ describe('a picture', () => {
   test('is written for each photo of a folder', ({ cli }) => {
     write(cli, { y: floats([2, 2], [0, 1, 1, 0]) });
     cli.output('mkdir photos; cp photo.png photos/a.png; cp "$FILES"/baseline.jpg photos/a.jpg');
-    cli.output('twinfer run model.onnx --input photos --as mask --png masks --overlay seen --quiet');
-    expect([cli.list('masks'), cli.list('seen')]).toEqual(Array(2).fill(['a.jpg.png', 'a.png.png']));
+    cli.output(
+      'twinfer run model.onnx --input photos --as mask --png masks --overlay seen --quiet',
+    );
+    expect([cli.list('masks'), cli.list('seen')]).toEqual(
+      Array(2).fill(['a.jpg.png', 'a.png.png']),
+    );
   });
 
   const map = floats([1, 1, 2, 2], [0, 50, 100, 200]);
@@ -91,7 +115,11 @@ describe('a picture', () => {
     ['--png out.png --as image', '--range 0,255', { map }],
     ['--png out.png --as depth', 'with --from', { map, other: map }],
     ['--png out.png --as depth --from mop', 'no output "mop"', { map }],
-    ['--png out.png --as mask', 'no output has the shape of a picture', { y: floats([1, 3], [1, 2, 3]) }],
+    [
+      '--png out.png --as mask',
+      'no output has the shape of a picture',
+      { y: floats([1, 3], [1, 2, 3]) },
+    ],
     ['--png out.jpg --as depth', 'should end in .png', { map }],
     ['--as depth', '--as needs --png', { map }],
   ])('is not written with %s, which gets: %s', ([words, advice, outputs], { cli }) => {
@@ -105,14 +133,20 @@ describe('a sound', () => {
   const read = (file: Buffer) => ({
     channels: file.readUInt16LE(22),
     rate: file.readUInt32LE(24),
-    samples: Array.from({ length: file.readUInt32LE(40) / 2 }, (_, i) => file.readInt16LE(44 + 2 * i)),
+    samples: Array.from({ length: file.readUInt32LE(40) / 2 }, (_, i) =>
+      file.readInt16LE(44 + 2 * i),
+    ),
   });
 
   test('has the rate of its recording, and is clipped', ({ cli }) => {
     cli.writeModel(copying({ name: 'x' }));
     cli.write('in.wav', wav([-1, 0.5, 1.5], 16000));
     cli.output('twinfer run model.onnx --input in.wav --wav out.wav');
-    expect(read(cli.read('out.wav'))).toEqual({ channels: 1, rate: 16000, samples: [-32768, 16384, 32767] });
+    expect(read(cli.read('out.wav'))).toEqual({
+      channels: 1,
+      rate: 16000,
+      samples: [-32768, 16384, 32767],
+    });
   });
 
   test('needs a rate, and a range if it is far too loud', ({ cli }) => {
@@ -120,12 +154,17 @@ describe('a sound', () => {
     expect(cli.error(`${RUN} --wav out.wav`).message).toContain('--sample-rate');
     expect(cli.error(`${RUN} --wav out.wav --sample-rate 22050`).message).toContain('--range');
     cli.output(`${RUN} --wav out.wav --sample-rate 22050 --range -32768,32768`);
-    expect(read(cli.read('out.wav'))).toEqual({ channels: 2, rate: 22050, samples: [1, -100, 2, -200, 3, -300] });
+    expect(read(cli.read('out.wav'))).toEqual({
+      channels: 2,
+      rate: 22050,
+      samples: [1, -100, 2, -200, 3, -300],
+    });
   });
 });
 
 describe('CTC', () => {
-  const scores = (classes: number, best: number[]) => best.flatMap((index) => Array.from({ length: classes }, (_, i) => (i === index ? -0.1 : -5)));
+  const scores = (classes: number, best: number[]) =>
+    best.flatMap((index) => Array.from({ length: classes }, (_, i) => (i === index ? -0.1 : -5)));
 
   test.for<[string, string, string, number, number[]]>([
     ['v.txt', 'a\nb\n', '', 4, [1, 1, 0, 1, 3, 3, 2, 0]],

@@ -82,7 +82,11 @@ export function giving(
   return {
     inputs: [{ name: 'image', shape }],
     outputs: entries.map(([name, { type }]) => ({ name, type })),
-    nodes: entries.map(([name]) => ({ op: 'Identity', inputs: [`${name} value`], outputs: [name] })),
+    nodes: entries.map(([name]) => ({
+      op: 'Identity',
+      inputs: [`${name} value`],
+      outputs: [name],
+    })),
     initializers: Object.fromEntries(entries.map(([name, tensor]) => [`${name} value`, tensor])),
     properties,
   };
@@ -97,5 +101,7 @@ export function wav(samples: ArrayLike<number>, rate: number, size = 4 * samples
     Uint32Array.of(size),
     Float32Array.from(samples),
   ];
-  return Buffer.concat(parts.map(({ buffer, byteOffset, byteLength }) => Buffer.from(buffer, byteOffset, byteLength)));
+  return Buffer.concat(
+    parts.map(({ buffer, byteOffset, byteLength }) => Buffer.from(buffer, byteOffset, byteLength)),
+  );
 }

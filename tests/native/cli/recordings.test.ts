@@ -36,10 +36,13 @@ test('reads the extensible format, after a chunk of odd size', ({ cli }) => {
   expect(received(cli, {}, `x.wav ${RATE}`)).toEqual(floats([1, 4], SOUND));
 });
 
-test.for(['00000080', '00f0ff7f', 'ffffffff', '00000000'])('reads to the end where a recorder could only claim the length %s', (size, { cli }) => {
-  cli.write('x.wav', changed(40, size));
-  expect(received(cli, {}, `- ${RATE} < <(cat x.wav)`)).toEqual(floats([1, 4], SOUND));
-});
+test.for(['00000080', '00f0ff7f', 'ffffffff', '00000000'])(
+  'reads to the end where a recorder could only claim the length %s',
+  (size, { cli }) => {
+    cli.write('x.wav', changed(40, size));
+    expect(received(cli, {}, `- ${RATE} < <(cat x.wav)`)).toEqual(floats([1, 4], SOUND));
+  },
+);
 
 test("takes the input's rank, and adds silence to fill it", ({ cli }) => {
   const file = `"$FILES"/int16.wav ${RATE}`;
@@ -63,10 +66,13 @@ test.for<[string, Buffer]>([
   expect(refusal(cli, {}, `x.wav ${RATE}`).message).toContain(cause);
 });
 
-test.for(readdirSync(`${FILES}/sounds`).filter((name) => !name.endsWith('.npy')))('reads %s as sox does', (name, { cli }) => {
-  const expected = readNpy(`${FILES}/sounds/${name}.npy`);
-  expect(received(cli, { shape: ['samples'] }, `"$FILES"/sounds/${name}`)).toEqual(expected);
-});
+test.for(readdirSync(`${FILES}/sounds`).filter((name) => !name.endsWith('.npy')))(
+  'reads %s as sox does',
+  (name, { cli }) => {
+    const expected = readNpy(`${FILES}/sounds/${name}.npy`);
+    expect(received(cli, { shape: ['samples'] }, `"$FILES"/sounds/${name}`)).toEqual(expected);
+  },
+);
 
 test('refuses a FLAC file that is cut short or has a wrong bit', ({ cli }) => {
   const bytes = readFileSync(`${FILES}/sounds/mono_24.flac`);
@@ -78,7 +84,8 @@ test('refuses a FLAC file that is cut short or has a wrong bit', ({ cli }) => {
 });
 
 describe('the sample rate', () => {
-  const tone = (hertz: number, rate: number) => Array.from({ length: rate / 10 }, (_, i) => Math.sin((2 * Math.PI * hertz * i) / rate));
+  const tone = (hertz: number, rate: number) =>
+    Array.from({ length: rate / 10 }, (_, i) => Math.sin((2 * Math.PI * hertz * i) / rate));
   /** Away from the ends, where the filter meets silence. */
   const largestGap = (actual: Float32Array, expected: number[]) => {
     expect(actual).toHaveLength(expected.length);
@@ -97,17 +104,22 @@ describe('the sample rate', () => {
     expect(largestGap(data as Float32Array, tone(hertz, to))).toBeLessThan(1e-4);
   });
 
-  test.for([8000, 8500, 15000])('lets no tone of %i Hz fold into 16 kHz sound', (hertz, { cli }) => {
-    cli.write('x.wav', wav(tone(hertz + 10, 48000), 48000));
-    const { data } = received(cli, {}, 'x.wav --sample-rate 16000');
-    expect(largestGap(data as Float32Array, tone(0, 16000))).toBeLessThan(10 ** (-85 / 20));
-  });
+  test.for([8000, 8500, 15000])(
+    'lets no tone of %i Hz fold into 16 kHz sound',
+    (hertz, { cli }) => {
+      cli.write('x.wav', wav(tone(hertz + 10, 48000), 48000));
+      const { data } = received(cli, {}, 'x.wav --sample-rate 16000');
+      expect(largestGap(data as Float32Array, tone(0, 16000))).toBeLessThan(10 ** (-85 / 20));
+    },
+  );
 
   test("is the model's, unless it is given", ({ cli }) => {
     cli.write('x.wav', wav(tone(440, 48000), 48000));
     cli.writeModel({ ...copying({ name: 'x' }), properties: { Sample_Rate: '8000' } });
     expect(cli.json('twinfer run model.onnx --input x.wav').outputs[0].shape).toEqual([1, 800]);
-    expect(cli.json('twinfer run model.onnx --input x.wav --sample-rate 24000').outputs[0].shape).toEqual([1, 2400]);
+    expect(
+      cli.json('twinfer run model.onnx --input x.wav --sample-rate 24000').outputs[0].shape,
+    ).toEqual([1, 2400]);
   });
 
   test('must be 16 kHz if it is unknown', ({ cli }) => {
@@ -118,7 +130,11 @@ describe('the sample rate', () => {
   });
 
   test('is known to calibrate, from the model or the flag', ({ cli }) => {
-    const model = { inputs: [{ name: 'x', shape: [1, 800] }], outputs: [{ name: 'y' }], nodes: [{ op: 'Relu', inputs: ['x'], outputs: ['y'] }] };
+    const model = {
+      inputs: [{ name: 'x', shape: [1, 800] }],
+      outputs: [{ name: 'y' }],
+      nodes: [{ op: 'Relu', inputs: ['x'], outputs: ['y'] }],
+    };
     const line = 'twinfer calibrate model.onnx --samples sounds -o ranges --quiet';
     cli.output('mkdir sounds');
     cli.write('sounds/x.wav', wav(tone(440, 48000), 48000));
@@ -134,7 +150,9 @@ describe('the sample rate', () => {
 test('an option takes effect, or is an error', ({ cli }) => {
   cli.write('x.wav', wav(SOUND, 16000));
   cli.writeTensor('x.npy', floats([1], [1]));
-  expect(received(cli, {}, 'x.wav --scale 8 --mean 2 --std 2')).toEqual(floats([1, 4], [-5, -3, -1, 2]));
+  expect(received(cli, {}, 'x.wav --scale 8 --mean 2 --std 2')).toEqual(
+    floats([1, 4], [-5, -3, -1, 2]),
+  );
   for (const [words, option] of [
     ['x.wav --resize 4', '--resize'],
     ['x.wav --bgr', '--bgr'],
@@ -143,6 +161,9 @@ test('an option takes effect, or is an error', ({ cli }) => {
     ['x.npy --letterbox', '--letterbox'],
     ['"$FILES"/colour.png --sample-rate 8000', '--sample-rate'],
   ] as const) {
-    expect(refusal(cli, {}, words)).toEqual({ code: 'invalid_argument', message: expect.stringContaining(option) });
+    expect(refusal(cli, {}, words)).toEqual({
+      code: 'invalid_argument',
+      message: expect.stringContaining(option),
+    });
   }
 });

@@ -41,8 +41,20 @@ describe('twinfer run', () => {
       threads: 3,
       memory: expect.objectContaining({ weight_bytes: 0, arena_bytes: 0 }),
       outputs: [
-        { name: 'product', type: 'float32', shape: [2, 2], fingerprint: fingerprintOf(PRODUCT), values: [...PRODUCT.data] },
-        { name: 'joined', type: 'float32', shape: [6, 2], fingerprint: fingerprintOf(JOINED), values: [...JOINED.data] },
+        {
+          name: 'product',
+          type: 'float32',
+          shape: [2, 2],
+          fingerprint: fingerprintOf(PRODUCT),
+          values: [...PRODUCT.data],
+        },
+        {
+          name: 'joined',
+          type: 'float32',
+          shape: [6, 2],
+          fingerprint: fingerprintOf(JOINED),
+          values: [...JOINED.data],
+        },
       ],
     });
   });
@@ -51,10 +63,14 @@ describe('twinfer run', () => {
     const valuesOf = (tensor: PlainTensor) => {
       cli.writeModel(copying({ name: 'x', type: tensor.type }));
       cli.writeTensor('x.npy', tensor);
-      return /"values":(\[.*?\])/.exec(cli.output('twinfer run model.onnx --input x.npy --json'))?.[1];
+      return /"values":(\[.*?\])/.exec(
+        cli.output('twinfer run model.onnx --input x.npy --json'),
+      )?.[1];
     };
     expect(valuesOf(floats([3], [0.1, NaN, -3]))).toBe('[0.1,null,-3.0]');
-    expect(valuesOf({ type: 'int64', dims: [], data: BigInt64Array.of(-(2n ** 63n) + 1n) })).toBe('[-9223372036854775807]');
+    expect(valuesOf({ type: 'int64', dims: [], data: BigInt64Array.of(-(2n ** 63n) + 1n) })).toBe(
+      '[-9223372036854775807]',
+    );
     expect(valuesOf({ type: 'bool', dims: [2], data: Uint8Array.of(1, 0) })).toBe('[true,false]');
     expect(valuesOf(floats([65], Array<number>(65).fill(0)))).toBeUndefined();
   });
@@ -117,7 +133,7 @@ describe('twinfer run', () => {
       nodes: [{ op: 'Constant', inputs: [], outputs: ['y'], attributes: { value } }],
     });
     expect(cli.json('twinfer run model.onnx').outputs).toEqual([
-      { name: 'y', type: 'float32', shape: [], fingerprint: fingerprintOf(value) },
+      { name: 'y', type: 'float32', shape: [], fingerprint: fingerprintOf(value), values: [2.5] },
     ]);
   });
 });

@@ -12,7 +12,11 @@ import { copying, received, wav } from './models.ts';
 
 /** Gives the sum of all the samples so far, times `gain`. */
 const TOTALLING: ModelDescription = {
-  inputs: [{ name: 'sound', shape: [1, 'samples'] }, { name: 'state', shape: ['batch', 1] }, { name: 'gain', shape: [] }],
+  inputs: [
+    { name: 'sound', shape: [1, 'samples'] },
+    { name: 'state', shape: ['batch', 1] },
+    { name: 'gain', shape: [] },
+  ],
   outputs: [{ name: 'total' }, { name: 'next' }],
   nodes: [
     { op: 'ReduceSum', inputs: ['sound'], outputs: ['sum'] },
@@ -27,7 +31,11 @@ interface Line {
 }
 
 function lines(cli: Workspace, words: string): Line[] {
-  return cli.output(`twinfer run model.onnx ${words}`).trimEnd().split('\n').map((line) => JSON.parse(line));
+  return cli
+    .output(`twinfer run model.onnx ${words}`)
+    .trimEnd()
+    .split('\n')
+    .map((line) => JSON.parse(line));
 }
 
 const valuesIn = (all: Line[]) => all.map(({ outputs }) => outputs[0]!.values);
@@ -48,33 +56,52 @@ test('a state starts as zeros or as given, and silence fills the last window', (
     { window: 1, start: 2 / 16000, end: 4 / 16000, outputs: total(100) },
     { window: 2, start: 4 / 16000, end: 5 / 16000, outputs: total(150) },
   ]);
-  expect(valuesIn(lines(cli, '--input x.wav gain=1 state=100 --feed-back next=state --window 5'))).toEqual([[115]]);
+  expect(
+    valuesIn(lines(cli, '--input x.wav gain=1 state=100 --feed-back next=state --window 5')),
+  ).toEqual([[115]]);
   expect(valuesIn(lines(cli, `${TOTAL} --shape batch=2 --window 5 <x.wav`))).toEqual([[150, 150]]);
 });
 
 test('--context repeats the samples before a window', ({ cli }) => {
   cli.writeModel(copying({ name: 'x' }));
   cli.write('x.raw', Buffer.from(Int16Array.of(1, 2, 3, 4, 5, -6).buffer));
-  expect(valuesIn(lines(cli, '--input x.raw --raw s16le --scale 32768 --window 2 --context 3'))).toEqual([[0, 0, 0, 1, 2], [0, 1, 2, 3, 4], [2, 3, 4, 5, -6]]);
+  expect(
+    valuesIn(lines(cli, '--input x.raw --raw s16le --scale 32768 --window 2 --context 3')),
+  ).toEqual([
+    [0, 0, 0, 1, 2],
+    [0, 1, 2, 3, 4],
+    [2, 3, 4, 5, -6],
+  ]);
 });
 
 test('windows are resampled to the bits of the whole recording', ({ cli }) => {
-  cli.write('x.wav', wav(Array.from({ length: 882 }, (_, i) => Math.sin(i * i)), 44100));
+  cli.write(
+    'x.wav',
+    wav(
+      Array.from({ length: 882 }, (_, i) => Math.sin(i * i)),
+      44100,
+    ),
+  );
   const whole = received(cli, {}, 'x.wav --sample-rate 16000').data;
-  expect(Float32Array.from(valuesIn(lines(cli, '--input x.wav --sample-rate 16000 --window 20')).flat())).toEqual(whole);
+  expect(
+    Float32Array.from(valuesIn(lines(cli, '--input x.wav --sample-rate 16000 --window 20')).flat()),
+  ).toEqual(whole);
 });
 
-test.for([0x80000000, 0xffffffff])('each line comes as its window does, after a header that claims %i bytes', async (size, { cli }) => {
-  cli.writeModel(TOTALLING);
-  const { child, next } = start(cli, `${TOTAL} --window 2`);
-  child.stdin.write(wav([], 16000, size));
-  for (const total of [30, 60, 90]) {
-    child.stdin.write(Buffer.from(Float32Array.of(1, 2).buffer));
-    expect(valuesIn([await next()])).toEqual([[total]]);
-  }
-  child.stdin.end();
-  expect(await once(child, 'exit')).toEqual([0, null]);
-});
+test.for([0x80000000, 0xffffffff])(
+  'each line comes as its window does, after a header that claims %i bytes',
+  async (size, { cli }) => {
+    cli.writeModel(TOTALLING);
+    const { child, next } = start(cli, `${TOTAL} --window 2`);
+    child.stdin.write(wav([], 16000, size));
+    for (const total of [30, 60, 90]) {
+      child.stdin.write(Buffer.from(Float32Array.of(1, 2).buffer));
+      expect(valuesIn([await next()])).toEqual([[total]]);
+    }
+    child.stdin.end();
+    expect(await once(child, 'exit')).toEqual([0, null]);
+  },
+);
 
 test('memory stays constant', async ({ cli }) => {
   cli.writeModel(TOTALLING);
@@ -100,12 +127,16 @@ test.for([
 ] as const)('each %s frame is a run', ([format, frame, row], { cli }) => {
   cli.writeModel(copying({ name: 'x', type: 'uint8', shape: ['h', 'w', 3] }));
   cli.write('frames', Buffer.from([...frame, ...frame]));
-  expect(lines(cli, `--input - --frame 2x2 --raw ${format} <frames`)).toMatchObject([0, 1].map((index) => ({ frame: index, outputs: [{ values: [...row, ...row] }] })));
+  expect(lines(cli, `--input - --frame 2x2 --raw ${format} <frames`)).toMatchObject(
+    [0, 1].map((index) => ({ frame: index, outputs: [{ values: [...row, ...row] }] })),
+  );
 });
 
 test('a frame that is cut short is an error, after the whole ones', ({ cli }) => {
   cli.writeModel(copying({ name: 'x' }));
-  const { status, stdout, stderr } = cli.shell('head -c 17 /dev/zero | twinfer run model.onnx --input - --frame 2x2');
+  const { status, stdout, stderr } = cli.shell(
+    'head -c 17 /dev/zero | twinfer run model.onnx --input - --frame 2x2',
+  );
   expect([status, JSON.parse(stdout).frame]).toEqual([1, 0]);
   expect(stderr).toContain('5 bytes into a frame of 12');
 });
