@@ -13,6 +13,11 @@ export interface Bar {
   color?: string;
 }
 
+/** A line may break after each slash of a name. */
+function breakable(name: string): (Node | string)[] {
+  return name.split(/(?<=\/)/).flatMap((part) => [part, element('wbr')]);
+}
+
 export function barChart(bars: readonly Bar[]): HTMLElement {
   const rows = bars.map(({ label, detail = '', length, value, color = '' }) => {
     const bar = element('span.bar');
@@ -20,7 +25,7 @@ export function barChart(bars: readonly Bar[]): HTMLElement {
     bar.style.backgroundColor = color;
     const name = element(
       'span.label',
-      element('span.tail', element('bdi', label)),
+      element('span.tail', element('bdi', ...breakable(label))),
       element('small', detail),
     );
     name.title = `${label} ${detail}`;

@@ -2,7 +2,7 @@
 import { Tensor, type InferenceSession } from 'twinfer';
 
 import { DigitPad } from './digit_pad.ts';
-import { button, byId, element, problem, type Child } from './elements.ts';
+import { button, byId, element, messageOf, problem, type Child } from './elements.ts';
 import { feed, type Feeding, type Settings } from './feeding.ts';
 import { formatCount, formatList } from './formats.ts';
 import { guessFreeSizes, type FreeSizes } from './made_up_inputs.ts';
@@ -109,7 +109,7 @@ export class InputEditor {
       await this.useFiles(files.length > 0 ? files : kept, chosen);
   }
 
-  /** Adds them to the samples, and uses the first. Throws, and changes nothing, if that cannot be read. */
+  /** Adds them to the samples, and uses the first that can be read. Then it throws if one could not. */
   async useFiles(files: File[], preferred?: File): Promise<void> {
     const added = samplesIn(files, this.#session.inputMetadata);
     const first = added.find((sample) => sample[0]!.file === preferred) ?? added[0]!;
@@ -123,10 +123,18 @@ export class InputEditor {
       [...only, ...first].every(({ input }) => input) &&
       first.every(({ input }) => !only.some((old) => old.input?.name === input?.name));
     if (completes) return this.#choose([...only, ...first]);
-    await this.#choose(first, [
-      ...this.samples.filter((sample) => !names.has(nameOf(sample))),
-      ...added,
-    ]);
+    let samples = [...this.samples.filter((sample) => !names.has(nameOf(sample))), ...added];
+    const failures: string[] = [];
+    for (const sample of new Set([first, ...added])) {
+      try {
+        await this.#choose(sample, samples);
+        break;
+      } catch (error) {
+        failures.push(messageOf(error));
+        samples = samples.filter((other) => other !== sample);
+      }
+    }
+    if (failures.length > 0) throw new Error(failures.join('\n'));
   }
 
   useOtherSamples(samples: readonly Sample[]): void {
@@ -291,9 +299,11 @@ export class InputEditor {
 
   #showSamples(): void {
     const choose = (sample: Sample) =>
-      this.#choose(sample, this.samples).catch((error: unknown) =>
-        this.#panel.show(problem(error)),
-      );
+      this.#choose(sample, this.samples).catch((error: unknown) => {
+        this.samples = this.samples.filter((other) => other !== sample);
+        this.#refresh();
+        byId('inputs').prepend(problem(error));
+      });
     const choices = this.samples.map((sample) =>
       Object.assign(
         button(nameOf(sample), () => void choose(sample)),
@@ -328,7 +338,7 @@ export class InputEditor {
       files.length > 0 ? `From ${files.map(({ name }) => name).join(', ')}. ` : '',
       ...this.describeMedia(files),
       stream
-        ? `This is the first of ${formatCount(stream.windows, 'window')}. ${states.join('')}`
+        ? `The tensors are those of the first of ${formatCount(stream.windows, 'window')}. ${states.join('')}`
         : '',
       this.#unused.length > 0
         ? `Not used, as the model has no such input: ${formatList(this.#unused)}. `

@@ -1,5 +1,5 @@
 // Opens the models that the user chooses or drops, and connects the parts of the page.
-import { byId, element, figures, onFilesChosen } from './elements.ts';
+import { byId, element, figures, messageOf, onFilesChosen, problem } from './elements.ts';
 import { formatBytes, formatList, formatTime } from './formats.ts';
 import { InputEditor } from './input_editor.ts';
 import { holdsLabels } from './media_files.ts';
@@ -70,7 +70,10 @@ function useFiles(files: File[]): void {
       );
     if (labels[0]) await results.outputs.useLabels(labels[0]);
   };
-  if (others.length > 0) {
+  // Beside inputs, only a file that is named like a model is one.
+  const hasModel =
+    given.length > 0 ? others.some(({ name }) => /\.onnx$/i.test(name)) : others.length > 0;
+  if (hasModel) {
     open(modelFilesOf(others), async ({ session }) => {
       results.outputs.startOn(session);
       await inputs.startOn(session, given);
@@ -79,9 +82,13 @@ function useFiles(files: File[]): void {
   } else if (model) {
     void status.showWork(
       async () => {
-        if (given.length > 0) await inputs.useFiles(given);
-        await useLabels();
-        return [];
+        const problems: string[] = [];
+        const note = (error: unknown) => problems.push(messageOf(error));
+        if (given.length > 0) await inputs.useFiles(given).catch(note);
+        await useLabels().catch(note);
+        if (others.length > 0)
+          note(`Not a model, an input or labels: ${formatList(others.map(({ name }) => name))}.`);
+        return problems.length > 0 ? [problem(problems.join('\n'))] : [];
       },
       element('p.note', 'Reading…'),
     );

@@ -129,8 +129,8 @@ export class MediaForm {
     return element(
       'span.in-use',
       element('strong', words),
-      ...(flags.length > 0 ? [' (', element('code', flags.join(' ')), ')'] : []),
       '. ',
+      ...(flags.length > 0 ? [element('code', flags.join(' ')), ' '] : []),
     );
   }
 

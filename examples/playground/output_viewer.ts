@@ -13,6 +13,7 @@ import type {
 import {
   byId,
   captioned,
+  downloadButton,
   element,
   messageOf,
   numbersIn,
@@ -184,6 +185,14 @@ export class OutputViewer {
             lineChart(Float32Array.from(series), windows * secondsPerWindow),
             `${tensor.size > 1 ? 'Its greatest value' : 'Its value'} in each of ${formatCount(windows, 'window')}`,
           );
+        chart?.append(
+          element(
+            'div.row',
+            downloadButton('windows.json', () =>
+              JSON.stringify({ secondsPerWindow, values: series }),
+            ),
+          ),
+        );
         return tensorView(name, tensor, {
           chart,
           labels,

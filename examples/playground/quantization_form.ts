@@ -122,7 +122,10 @@ export class QuantizationForm {
       this.#samples().length > 1 || model.digits
         ? ''
         : 'For a model to use, choose dozens of real samples.';
-    byId('sample-note').replaceChildren(...this.#describeSamples('Calibrates'), advice);
+    const caution = parts.some(({ file }) => isPhoto(file))
+      ? 'If the model was trained on other pixel values, the result is wrong whatever its SNR: set them under Inputs. '
+      : '';
+    byId('sample-note').replaceChildren(...this.#describeSamples('Calibrates'), caution, advice);
   }
 
   /** None means the inputs above. */
@@ -149,9 +152,6 @@ export class QuantizationForm {
           )}. `
         : `${verb} on the inputs above. `,
       ...this.#inputs.describeMedia(files),
-      files.some((file) => isPhoto(file))
-        ? 'If the model was trained on other values, the result is wrong whatever its SNR: set them under Inputs. '
-        : '',
       madeUp.length > 0
         ? element('strong', `The values of ${formatList(madeUp)} are made up. `)
         : '',

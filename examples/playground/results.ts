@@ -62,8 +62,15 @@ export class Results {
       unlessFailed(async () => reproductionView(model, feeds, await running)),
     );
 
-    // Times and plans follow from the inputs' shapes, so drawing a digit does not renew them.
-    const shapes = JSON.stringify(Object.values(feeds).map(({ type, dims }) => [type, dims]));
+    // Times and plans follow from the inputs' shapes, and from the scalars that choose a branch. So
+    // drawing a digit does not renew them.
+    const shapes = JSON.stringify(
+      Object.values(feeds).map(({ type, dims, size, data }) => [
+        type,
+        dims,
+        size === 1 && String(data[0]),
+      ]),
+    );
     if (this.#measured?.model === model && this.#measured.shapes === shapes) return;
     const measured = (this.#measured = { model, shapes });
     running.catch(() => (measured.shapes = ''));

@@ -232,7 +232,7 @@ describe.runIf(process.env.TWINFER_FULL === '1')('the playground', () => {
     await page.setInputFiles('#input-files', await espressoPhoto(page));
     await page.getByText('From espresso.png').waitFor();
     await page.getByLabel('Pixel values').selectOption('ImageNet');
-    await page.getByLabel('Fit').selectOption('crop');
+    await page.selectOption('[name=fit]', 'crop');
     await settled(page);
     expect(await likeliestIndex(page)).toBe('967');
     expect(await page.evaluate(() => document.documentElement.scrollWidth)).toBe(360);

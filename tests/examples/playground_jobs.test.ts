@@ -31,7 +31,7 @@ const FILTER: ModelDescription = {
 };
 
 async function choose(page: Page, label: string, option: string): Promise<void> {
-  await page.getByLabel(label).selectOption(option);
+  await page.getByLabel(label).filter({ visible: true }).selectOption(option);
   await settled(page);
 }
 
@@ -109,7 +109,7 @@ describe.runIf(process.env.TWINFER_FULL === '1')('in the playground', () => {
     // Both photos calibrate, with the options in use.
     await quantize(page);
     expect(await texts(page, '#quantized .basis')).toEqual([
-      expect.stringMatching(/2 samples.*0 to 255 \(--scale 255\)/),
+      expect.stringMatching(/2 samples.*0 to 255. --scale 255/),
     ]);
     await page.uncheck('#reproducible');
     await settled(page);
@@ -134,6 +134,17 @@ describe.runIf(process.env.TWINFER_FULL === '1')('in the playground', () => {
     );
     await choose(page, 'Pixel values', 'ImageNet');
     expect(await texts(page, '#quantized .basis')).toEqual([]);
+  });
+
+  test('a file that cannot be used is named, and costs none of the others', async () => {
+    const page = await openPlayground();
+    await drop(page, { 'model.onnx': buildModel(FILTER) });
+    const junk = Buffer.from('junk');
+    await drop(page, { 'a.heic': junk, 'b.png': COLOUR, 'c.png': COLOUR, 'Thumbs.db': junk });
+    expect(await texts(page, '.problem')).toEqual([
+      expect.stringMatching(/"a.heic".*HEIC.*"Thumbs.db"/s),
+    ]);
+    expect(await texts(page, '#samples [aria-pressed]')).toEqual(['b.png', 'c.png']);
   });
 
   test('one .npy file for each input is one sample', async ({ cli }) => {
@@ -274,6 +285,7 @@ describe.runIf(process.env.TWINFER_FULL === '1')('in the playground', () => {
       expect.stringMatching(/^The model cannot run on the made-up values of "input"/),
     ]);
     expect(await isInSight(page, '.problem')).toBe(true);
+    console.log(await texts(page, '.problem'));
 
     await page.setInputFiles('#input-files', `${RECIPES}/speech.wav`);
     await page.locator('#outputs polyline').waitFor();
