@@ -1,5 +1,6 @@
 #pragma once
 
+#include <cstddef>
 #include <cstdint>
 #include <vector>
 
@@ -11,7 +12,7 @@ struct ImageSize {
   std::int64_t width = 0;
   std::int64_t height = 0;
 
-  [[nodiscard]] size_t area() const { return static_cast<size_t>(width * height); }
+  [[nodiscard]] std::size_t area() const { return static_cast<std::size_t>(width * height); }
 };
 
 struct Rectangle {
@@ -27,22 +28,22 @@ void require_modest(ImageSize size);
 /// Rows of pixels with 8 bits a channel: grey, RGB or RGBA.
 struct Image {
   /// Throws if it is too large.
-  Image(ImageSize sides, size_t channel_count, std::uint8_t level = 0);
+  Image(ImageSize sides, std::size_t channel_count, std::uint8_t level = 0);
 
   [[nodiscard]] std::uint8_t* at(std::int64_t x, std::int64_t y) {
-    return &pixels[static_cast<size_t>(y * size.width + x) * channels];
+    return &pixels[static_cast<std::size_t>(y * size.width + x) * channels];
   }
   [[nodiscard]] const std::uint8_t* at(std::int64_t x, std::int64_t y) const {
-    return &pixels[static_cast<size_t>(y * size.width + x) * channels];
+    return &pixels[static_cast<std::size_t>(y * size.width + x) * channels];
   }
 
   ImageSize size;
-  size_t channels;
+  std::size_t channels;
   std::vector<std::uint8_t> pixels;
 };
 
 /// Grey is BT.601's brightness. Alpha is dropped, or added as opaque.
-Image with_channels(const Image& image, size_t channels);
+Image with_channels(const Image& image, std::size_t channels);
 
 /// Bilinear, and smoothed when it shrinks. The images have the same channels.
 void resize_into(const Image& source, Rectangle from, Image& target, Rectangle to);

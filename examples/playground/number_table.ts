@@ -5,7 +5,7 @@ import { formatCount, formatNumber } from './formats.ts';
 const ROWS_ON_A_PAGE = 12;
 const MOST_COLUMNS = 24;
 /** A longer axis is wrapped into rows of this many. */
-const WRAPPED_COLUMNS = 10;
+const WRAPPED_COLUMNS = matchMedia('(width < 40rem)').matches ? 4 : 8;
 
 function indexText(flat: number, dims: readonly number[]): string {
   const index = dims.map(

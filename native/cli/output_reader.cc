@@ -241,6 +241,7 @@ void OutputReader::transcribe(const Arrays& arrays, Findings& findings) const {
 
 std::vector<LabelledBox> OutputReader::label(const media::Detections& detections) const {
   std::vector<LabelledBox> boxes;
+  boxes.reserve(detections.boxes.size());
   for (const media::Box& box : detections.boxes)
     boxes.push_back({box, box.class_index < labels_.size() ? std::optional(labels_[box.class_index])
                                                            : std::nullopt});

@@ -10,7 +10,7 @@ constexpr std::array kRawFormatNames{"s16le", "f32le",   "rgb24", "bgr24",  "rgb
 /// `take` gets the enumerator at the place of the name that was given.
 template <class Enum>
 CLI::Option* add_named(CommandOptions& add, const char* option, std::span<const char* const> names,
-                       const std::string& description, std::function<void(Enum)> take) {
+                       const std::string& description, const std::function<void(Enum)>& take) {
   std::string listed;
   for (const char* name : names) listed += (listed.empty() ? "" : ", ") + std::string(name);
   return add.one(option, "NAME", (description + listed).c_str(), [=](Word word) {

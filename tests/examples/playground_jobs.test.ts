@@ -277,15 +277,15 @@ describe.runIf(process.env.TWINFER_FULL === '1')('in the playground', () => {
 
     await drop(page, { 'broken.npy': Uint8Array.of(1) });
     expect(await isInSight(page, '#status .problem')).toBe(true);
-    await type(page, 'sr =', '8000');
-    expect(await texts(page, '#timing bdi')).toContainEqual(expect.stringContaining('else_branch'));
-    await type(page, 'sr =', '16000');
     await type(page, 'input[1]', '32');
     expect(await texts(page, '.problem')).toEqual([
       expect.stringMatching(/^The model cannot run on the made-up values of "input"/),
     ]);
     expect(await isInSight(page, '.problem')).toBe(true);
-    console.log(await texts(page, '.problem'));
+    await type(page, 'input[1]', '256');
+    await type(page, 'sr =', '8000');
+    expect(await texts(page, '#timing bdi')).toContainEqual(expect.stringContaining('else_branch'));
+    await type(page, 'sr =', '16000');
 
     await page.setInputFiles('#input-files', `${RECIPES}/speech.wav`);
     await page.locator('#outputs polyline').waitFor();

@@ -13,7 +13,11 @@ function floats(dims: number[], values: number[]): NumberArray {
 }
 
 test('a photo becomes an input, and a box goes back onto the photo', () => {
-  const { array, placement } = media.imageInput(pixels, input, { letterbox: true, pad: 51, scale: 5 });
+  const { array, placement } = media.imageInput(pixels, input, {
+    letterbox: true,
+    pad: 51,
+    scale: 5,
+  });
   expect([...array.values].join('')).toBe('115011' + '110011' + '110511');
   const found = floats([1, 1, 6], [0.5, 1 / 3, 1, 2 / 3, 0.5, 7]);
   expect(media.detect([found], { pixels, placement }, { format: 'xyxy' }).boxes).toMatchObject([

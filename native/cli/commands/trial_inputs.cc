@@ -1,5 +1,7 @@
 #include "native/cli/commands/trial_inputs.h"
 
+#include <algorithm>
+
 namespace twinfer::cli {
 
 TrialInputs::TrialInputs(const Runtime& runtime, const Session& session,
