@@ -22,7 +22,7 @@ const inputs = new InputEditor(() => {
 });
 const quantization = new QuantizationForm(inputs, (files) => {
   open(files, keepInputs);
-  scrollTo({ top: 0, behavior: 'smooth' });
+  scrollTo({ top: 0 });
 });
 
 function keepInputs(opened: Model): void {
@@ -128,7 +128,7 @@ document.ondragleave = () => document.body.classList.remove('dragging');
 document.ondrop = (event) => {
   event.preventDefault();
   document.body.classList.remove('dragging');
-  scrollTo({ top: 0, behavior: 'smooth' });
+  scrollTo({ top: 0 });
   useFiles([...(event.dataTransfer?.files ?? [])]);
 };
 

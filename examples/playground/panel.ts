@@ -1,4 +1,30 @@
-import { byId, problem, type Child } from './elements.ts';
+import { button, byId, problem, type Child } from './elements.ts';
+
+/**
+ * On a phone, an error is often a screen away from its cause. Until it has been seen, its first
+ * line stands at the top, as a button that goes to it.
+ */
+function pointTo(error: Element): void {
+  const pointer = button(error.textContent.split('\n')[0]!, () =>
+    error.scrollIntoView({ block: 'center' }),
+  );
+  pointer.className = 'pointer';
+  const remove = () => {
+    pointer.remove();
+    sight.disconnect();
+    removal.disconnect();
+  };
+  const sight = new IntersectionObserver(
+    (entries) =>
+      entries.some(({ intersectionRatio }) => intersectionRatio >= 0.5)
+        ? remove()
+        : document.body.append(pointer),
+    { threshold: 0.5 },
+  );
+  const removal = new MutationObserver(() => error.isConnected || remove());
+  sight.observe(error);
+  removal.observe(error.parentElement!, { childList: true });
+}
 
 /** A part of the page that shows the result, or the error, of the latest work that it was given. */
 export class Panel {
@@ -15,8 +41,8 @@ export class Panel {
     this.#latest.abort();
     this.#element.ariaBusy = 'false';
     this.#element.replaceChildren(...children);
-    // On a phone, the cause of an error is often a screen away from it.
-    this.#element.querySelector('.problem')?.scrollIntoView({ block: 'nearest' });
+    const error = this.#element.querySelector('main .problem');
+    if (error) pointTo(error);
   }
 
   dismissProblem(): void {

@@ -281,7 +281,10 @@ describe.runIf(process.env.TWINFER_FULL === '1')('in the playground', () => {
     expect(await texts(page, '.problem')).toEqual([
       expect.stringMatching(/^The model cannot run on the made-up values of "input"/),
     ]);
+    expect(await isInSight(page, '.pointer')).toBe(true);
+    await page.click('.pointer');
     expect(await isInSight(page, '.problem')).toBe(true);
+    await page.locator('.pointer').waitFor({ state: 'detached' });
     await type(page, 'input[1]', '256');
     await type(page, 'sr =', '8000');
     expect(await texts(page, '#timing bdi')).toContainEqual(expect.stringContaining('else_branch'));

@@ -1,6 +1,6 @@
 // Packs build/aarch64 with CPack, and runs what a board's owner would unpack.
 import { execFileSync } from 'node:child_process';
-import { writeFileSync } from 'node:fs';
+import { readFileSync, writeFileSync } from 'node:fs';
 import path from 'node:path';
 import { fileURLToPath } from 'node:url';
 
@@ -61,6 +61,10 @@ describe('the arm64 tarball', () => {
   test('decodes, resizes and normalizes images to the bits that this machine gives', () => {
     writeFileSync(path.join(scratch, 'copy.onnx'), buildModel(copying({ name: 'x' })));
     run('sh', '-c', 'mkdir images; cp "$0"/*.png "$0"/*.jpg "$0"/images/*[!y] images', FILES);
+    // With the largest steps in its first table, a JPEG's transform overflows.
+    const loud = readFileSync(`${FILES}/baseline.jpg`);
+    const table = loud.indexOf('ffdb', 0, 'hex') + 5;
+    writeFileSync(path.join(scratch, 'images/loud.jpg'), loud.fill(255, table, table + 64));
     for (const options of [
       '--resize 173x211 --mean 0.485 --std 0.229',
       '--resize 13x7 --crop 0.875',
@@ -68,7 +72,7 @@ describe('the arm64 tarball', () => {
     ]) {
       const words = `run copy.onnx --input images --json --quiet ${options}`.split(' ');
       const { results } = JSON.parse(run(CLI, ...words));
-      expect(results.filter(({ outputs }: { outputs?: unknown }) => outputs)).toHaveLength(16);
+      expect(results.filter(({ outputs }: { outputs?: unknown }) => outputs)).toHaveLength(17);
       expect(JSON.parse(run('qemu-aarch64', program, ...words)).results).toEqual(results);
     }
   });

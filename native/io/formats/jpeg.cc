@@ -1,6 +1,6 @@
-// libjpeg-turbo's vector code gives the bits of its plain code, in the integer transform used here.
 #include <array>
 #include <cstdio>
+#include <cstdlib>
 
 // These need <cstdio>, and the second needs the first.
 // clang-format off
@@ -63,6 +63,9 @@ std::string_view exif_of(const jpeg_decompress_struct& decoder) {
 }  // namespace
 
 media::Image decode_jpeg(std::string_view bytes) {
+  // Where a file's coefficients overflow, each CPU's vector code gives pixels of its own. The
+  // library has no other switch for it.
+  setenv("JSIMD_FORCENONE", "1", 1);
   jpeg_error_mgr errors{};
   jpeg_progress_mgr progress{.progress_monitor = limit_scans};
   jpeg_decompress_struct decoder{};
