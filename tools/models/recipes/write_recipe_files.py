@@ -2,20 +2,19 @@
 
 import json
 import sys
+import wave
 from pathlib import Path
 
 import numpy as np
 import skimage.data
 from PIL import Image
-from scipy.io import wavfile
-from scipy.signal import resample_poly
 
 import ppocr
 from downloads import Downloads, PureWheel
 from model_folder import Onnxruntime
 from recordings import SAMPLE_RATE, YOUNG_MAN
 
-# A third party's YOLOv8n, as Ultralytics exports it, which has faces among its classes. For tests only.
+# A third party's YOLOv8n with faces among its classes, as Ultralytics exports it. For tests only.
 YOLO = PureWheel(
     "nudenet", "3.4.2", "5937dbd84e5d8e5de038f08ffea5a1bb50a08475776bf2b4795914ce0eaf0331"
 )
@@ -58,9 +57,12 @@ def main() -> None:
     (folder / "yolo_box.json").write_text(json.dumps(best))
 
     # A second of silence on each side, in stereo at a compact disc's rate.
-    sound = resample_poly(np.pad(YOUNG_MAN.read(downloads), SAMPLE_RATE), 441, 160)
-    stereo = np.stack([sound, sound], axis=1)
-    wavfile.write(folder / "speech.wav", 44100, np.round(stereo * 32767).astype(np.int16))
+    sound = np.pad(YOUNG_MAN.read(downloads), SAMPLE_RATE)
+    length = len(sound) * 44100 // SAMPLE_RATE
+    sound = np.fft.irfft(np.fft.rfft(sound), length) * length / len(sound)
+    with wave.open(str(folder / "speech.wav"), "wb") as file:
+        file.setparams((2, 2, 44100, 0, "NONE", ""))
+        file.writeframes(np.round(np.repeat(sound, 2) * 32767).astype("<i2").tobytes())
 
 
 if __name__ == "__main__":
