@@ -57,9 +57,9 @@ def main() -> None:
     (folder / "yolo_box.json").write_text(json.dumps(best))
 
     # A second of silence on each side, in stereo at a compact disc's rate.
-    sound = np.pad(YOUNG_MAN.read(downloads), SAMPLE_RATE)
-    length = len(sound) * 44100 // SAMPLE_RATE
-    sound = np.fft.irfft(np.fft.rfft(sound), length) * length / len(sound)
+    padded = np.pad(YOUNG_MAN.read(downloads), SAMPLE_RATE)
+    length = len(padded) * 44100 // SAMPLE_RATE
+    sound = np.fft.irfft(np.fft.rfft(padded), length) * length / len(padded)
     with wave.open(str(folder / "speech.wav"), "wb") as file:
         file.setparams((2, 2, 44100, 0, "NONE", ""))
         file.writeframes(np.round(np.repeat(sound, 2) * 32767).astype("<i2").tobytes())
