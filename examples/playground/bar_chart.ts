@@ -1,5 +1,8 @@
 import { element } from './elements.ts';
 
+/** On a phone, longer labels get a line of their own. */
+const MOST_LETTERS_BESIDE = 22;
+
 export interface Bar {
   label: string;
   /** Fainter text beside the label. */
@@ -10,6 +13,11 @@ export interface Bar {
   color?: string;
 }
 
+/** A line may break after each slash of a name. */
+function breakable(name: string): (Node | string)[] {
+  return name.split(/(?<=\/)/).flatMap((part) => [part, element('wbr')]);
+}
+
 export function barChart(bars: readonly Bar[]): HTMLElement {
   const rows = bars.map(({ label, detail = '', length, value, color = '' }) => {
     const bar = element('span.bar');
@@ -17,11 +25,16 @@ export function barChart(bars: readonly Bar[]): HTMLElement {
     bar.style.backgroundColor = color;
     const name = element(
       'span.label',
-      element('span.tail', element('bdi', label)),
+      element('span.tail', element('bdi', ...breakable(label))),
       element('small', detail),
     );
     name.title = `${label} ${detail}`;
     return element('li', name, element('span.track', bar), element('span.value', value));
   });
-  return element('ol.bars', ...rows);
+  const chart = element('ol.bars', ...rows);
+  chart.classList.toggle(
+    'long-labels',
+    bars.some(({ label, detail = '' }) => label.length + detail.length > MOST_LETTERS_BESIDE),
+  );
+  return chart;
 }
