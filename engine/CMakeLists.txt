@@ -35,6 +35,8 @@ twinfer_layer(backends/external LINKS twinfer_backends)
 twinfer_layer(backends/cpu LINKS twinfer_backends twinfer_passes)
 # A lite wasm module replaces these.
 set_source_files_properties(backends/cpu/rare_layers.cc backends/cpu/passes/fuse_caches.cc
+  backends/cpu/passes/lower_block_weights.cc core/rare_types.cc core/sequence.cc
+  onnx/early_opsets.cc onnx/rare_readers.cc passes/rare_forms.cc
   PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
 twinfer_layer(compile LINKS twinfer_backends twinfer_onnx twinfer_passes)
 twinfer_layer(execute LINKS twinfer_compile)
@@ -61,6 +63,6 @@ if(EMSCRIPTEN)
     core/strided_walk.cc quantize/choose/equalization.cc quantize/profile/statistics.cc
     quantize/rewrite/weight_rounding.cc ops/indexing.cc backends/cpu/conv/row_winograd_conv_layer.cc
     backends/cpu/elementwise/map_runner.cc backends/cpu/vision/grid_sample_layer.cc
-    backends/cpu/signal/fourier_layer.cc
+    backends/cpu/signal/fourier_layer.cc backends/cpu/ml/forest_layer.cc
     PROPERTIES COMPILE_OPTIONS -O2)
 endif()

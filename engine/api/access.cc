@@ -111,7 +111,8 @@ size_t ApiAccess::index_of(const PlaceholderKey& key, const Signature& signature
 }
 
 TensorDescription describe(const Placeholder& placeholder) {
-  TensorDescription description{placeholder.name, placeholder.type};
+  TensorDescription description{placeholder.name, placeholder.type,        std::nullopt,
+                                placeholder.kind, placeholder.is_optional, placeholder.key_type};
   if (!placeholder.shape) return description;
   std::vector<Dimension>& dimensions = description.shape.emplace();
   for (const auto& [size, name] : *placeholder.shape) dimensions.push_back({size, name});
@@ -119,6 +120,7 @@ TensorDescription describe(const Placeholder& placeholder) {
 }
 
 size_t checked_argument_bytes(ElementType type, ShapeView shape) {
+  if (type == ElementType::string) decline({"a tensor of strings cannot be made this way"});
   if (byte_size(type, 1) == 0)
     fail(ErrorCode::invalid_argument, {"there is no element type ", static_cast<int>(type)});
   if (std::ranges::any_of(shape, [](int64_t size) { return size < 0; })) {

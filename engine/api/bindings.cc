@@ -33,12 +33,37 @@ std::optional<size_t> counterpart(const Bindings& from, size_t index, const Bind
 
 /// A result stays a result, which the next run replaces whatever its shape.
 void copy_entry(const Bindings& from, size_t index, const Bindings& to, size_t target) {
+  if (const engine::Sequence& parts = inner(from).datum(index).sequence) {
+    const engine::Placeholder& source = signature_of(from)[index];
+    const engine::Sequence copy = parts.detached(inner(to).allocator());
+    if (target < signature_of(to).first_output())
+      return inner(to).set_parts(target, source.kind, copy.tensors());
+    // A result is only ever read, as the kind that it is declared to be.
+    if (signature_of(to)[target].kind != source.kind)
+      fail(ErrorCode::invalid_input, {signature_of(to).describe(target), " is of another kind"});
+    (inner(to).entry(target) = {}).datum.sequence = copy;
+    return;
+  }
   inner(to).set(target, copy_of(inner(from), index));
   inner(to).entry(target).is_destination &= inner(from).entry(index).is_destination;
 }
 
 bool lacks_tensor(const Bindings& bindings, size_t index) {
-  return !inner(bindings).has(index) && !signature_of(bindings)[index].initial;
+  const engine::Placeholder& placeholder = signature_of(bindings)[index];
+  return !inner(bindings).has(index) && !placeholder.initial && !placeholder.is_optional;
+}
+
+/// The tensors of a sequence, or those that stand for maps.
+std::vector<Tensor> parts_of(const Bindings& bindings, PlaceholderKey key, bool has_keys) {
+  const size_t index = index_of(bindings, key);
+  const engine::Sequence& held = inner(bindings).datum(index).sequence;
+  if (!held || (signature_of(bindings)[index].kind != ValueKind::sequence) != has_keys) {
+    fail(ErrorCode::invalid_argument, {signature_of(bindings).describe(index), " is not a ",
+                                       has_keys ? "map" : "sequence of tensors"});
+  }
+  std::vector<Tensor> parts;
+  for (const engine::Tensor& part : held.tensors()) parts.push_back(ApiAccess::wrap(part));
+  return parts;
 }
 
 }  // namespace
@@ -82,6 +107,21 @@ void Bindings::update(PlaceholderKey key, const Tensor& tensor) {
   set(key, tensor);
 }
 
+void Bindings::set_sequence(PlaceholderKey key, std::span<const Tensor> tensors) try {
+  std::vector<engine::Tensor> parts;
+  for (const Tensor& tensor : tensors) parts.push_back(ApiAccess::unwrap(tensor));
+  inner(*this).set_parts(index_of(*this, key), ValueKind::sequence, parts);
+} catch (...) {
+  engine::rethrow_at({});
+}
+
+void Bindings::set_map(PlaceholderKey key, const Map& map) try {
+  inner(*this).set_parts(index_of(*this, key), ValueKind::map,
+                         std::array{ApiAccess::unwrap(map.keys), ApiAccess::unwrap(map.values)});
+} catch (...) {
+  engine::rethrow_at({});
+}
+
 bool Bindings::erase(PlaceholderKey key) {
   const bool was_bound = contains(key);
   inner(*this).entry(index_of(*this, key)) = {};
@@ -100,6 +140,19 @@ Tensor Bindings::get(PlaceholderKey key) const try {
   engine::rethrow_at({});
 }
 
+std::vector<Tensor> Bindings::get_sequence(PlaceholderKey key) const try {
+  return parts_of(*this, key, false);
+} catch (...) {
+  engine::rethrow_at({});
+}
+
+Bindings::Map Bindings::get_map(PlaceholderKey key) const try {
+  const std::vector<Tensor> parts = parts_of(*this, key, true);
+  return {parts[0], parts[1]};
+} catch (...) {
+  engine::rethrow_at({});
+}
+
 std::size_t Bindings::count() const {
   size_t count = 0;
   for (size_t i = 0; i < signature_of(*this).size(); ++i) count += inner(*this).has(i) ? 1 : 0;
@@ -109,8 +162,12 @@ std::size_t Bindings::count() const {
 std::size_t Bindings::total_bytes() const {
   size_t bytes = 0;
   for (size_t i = 0; i < signature_of(*this).size(); ++i) {
-    const engine::TensorView view = inner(*this).entry(i).datum.view();
-    if (inner(*this).has(i)) bytes += byte_size(view.type, view.size());
+    const engine::Datum& datum = inner(*this).entry(i).datum;
+    if (datum.sequence) {
+      for (const engine::Tensor& part : datum.sequence.tensors()) bytes += part.bytes().size();
+    } else if (datum) {
+      bytes += datum.view().bytes().size();
+    }
   }
   return bytes;
 }
@@ -118,7 +175,7 @@ std::size_t Bindings::total_bytes() const {
 std::vector<Bindings::Entry> Bindings::entries() const try {
   std::vector<Entry> entries;
   for (size_t i = 0; i < signature_of(*this).size(); ++i) {
-    if (!inner(*this).has(i)) continue;
+    if (!inner(*this).has(i) || signature_of(*this)[i].kind == ValueKind::sequence) continue;
     entries.push_back(
         {ApiAccess::wrap(inner(*this).signature(), i), ApiAccess::wrap(inner(*this).on_host(i))});
   }
@@ -231,12 +288,13 @@ std::vector<Bindings::Difference> Bindings::compare(const Bindings& expected,
 }
 
 bool Bindings::is_on_host(PlaceholderKey key) const {
-  return static_cast<bool>(inner(*this).datum(index_of(*this, key)).tensor);
+  const engine::Datum& datum = inner(*this).datum(index_of(*this, key));
+  return datum.tensor || datum.sequence;
 }
 
 void Bindings::bring_to_host() try {
   for (size_t i = 0; i < signature_of(*this).size(); ++i) {
-    if (inner(*this).has(i)) inner(*this).entry(i).datum = inner(*this).on_host(i);
+    if (inner(*this).entry(i).datum.device) inner(*this).entry(i).datum = inner(*this).on_host(i);
   }
 } catch (...) {
   engine::rethrow_at({});

@@ -58,6 +58,11 @@ class Bindings {
     Placeholder placeholder;
     Tensor tensor;
   };
+  struct Map {
+    Tensor keys;
+    Tensor values;  // In a sequence of maps, a row for each.
+  };
+
   struct Difference {
     std::string name;
     std::string description;
@@ -75,17 +80,24 @@ class Bindings {
   void insert(PlaceholderKey key, const Tensor& tensor);
   /// The same, but throws if nothing is.
   void update(PlaceholderKey key, const Tensor& tensor);
+  /// The same as `set`, for an input that is a sequence or a map.
+  void set_sequence(PlaceholderKey key, std::span<const Tensor> tensors);
+  void set_map(PlaceholderKey key, const Map& map);
   /// False if nothing was bound.
   bool erase(PlaceholderKey key);
   /// Unbinds everything. What `feed_back` has linked stays linked.
   void clear();
 
   [[nodiscard]] bool contains(PlaceholderKey key) const;
-  /// Throws if nothing is bound. A tensor that is in a backend's own memory is copied out.
+  /// Throws if nothing is bound. A tensor that is in a backend's own memory is copied out. Of a map
+  /// or a sequence of maps, it gives the values.
   [[nodiscard]] Tensor get(PlaceholderKey key) const;
+  /// These also throw if it is of another kind.
+  [[nodiscard]] std::vector<Tensor> get_sequence(PlaceholderKey key) const;
+  [[nodiscard]] Map get_map(PlaceholderKey key) const;
   [[nodiscard]] std::size_t count() const;
   [[nodiscard]] std::size_t total_bytes() const;
-  /// All that is bound: inputs, initializers and outputs, each in the file's order.
+  /// All that `get` can give: inputs, initializers and outputs, each in the file's order.
   [[nodiscard]] std::vector<Entry> entries() const;
 
   /// Binds zeros of the declared shape, or a copy of an initializer. Throws if no shape is fixed.

@@ -1,4 +1,5 @@
 // Runtime's constructor is in targets/platform/, which knows the machine.
+#include "engine/core/strings.h"
 #include "engine/api/experimental/hosting.h"
 #include "engine/api/model_source.h"
 #include "engine/backends/cpu/cpu_backend.h"
@@ -60,6 +61,16 @@ HostManager Runtime::host_manager(std::string_view backend) const {
 Tensor Runtime::create_tensor(ElementType type, std::span<const std::int64_t> shape) const {
   engine::checked_argument_bytes(type, shape);
   return ApiAccess::wrap(engine::zeros(*ApiAccess::unwrap(*this)->allocator(), type, shape));
+}
+
+Tensor Runtime::create_strings(std::span<const std::int64_t> shape,
+                               std::span<const std::string_view> strings) const {
+  const size_t count = engine::checked_argument_bytes(ElementType::uint8, shape);
+  if (strings.size() != count)
+    fail(ErrorCode::invalid_argument,
+         {"shape ", shape, " takes ", count, " strings, not ", strings.size()});
+  return ApiAccess::wrap(engine::make_strings(*ApiAccess::unwrap(*this)->allocator(), shape,
+                                              [&](size_t i) { return strings[i]; }));
 }
 
 Tensor Runtime::borrow_tensor(ElementType type, std::span<const std::int64_t> shape,

@@ -36,6 +36,9 @@ class Runtime {
 
   /// A tensor of zeros.
   [[nodiscard]] Tensor create_tensor(ElementType type, std::span<const std::int64_t> shape) const;
+  /// A tensor with a copy of one string for each element.
+  [[nodiscard]] Tensor create_strings(std::span<const std::int64_t> shape,
+                                      std::span<const std::string_view> strings) const;
   /// A tensor over the caller's memory, which must be aligned to an element and outlive its uses.
   [[nodiscard]] Tensor borrow_tensor(ElementType type, std::span<const std::int64_t> shape,
                                      std::span<std::byte> bytes) const;

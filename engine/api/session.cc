@@ -37,9 +37,7 @@ bool may_be_slow(const engine::CompiledNode& compiled) {
     return elements.is_constant() ? elements.value() > kFewElements
                                   : engine::is_floating(value->info.type);
   };
-  // However large its table, it reads one row for each token.
-  const bool is_lookup = is(&node, "com.microsoft.GatherBlockQuantized");
-  return compiled.backend == "reference" && !compiled.refusals.empty() && !is_lookup &&
+  return compiled.backend == "reference" && !compiled.refusals.empty() &&
          !node.op->has(engine::Operator::kView) && !node.op->has(engine::Operator::kContainers) &&
          (std::ranges::any_of(node.inputs, may_be_large) ||
           std::ranges::any_of(node.outputs, may_be_large));

@@ -11,6 +11,7 @@
 
 #include "engine/core/element_type.h"
 #include "engine/core/error.h"
+#include "engine/core/value_kind.h"
 
 namespace twinfer {
 
@@ -24,9 +25,12 @@ class Tensor {
  public:
   [[nodiscard]] ElementType type() const;
   [[nodiscard]] std::span<const std::int64_t> shape() const;
-  /// The elements, little-endian.
+  /// The elements, little-endian. Of strings, which are not to be changed: the offset of each one's
+  /// end as a uint32, and then their text.
   [[nodiscard]] std::span<std::byte> bytes();
   [[nodiscard]] std::span<const std::byte> bytes() const;
+  /// The elements of a tensor of strings, which last as long as it does. Throws for another type.
+  [[nodiscard]] std::vector<std::string_view> strings() const;
 
  private:
   friend engine::ApiAccess;
@@ -61,6 +65,11 @@ struct TensorDescription {
   std::string name;
   ElementType type;
   std::optional<std::vector<Dimension>> shape;  // Absent when the file declares no rank.
+  /// `type` is that of a sequence's tensors, or of a map's values.
+  ValueKind kind = ValueKind::tensor;
+  /// Such an input may be left unbound, and a run may leave such an output so.
+  bool is_optional = false;
+  ElementType key_type = ElementType::int64;  // Of maps.
 };
 
 }  // namespace twinfer

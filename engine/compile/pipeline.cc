@@ -6,20 +6,11 @@
 namespace twinfer::engine {
 namespace {
 
-void require_tensor_outputs(const Graph& graph) {
-  for (size_t i = 0; i < graph.outputs.size(); ++i) {
-    if (!graph.outputs[i]->info.is_sequence && !graph.outputs[i]->info.is_optional) continue;
-    decline({"output ", Quoted{graph.signature.outputs[i].name},
-             " is a sequence or an optional, but only a tensor can leave a model"});
-  }
-}
-
 /// The passes that give a model its meaning. True if it is still to be fused, as a prepared model
 /// of format 1 is where it computes in float16.
 bool normalize(Graph& graph, bool is_prepared) {
   const bool is_raw = widen_half_floats(graph) || !is_prepared;
   (is_raw ? simplify : annotate)(graph);
-  require_tensor_outputs(graph);
   graph.visit_graphs([](Graph& each) { mend_fourier_phases(each); });
   return is_raw;
 }

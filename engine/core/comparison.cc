@@ -5,12 +5,16 @@
 
 #include "engine/core/conversion.h"
 #include "engine/core/message.h"
+#include "engine/core/strings.h"
 
 namespace twinfer::engine {
 namespace {
 
+bool has_fractions(ElementType type) { return is_floating(type) || is_narrow_float(type); }
+
 std::string element_text(const TensorView& tensor, size_t index) {
-  if (!is_floating(tensor.type)) {
+  if (tensor.type == ElementType::string) return compose({Quoted{Strings(tensor)[index]}});
+  if (!has_fractions(tensor.type)) {
     const auto bits = element_at<int64_t>(tensor, index);
     return tensor.type == ElementType::uint64 ? std::to_string(static_cast<uint64_t>(bits))
                                               : std::to_string(bits);
@@ -29,7 +33,8 @@ std::string difference(const TensorView& actual, const TensorView& expected, dou
         {"it is ", actual.type, " ", actual.shape, ", not ", expected.type, " ", expected.shape});
   }
   const auto is_close = [&](size_t i) {
-    if (!is_floating(actual.type))
+    if (actual.type == ElementType::string) return Strings(actual)[i] == Strings(expected)[i];
+    if (!has_fractions(actual.type))
       return element_at<int64_t>(actual, i) == element_at<int64_t>(expected, i);
     const auto a = element_at<double>(actual, i);
     const auto b = element_at<double>(expected, i);

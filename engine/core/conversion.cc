@@ -7,6 +7,7 @@
 #include <limits>
 
 #include "engine/core/half_floats.h"
+#include "engine/core/rare_types.h"
 #include "engine/core/time_limit.h"
 
 namespace twinfer::engine {
@@ -66,8 +67,7 @@ void with_elements(const TensorView& tensor, const Visit& visit) {
       return visit(tensor.as<uint64_t>());
     case ElementType::boolean:
       return visit(tensor.as<BoolByte>());
-    case ElementType::int4:
-    case ElementType::uint4:
+    default:
       return;  // No pointer can address these.
   }
 }
@@ -89,6 +89,11 @@ void write_nibble(int64_t value, const TensorView& tensor, size_t index, bool is
 template <class Wide>
 void read(const TensorView& tensor, ptrdiff_t first, ptrdiff_t step, size_t count, Wide* to) {
   count_work(count);
+  if (is_rare(tensor.type)) {
+    for (size_t i = 0; i < count; ++i, first += step)
+      to[i] = cast<Wide>(read_rare_element(tensor, static_cast<size_t>(first)));
+    return;
+  }
   if (is_packed(tensor.type)) {
     for (size_t i = 0; i < count; ++i, first += step) to[i] = read_nibble(tensor, first);
     return;
@@ -101,6 +106,11 @@ void read(const TensorView& tensor, ptrdiff_t first, ptrdiff_t step, size_t coun
 template <class Wide>
 void write(const Wide* from, size_t count, const TensorView& tensor, size_t first) {
   count_work(count);
+  if (is_rare(tensor.type)) {
+    for (size_t i = 0; i < count; ++i)
+      write_rare_element(static_cast<double>(from[i]), tensor, first + i);
+    return;
+  }
   if (is_packed(tensor.type)) {
     const size_t last = tensor.size() - 1;
     const int64_t lowest = tensor.type == ElementType::int4 ? -8 : 0;
@@ -195,7 +205,8 @@ void convert(const TensorView& from, const TensorView& to) {
     convert_directly<float, int32_t>(from, to);
   } else if (from.type == ElementType::float32 && to.type == ElementType::int64) {
     convert_directly<float, int64_t>(from, to);
-  } else if (is_floating(from.type) || (from.type == ElementType::uint64 && is_floating(to.type))) {
+  } else if (is_floating(from.type) || is_rare(from.type) ||
+             (from.type == ElementType::uint64 && is_floating(to.type))) {
     convert_through<double>(from, to);
   } else {
     convert_through<int64_t>(from, to);
@@ -203,7 +214,10 @@ void convert(const TensorView& from, const TensorView& to) {
 }
 
 Tensor converted(Allocator& allocator, const TensorView& from, ElementType type) {
-  Tensor result(allocator, type, from.shape);
+  // A copy of strings needs room for their text.
+  Tensor result = type == from.type
+                      ? Tensor(allocator.allocate(from.bytes().size()), type, from.shape)
+                      : Tensor(allocator, type, from.shape);
   convert(from, result.view());
   return result;
 }

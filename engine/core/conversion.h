@@ -27,7 +27,8 @@ T element_at(const TensorView& tensor, size_t index) {
   return element;
 }
 
-/// Converts between two tensors of one size, as ONNX's Cast does.
+/// Converts between two tensors of one size, as ONNX's Cast does. Strings can only be copied, by
+/// `converted`.
 void convert(const TensorView& from, const TensorView& to);
 Tensor converted(Allocator& allocator, const TensorView& from, ElementType type);
 

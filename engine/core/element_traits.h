@@ -18,7 +18,19 @@ constexpr bool is_floating(ElementType type) {
 
 /// Its elements share bytes, so only conversion.h can address one.
 constexpr bool is_packed(ElementType type) {
-  return type == ElementType::int4 || type == ElementType::uint4;
+  return type >= ElementType::uint4 && type != ElementType::float8e8m0;
+}
+
+/// A float of 8 bits or fewer. These are for storage, so `is_floating` leaves them out.
+constexpr bool is_narrow_float(ElementType type) {
+  return (type >= ElementType::float8e4m3fn && type <= ElementType::float8e5m2fnuz) ||
+         type == ElementType::float4e2m1 || type == ElementType::float8e8m0;
+}
+
+/// Those, 2-bit integers and strings. Only an operator that says so takes them.
+constexpr bool is_rare(ElementType type) {
+  return type == ElementType::string ||
+         (type > ElementType::bfloat16 && type != ElementType::uint4 && type != ElementType::int4);
 }
 
 /// The types that ONNX allows for shapes, axes and indices.

@@ -2,6 +2,7 @@
 
 #include <vector>
 
+#include "engine/core/conversion.h"
 #include "engine/core/message.h"
 #include "engine/core/time_limit.h"
 
@@ -32,6 +33,16 @@ void Sequence::require_length(uint64_t length) {
   constexpr uint64_t kLongest = uint64_t{1} << 22;
   if (length > kLongest)
     fail(ErrorCode::limit_exceeded, {"a sequence may have at most ", kLongest, " tensors"});
+}
+
+Sequence Sequence::detached(Allocator& allocator) const {
+  Sequence copy(allocator);
+  for (const Tensor& tensor : tensors()) {
+    const Tensor own = converted(allocator, tensor.view(), tensor.type());
+    canonicalize_nans(own.view());
+    copy.append(own);
+  }
+  return copy;
 }
 
 void Sequence::append(const Tensor& tensor) {

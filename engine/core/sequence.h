@@ -24,6 +24,8 @@ class Sequence {
   [[nodiscard]] std::span<const Tensor> tensors() const;
 
   void append(const Tensor& tensor);
+  /// A copy that shares nothing, with canonical NaNs: what enters or leaves a run.
+  [[nodiscard]] Sequence detached(Allocator& allocator) const;
   /// Keeps the first `length` tensors.
   void truncate(size_t length) { length_ = length; }
 

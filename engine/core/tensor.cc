@@ -6,6 +6,12 @@
 
 namespace twinfer::engine {
 
+std::span<std::byte> TensorView::bytes() const {
+  const size_t count = size();
+  const bool has_text = type == ElementType::string && data && count > 0;
+  return {data, byte_size(type, count) + (has_text ? as<uint32_t>()[count - 1] : 0)};
+}
+
 Tensor::Tensor() = default;
 Tensor::Tensor(const Tensor&) = default;
 Tensor::Tensor(Tensor&&) noexcept = default;
@@ -14,7 +20,9 @@ Tensor& Tensor::operator=(Tensor&&) noexcept = default;
 Tensor::~Tensor() = default;
 
 Tensor::Tensor(Allocator& allocator, ElementType type, ShapeView shape)
-    : type_(type), shape_(shape), buffer_(allocator.allocate(checked_byte_size(type, shape))) {}
+    : type_(type), shape_(shape), buffer_(allocator.allocate(checked_byte_size(type, shape))) {
+  if (type == ElementType::string) std::fill_n(as<uint32_t>(), size(), 0);
+}
 
 Tensor::Tensor(Buffer buffer, ElementType type, ShapeView shape)
     : type_(type), shape_(shape), buffer_(std::move(buffer)) {}

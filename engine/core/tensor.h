@@ -17,7 +17,8 @@ struct TensorView {
   explicit operator bool() const { return data != nullptr; }
   [[nodiscard]] size_t size() const { return element_count(shape); }
   [[nodiscard]] size_t width() const { return width_of(type); }
-  [[nodiscard]] std::span<std::byte> bytes() const { return {data, byte_size(type, size())}; }
+  /// Of strings, with their text: see strings.h.
+  [[nodiscard]] std::span<std::byte> bytes() const;
   template <class T>
   [[nodiscard]] T* as() const {
     return reinterpret_cast<T*>(data);
@@ -29,7 +30,7 @@ class Tensor {
  public:
   /// No tensor.
   Tensor();
-  /// The elements are not initialised.
+  /// The elements are not initialised, but strings are empty.
   Tensor(Allocator& allocator, ElementType type, ShapeView shape);
   /// Over memory that holds such a tensor.
   Tensor(Buffer buffer, ElementType type, ShapeView shape);

@@ -31,8 +31,10 @@ Run::Run(InlineGraph& graph, PlaceholderBindings& bindings, std::span<const std:
   const Signature& signature = *bindings.signature();
   // The program's inputs are the model's, and then the initializers that are overridden.
   for (size_t index = 0, input = 0; index < first_output_; ++index) {
-    if (index < signature.inputs.size() || bindings.has(index))
-      executor_.feed(input++, bindings.datum(index));
+    if (index >= signature.inputs.size() && !bindings.has(index)) continue;
+    Datum datum = signature[index].is_optional ? bindings.entry(index).datum : bindings.datum(index);
+    if (datum.sequence) datum.sequence = datum.sequence.detached(program_->context().allocator);
+    executor_.feed(input++, datum);
   }
   for (const std::string& name : outputs)
     results_[signature.index_of_output(name) - first_output_].is_wanted = true;
@@ -163,6 +165,7 @@ void Run::bind_outputs() {
   for (size_t i = 0; i < results_.size(); ++i) {
     const auto& entry = bindings_.entry(first_output_ + i);
     Datum& datum = results_[i].datum;
+    if (datum.sequence) datum.sequence = datum.sequence.detached(allocator);
     if (!datum) continue;
     if (entry.is_destination) datum.bring_to_host(allocator);
     if (entry.is_destination && datum.tensor.shape() != entry.datum.tensor.shape()) {

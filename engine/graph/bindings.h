@@ -37,7 +37,10 @@ class PlaceholderBindings {
 
   /// Throws if the tensor does not fit.
   void set(size_t index, const Datum& datum);
-  /// These throw if nothing is bound.
+  /// Binds an input that is a sequence or a map, as Datum holds it. Throws if it does not fit.
+  void set_parts(size_t index, ValueKind kind, std::span<const Tensor> parts);
+
+  /// These throw if nothing is bound. The tensor of a map is its values.
   [[nodiscard]] const Datum& datum(size_t index) const;
   [[nodiscard]] Tensor on_host(size_t index) const;
 

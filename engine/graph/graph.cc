@@ -17,7 +17,8 @@ TensorInfo::TensorInfo(const Tensor& tensor) : TensorInfo(tensor.type(), tensor.
 TensorInfo kind_of(const TensorInfo& info) {
   TensorInfo kind;
   kind.type = info.type;
-  kind.is_sequence = info.is_sequence;
+  kind.kind = info.kind;
+  kind.key_type = info.key_type;
   kind.is_optional = info.is_optional;
   return kind;
 }
@@ -83,7 +84,10 @@ void Graph::visit_graphs(FunctionRef<void(Graph&)> visit) {
 TensorInfo Graph::info_of(const Placeholder& input) {
   TensorInfo info;
   info.type = input.type;
-  if (!input.shape) return info;
+  info.kind = input.kind;
+  info.is_optional = input.is_optional;
+  info.key_type = input.key_type;
+  if (!input.shape || input.is_optional) return info;
   Dims& shape = info.shape.emplace();
   // Files often use one name for dimensions that differ, so each free dimension gets its own
   // symbol.

@@ -29,10 +29,15 @@ struct TensorInfo {
   TensorInfo& operator=(const TensorInfo&);
   ~TensorInfo();
 
+  [[nodiscard]] bool is_tensor() const { return kind == ValueKind::tensor && !is_optional; }
+  [[nodiscard]] bool is_sequence() const { return kind == ValueKind::sequence; }
+  [[nodiscard]] bool has_keys() const { return kind >= ValueKind::map; }
+
   ElementType type = ElementType::float32;
-  // A sequence or an optional has its elements' type, and no shape.
-  bool is_sequence = false;
+  // Whatever is not a plain tensor has its elements' type, and no shape.
+  ValueKind kind = ValueKind::tensor;
   bool is_optional = false;
+  ElementType key_type = ElementType::int64;  // Of maps.
   std::optional<Dims> shape;     // Absent when even the rank is unknown.
   std::optional<Dims> elements;  // Of a short list of integers made from shapes.
   Tensor constant;               // The elements, if they are known and in memory.

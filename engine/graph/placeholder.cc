@@ -48,6 +48,8 @@ std::string list_names(const std::vector<Placeholder>& list) {
 }  // namespace
 
 void Placeholder::check(const TensorView& tensor, const char* role) const {
+  if (kind != ValueKind::tensor)
+    fail(ErrorCode::invalid_input, {role, " ", Quoted{name}, " is a sequence or a map"});
   if (tensor.type != type) {
     fail(ErrorCode::invalid_input,
          {role, " ", Quoted{name}, " has type ", tensor.type, ", but the model wants ", type});

@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "engine/core/tensor.h"
+#include "engine/core/value_kind.h"
 
 namespace twinfer::engine {
 
@@ -20,6 +21,10 @@ struct Placeholder {
   std::optional<std::vector<Dimension>> shape;
 
   Tensor initial;  // Of an initializer.
+  // As in TensorInfo.
+  ValueKind kind = ValueKind::tensor;
+  bool is_optional = false;
+  ElementType key_type = ElementType::int64;
 
   /// Throws if a tensor has another type or shape. `role` is "input" or "output".
   void check(const TensorView& tensor, const char* role) const;

@@ -3,6 +3,7 @@
 #include <utility>
 #include "engine/graph/topological_sort.h"
 #include "engine/onnx/prepared_format.h"
+#include "engine/onnx/rare_readers.h"
 #include "engine/ops/catalog.h"
 #include "engine/ops/fused.h"
 
@@ -14,9 +15,8 @@ constexpr uint64_t kBytesPerParsedByte = 8;
 constexpr uint64_t kBytesPerParsedNode = 256;
 
 int checked_opset(int64_t version) {
-  if (version < kOldestOpset || version > kNewestOpset) {
-    decline({"opset ", version, " is not supported, only ", kOldestOpset, " to ", kNewestOpset});
-  }
+  if (version < 1 || version > kNewestOpset)
+    decline({"opset ", version, " is not supported, only 1 to ", kNewestOpset});
   return static_cast<int>(version);
 }
 
@@ -52,9 +52,9 @@ class Scope {
     std::vector<ByteRange> nodes;
     file_.walker.parse(range, proto, [&](int field, ByteRange contents) {
       if (field == Proto::kNodeFieldNumber) nodes.push_back(contents);
-      if (field == Proto::kInitializerFieldNumber) add_initializer(contents);
-      if (field == Proto::kSparseInitializerFieldNumber)
-        decline({"sparse initializers are not supported"});
+      const bool is_sparse = field == Proto::kSparseInitializerFieldNumber;
+      if (field == Proto::kInitializerFieldNumber || is_sparse)
+        add_initializer(contents, is_sparse);
       return field != Proto::kInputFieldNumber && field != Proto::kOutputFieldNumber;
     });
     for (const onnx::ValueInfoProto& input : proto.input()) add_input(input);
@@ -119,10 +119,12 @@ class Scope {
     return value;
   }
 
-  void add_initializer(ByteRange range) {
+  void add_initializer(ByteRange range, bool is_sparse) {
     Value* value = graph_.add_value("");
+    // Outside the `try`, since only the reader of sparse tensors can find this one's name.
+    if (is_sparse) read_sparse_tensor(range, file_.tensors, *value);
     try {
-      file_.tensors.read(range, *value);
+      if (!is_sparse) file_.tensors.read(range, *value);
     } catch (...) {
       note_unsupported(value->name, "initializer", {});
     }
@@ -137,8 +139,10 @@ class Scope {
       // A subgraph's types come from its node, and an output's type is inferred.
       if (depth_ == 0 && type.value_case() != onnx::TypeProto::VALUE_NOT_SET &&
           !type.has_tensor_type()) {
-        decline(
-            {"only a dense tensor can enter or leave a model, not a sequence, optional or map"});
+        read_shape(read_container_type(type, placeholder), placeholder);
+        if (placeholder.kind == ValueKind::sequence_of_maps && role == "input")
+          decline({"a sequence of maps can only leave a model"});
+        return placeholder;
       }
       if (depth_ == 0 && role == "input")
         placeholder.type = element_type_numbered(type.tensor_type().elem_type());
@@ -242,19 +246,21 @@ class Scope {
     if (function != file_.functions.end()) return inline_call(function->second, *node, attributes);
     if (op == "Constant") {
       if (node->outputs.size() != 1) reject({"it must have one output"});
-      return read_constant_node(attributes, file_.tensors, graph_.allocator(), *node->output());
+      return read_constant_node(attributes, file_.tensors, *node->output());
     }
     if (!node->op) return file_.unsupported.push_back({node->name, op});
 
     node->attributes = read_attributes(attributes, file_.tensors);
     if (file_.is_prepared)
       node->opset = checked_opset(node->attributes.integer(prepared::kOpsetAttribute, opset_));
+    if (node->opset < kOldestOpset) upgrade_from_early_opset(*node, attributes, graph_);
     // Preparing checked the names, and added some of the engine's own.
     if (!file_.is_prepared) require_known_attributes(*node->op, attributes);
     upgrade_and_check(*node, graph_);
     for (const StoredAttribute& attribute : attributes) {
       if (attribute.graph) add_subgraph(*node, attribute.proto.name(), *attribute.graph);
     }
+    if (op == "ai.onnx.preview.FlexAttention") return inline_flex_attention(*node, graph_);
     append(std::move(node));
   }
 
@@ -295,7 +301,7 @@ class Scope {
       count_structure(kBytesPerParsedNode + call.name.size());
       Value* result = body.require(proto.output(static_cast<int>(i)), "output ");
       append(std::make_unique<Node>(
-          Node{call.name, &operator_named("Identity"), opset_, {}, {result}, {call.outputs[i]}}));
+          Node{call.name, &operator_named("Identity"), kOldestOpset, {}, {result}, {call.outputs[i]}}));
     }
   }
 

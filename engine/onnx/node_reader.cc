@@ -1,5 +1,6 @@
 #include "engine/onnx/node_reader.h"
 
+#include "engine/onnx/rare_readers.h"
 #include "engine/ops/elementwise/fused_activation.h"
 #include "engine/ops/operator.h"
 
@@ -88,14 +89,16 @@ StoredAttribute::StoredAttribute(MessageWalker& walker, ByteRange range) {
   walker.parse(range, proto, [&](int field, ByteRange contents) {
     if (field == AttributeProto::kTFieldNumber) tensor = contents;
     if (field == AttributeProto::kGFieldNumber) graph = contents;
+    if (field == AttributeProto::kSparseTensorFieldNumber) sparse_tensor = contents;
     return field == AttributeProto::kTFieldNumber || field == AttributeProto::kGFieldNumber ||
+           field == AttributeProto::kSparseTensorFieldNumber ||
            field == AttributeProto::kGraphsFieldNumber;
   });
 }
 
 Attributes read_attributes(std::span<const StoredAttribute> stored, const TensorReader& tensors) {
   Attributes attributes;
-  for (const auto& [proto, tensor, graph] : stored) {
+  for (const auto& [proto, tensor, graph, sparse_tensor] : stored) {
     if (proto.name() == kFusedActivation) continue;
     if (tensor) {
       Value value;
@@ -110,12 +113,18 @@ Attributes read_attributes(std::span<const StoredAttribute> stored, const Tensor
 }
 
 void read_constant_node(std::span<const StoredAttribute> stored, const TensorReader& tensors,
-                        Allocator& allocator, Value& value) {
+                        Value& value) {
   if (stored.size() != 1 || stored[0].graph)
     reject({"it must have one attribute, which holds its value"});
   if (stored[0].tensor) return tensors.read(*stored[0].tensor, value);
-  value.info = TensorInfo(
-      to_tensor(*read_attributes(stored, tensors).find(stored[0].proto.name()), allocator));
+  const onnx::AttributeProto& proto = stored[0].proto;
+  if (stored[0].sparse_tensor || proto.type() == AttributeProto::STRING ||
+      proto.type() == AttributeProto::STRINGS) {
+    return read_rare_constant(stored[0], tensors, value);
+  }
+  Attributes attributes;
+  add_attribute(proto, attributes);
+  value.info = TensorInfo(to_tensor(attributes.all()[0], tensors.allocator()));
 }
 
 void require_known_attributes(const Operator& op, std::span<const StoredAttribute> stored) {

@@ -23,6 +23,7 @@ struct StoredAttribute {
   onnx::AttributeProto proto;
   std::optional<ByteRange> tensor;
   std::optional<ByteRange> graph;
+  std::optional<ByteRange> sparse_tensor;
 };
 
 bool is_default_domain(const std::string& domain);
@@ -34,7 +35,7 @@ Attributes read_attributes(std::span<const StoredAttribute> stored, const Tensor
 
 /// Makes `value` the output of a Constant node.
 void read_constant_node(std::span<const StoredAttribute> stored, const TensorReader& tensors,
-                        Allocator& allocator, Value& value);
+                        Value& value);
 
 /// Throws for one that the operator does not know. A later opset may have given it a meaning.
 void require_known_attributes(const Operator& op, std::span<const StoredAttribute> stored);

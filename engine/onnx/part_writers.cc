@@ -1,6 +1,7 @@
 #include "engine/onnx/part_writers.h"
 
 #include "engine/core/message.h"
+#include "engine/core/strings.h"
 
 namespace twinfer::engine {
 namespace {
@@ -27,7 +28,10 @@ void write_attribute(const Attribute& attribute, onnx::AttributeProto& proto) {
 void write_tensor(const Tensor& tensor, onnx::TensorProto& proto) {
   proto.set_data_type(static_cast<int32_t>(tensor.type()));
   for (const int64_t size : tensor.shape()) proto.add_dims(size);
-  proto.set_raw_data(tensor.bytes().data(), tensor.bytes().size());
+  if (tensor.type() != ElementType::string)
+    return proto.set_raw_data(tensor.bytes().data(), tensor.bytes().size());
+  const Strings strings(tensor.view());
+  for (size_t i = 0; i < strings.size(); ++i) proto.add_string_data(std::string(strings[i]));
 }
 
 void write_attributes(const Attributes& attributes, onnx::NodeProto& proto) {
@@ -40,7 +44,16 @@ void write_attributes(const Attributes& attributes, onnx::NodeProto& proto) {
 void write_placeholder(const Placeholder& placeholder, const std::string& name, ElementType type,
                        onnx::ValueInfoProto& proto) {
   proto.set_name(name);
-  auto& tensor = *proto.mutable_type()->mutable_tensor_type();
+  const ValueKind kind = placeholder.kind;
+  onnx::TypeProto* held = proto.mutable_type();
+  if (placeholder.is_optional) held = held->mutable_optional_type()->mutable_elem_type();
+  if (kind == ValueKind::sequence || kind == ValueKind::sequence_of_maps)
+    held = held->mutable_sequence_type()->mutable_elem_type();
+  if (kind == ValueKind::map || kind == ValueKind::sequence_of_maps) {
+    held->mutable_map_type()->set_key_type(static_cast<int32_t>(placeholder.key_type));
+    held = held->mutable_map_type()->mutable_value_type();
+  }
+  auto& tensor = *held->mutable_tensor_type();
   tensor.set_elem_type(static_cast<int32_t>(type));
   if (!placeholder.shape) return;
   auto& shape = *tensor.mutable_shape();

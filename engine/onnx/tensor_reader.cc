@@ -4,6 +4,7 @@
 #include <charconv>
 #include <cstring>
 
+#include "engine/onnx/rare_readers.h"
 #include "engine/ops/operator.h"
 #include "onnx-ml.pb.h"
 
@@ -141,6 +142,10 @@ void TensorReader::read(ByteRange range, Value& value) const {
       fail(ErrorCode::invalid_argument,
            {"it is ", type, " ", shape, ", but the weight given for it is ", value.info.type, " ",
             to_text(*value.info.shape)});
+    }
+    if (type == ElementType::string) {
+      value.info = TensorInfo(read_strings(proto.string_data(), shape, allocator_));
+      return;
     }
     if (proto.data_location() == onnx::TensorProto::EXTERNAL) {
       return defer(value, type, shape, external_data(proto, bytes));

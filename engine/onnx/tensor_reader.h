@@ -22,6 +22,9 @@ class TensorReader {
   /// Makes `value` the constant that the caller supplies under its name. False if there is none.
   bool read_supplied(Value& value) const;
 
+  [[nodiscard]] MessageWalker& walker() const { return walker_; }
+  [[nodiscard]] Allocator& allocator() const { return allocator_; }
+
  private:
   using Fill = std::function<void(std::span<std::byte>)>;
   void defer(Value& value, ElementType type, const Shape& shape, const Fill& fill) const;

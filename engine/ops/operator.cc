@@ -6,14 +6,24 @@ namespace {
 /// Padding takes two numbers for each axis.
 constexpr size_t kLongestShapeList = 2 * kMaxRank;
 
-/// Most operators move elements by their width in bytes.
-void refuse_packed(const Inference& node) {
-  constexpr int kAllowed = Operator::kPacked | Operator::kView | Operator::kShapeOnly;
-  if ((node.node.op->traits & kAllowed) != 0) return;
-  const auto check = [](const TensorInfo* tensor) {
-    if (tensor && is_packed(tensor->type)) {
-      decline({"it does not support ", tensor->type, " tensors; cast or dequantize them first"});
-    }
+/// The traits of which an operator needs one, to take or give such a tensor. None if any can.
+int traits_needed_for(const TensorInfo& tensor) {
+  constexpr int kLeavesElements = Operator::kRareValues | Operator::kShapeOnly;
+  if (tensor.has_keys()) return Operator::kRareValues;
+  if (tensor.type == ElementType::string) return kLeavesElements | Operator::kContainers;
+  // Most operators move elements by their width in bytes.
+  if (!is_rare(tensor.type))
+    return is_packed(tensor.type) ? kLeavesElements | Operator::kView | Operator::kPacked : 0;
+  return kLeavesElements | Operator::kView |
+         (is_packed(tensor.type) ? 0 : Operator::kMoves | Operator::kContainers);
+}
+
+void refuse_storage_types(const Inference& node) {
+  const auto check = [&](const TensorInfo* tensor) {
+    const int needed = tensor ? traits_needed_for(*tensor) : 0;
+    if (needed == 0 || (node.node.op->traits & needed) != 0) return;
+    if (tensor->has_keys()) decline({"it does not support maps"});
+    decline({"it does not support ", tensor->type, " tensors; cast or dequantize them first"});
   };
   for (const TensorInfo* input : node.inputs) check(input);
   for (const TensorInfo& output : node.outputs) check(&output);
@@ -107,14 +117,14 @@ TensorView Production::create_output(size_t index, ShapeView shape) const {
 
 std::vector<TensorInfo> infer(const Node& node, std::span<const TensorInfo* const> inputs) {
   for (size_t i = 0; i < inputs.size() && !node.op->has(Operator::kContainers); ++i) {
-    if (inputs[i] && (inputs[i]->is_sequence || inputs[i]->is_optional)) {
-      reject({"input ", i, " must be a tensor, not a sequence or an optional"});
+    if (inputs[i] && !inputs[i]->is_tensor()) {
+      reject({"input ", i, " must be a tensor, not a sequence, a map or an optional"});
     }
   }
   std::vector<TensorInfo> outputs(node.outputs.size());
   const Inference inference{node, node.attributes, inputs, outputs};
   node.op->type_rule(inference);
-  refuse_packed(inference);
+  refuse_storage_types(inference);
   if (node.op->has(Operator::kAnyRank) ||
       std::ranges::all_of(inputs, [](const TensorInfo* input) { return !input || input->shape; })) {
     node.op->shape_rule(inference);
@@ -135,7 +145,7 @@ std::vector<TensorInfo> infer(const Node& node, std::span<const Datum> inputs) {
     if (!node.inputs[i]) continue;
     const TensorInfo& declared = node.inputs[i]->info;
     const TensorView view = inputs[i].view();
-    const bool is_tensor = inputs[i] && !declared.is_sequence && !declared.is_optional;
+    const bool is_tensor = inputs[i] && declared.is_tensor();
     infos[i] = is_tensor ? TensorInfo(view.type, view.shape) : declared;
     if (is_tensor) infos[i].constant = inputs[i].tensor;
     pointers[i] = &infos[i];

@@ -131,7 +131,7 @@ struct OperatorNames {
 
 struct Operator : OperatorNames {
   static constexpr size_t kVariadic = SIZE_MAX;
-  enum Trait : uint8_t {
+  enum Trait : uint16_t {
     /// The output is the first input's bytes under another shape.
     kView = 1,
     /// It reads its input's shape, and never the elements.
@@ -149,6 +149,10 @@ struct Operator : OperatorNames {
     kPacked = 64,
     /// It takes sequences or optionals, and checks them itself.
     kContainers = 128,
+    /// It takes maps, or tensors of the types that `is_rare` names, and checks them itself.
+    kRareValues = 256,
+    /// Its one implementation is tuned, and shares its work through its Invocation.
+    kTuned = 512,
   };
 
   size_t min_inputs;
@@ -157,7 +161,7 @@ struct Operator : OperatorNames {
   /// It throws if the shapes cannot fit, and leaves unknown what depends on something unknown.
   void (*shape_rule)(const Inference&);
   void (*run)(const Invocation&);
-  uint8_t traits = 0;
+  uint16_t traits = 0;
   /// One bit for each input whose elements decide the output's shape.
   uint8_t shape_operands = 0;
   size_t max_outputs = 1;
@@ -179,6 +183,12 @@ struct Operator : OperatorNames {
     return input < 8 && (shape_operands >> input & 1) != 0;
   }
 };
+
+/// An operator that allocates its own outputs.
+constexpr Operator producing(Operator op, void (*produce)(const Production&)) {
+  op.produce = produce;
+  return op;
+}
 
 inline std::string_view shown_name(const Operator& op) {
   return op.stands_for ? op.stands_for->name : op.name;

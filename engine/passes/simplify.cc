@@ -1,5 +1,6 @@
 #include "engine/passes/matching.h"
 #include "engine/passes/passes.h"
+#include "engine/passes/rare_forms.h"
 #include "engine/passes/subgraphs.h"
 
 namespace twinfer::engine {
@@ -56,6 +57,7 @@ std::vector<uint8_t> find_product_weights(const Graph& graph) {
 void simplify_node(Rewriter& rewriter, Node& node, std::span<const uint8_t> are_weights) {
   rewriter.keep_to_budget();
   if (drop_identity(rewriter, node) || enter_subgraphs(rewriter, node, simplify)) return;
+  if (rewrite_rare_form(rewriter, node)) return;
   rewriter.annotate(node);
   if (passes_input_through(node)) return rewriter.replace(node.output(), node.inputs[0]);
   if (rewriter.expand()) return;
@@ -78,7 +80,12 @@ void infer_all(Graph& graph, Rewriter::Rule rule) {
   }
   Rewriter::apply(graph, rule);
   for (size_t i = 0; i < graph.outputs.size(); ++i) {
-    graph.signature.outputs[i].type = graph.outputs[i]->info.type;
+    const TensorInfo& info = graph.outputs[i]->info;
+    Placeholder& output = graph.signature.outputs[i];
+    output.type = info.type;
+    output.kind = info.kind;
+    output.is_optional = info.is_optional;
+    output.key_type = info.key_type;
   }
 }
 

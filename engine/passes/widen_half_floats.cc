@@ -20,7 +20,7 @@ bool is_half(ElementType type) {
 }
 
 bool is_half_tensor(const Value* value) {
-  return value && is_half(value->info.type) && !value->info.is_sequence && !value->info.is_optional;
+  return value && is_half(value->info.type) && value->info.is_tensor();
 }
 
 /// True of an attribute that asks for a result in one of the two types.
@@ -177,6 +177,12 @@ bool widen_half_floats(Graph& graph) {
   if (!mentions_halves(graph)) return false;
   infer_stored_types(graph);
   if (!computes_on_halves(graph)) return false;
+  for (const auto* ends : {&graph.inputs, &graph.outputs}) {
+    for (const Value* value : *ends) {
+      if (is_half(value->info.type) && !value->info.is_tensor())
+        decline({Quoted{value->name}, " holds ", value->info.type, ", so it must be a plain tensor"});
+    }
+  }
   Widening(graph).apply(true);
   return true;
 }

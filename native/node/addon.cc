@@ -1,4 +1,5 @@
 // The C++ API as Node sees it. web/src/addon/addon_module.ts declares the same functions.
+#include "engine/api/experimental/encoded_tensor.h"
 #include "native/node/loading.h"
 #include "native/node/run_threads.h"
 
@@ -133,11 +134,12 @@ Napi::Value delete_session(ManagedModel& /*self*/, const Js& js, const Arguments
 void set(ModelBindings& self, const Js& /*js*/, const Arguments& call) {
   const Placeholder input = self.model().input(Js::text_of(call[0]));
   const auto size = [](const Napi::Value& each) { return each.As<Napi::Number>().Int64Value(); };
-  Tensor tensor = self.model().runtime.create_tensor(static_cast<ElementType>(size(call[1])),
-                                                     Js::list_of(call[2], size));
+  const std::vector<int64_t> shape = Js::list_of(call[2], size);
   const std::span<std::byte> bytes = Js::bytes_of(call[3]);
-  if (bytes.size() != tensor.bytes().size())
+  if (bytes.empty() && std::ranges::count(shape, 0) == 0)
     throw Error(ErrorCode::invalid_input, "input \"" + input.name() + "\" has lost its data");
+  Tensor tensor = experimental::create_encoded_tensor(
+      self.model().runtime, static_cast<ElementType>(size(call[1])), shape, bytes.size());
   std::ranges::copy(bytes, tensor.bytes().begin());
   self.bindings.set(input, tensor);
 }

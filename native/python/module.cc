@@ -31,13 +31,25 @@ Tensor borrow(std::string_view type, const std::vector<int64_t>& shape, const By
   return runtime().borrow_tensor(*known, shape, {data, bytes.nbytes()});
 }
 
-/// Its type, its shape, and an array that owns its bytes.
+Tensor of_strings(const std::vector<int64_t>& shape, const std::vector<nb::bytes>& strings) {
+  std::vector<std::string_view> views;
+  views.reserve(strings.size());
+  for (const nb::bytes& each : strings) views.emplace_back(each.c_str(), each.size());
+  return runtime().create_strings(shape, views);
+}
+
+/// Its type, its shape, and an array that owns its bytes or else a list of its strings.
 nb::tuple parts_of(const Tensor& tensor) {
+  const std::vector shape(tensor.shape().begin(), tensor.shape().end());
+  if (tensor.type() == ElementType::string) {
+    nb::list strings;
+    for (const std::string_view each : tensor.strings()) strings.append(text(each));
+    return nb::make_tuple(name_of(tensor.type()), shape, strings);
+  }
   auto* const held = new Tensor(tensor);
   const nb::capsule owner(held, [](void* freed) noexcept { delete static_cast<Tensor*>(freed); });
   const nb::ndarray<nb::numpy, uint8_t> bytes(held->bytes().data(), {held->bytes().size()}, owner);
-  return nb::make_tuple(name_of(tensor.type()),
-                        std::vector(tensor.shape().begin(), tensor.shape().end()), bytes);
+  return nb::make_tuple(name_of(tensor.type()), shape, bytes);
 }
 
 // Sessions
@@ -46,6 +58,17 @@ nb::list placeholders(const Session& session, Placeholder::Role role) {
   nb::list found;
   for (const Placeholder& placeholder : session.placeholders()) {
     if (placeholder.role() == role) found.append(describe(placeholder.description()));
+  }
+  return found;
+}
+
+/// The inputs, or the outputs, that are not plain tensors.
+nb::list containers(const Session& session, bool of_outputs) {
+  nb::list found;
+  for (const TensorDescription& each : of_outputs ? session.outputs() : session.inputs()) {
+    if (each.kind == ValueKind::tensor && !each.is_optional) continue;
+    found.append(nb::make_tuple(text(each.name), each.kind, each.is_optional, name_of(each.key_type),
+                                name_of(each.type)));
   }
   return found;
 }
@@ -84,6 +107,24 @@ struct SessionBindings {
     return input;
   }
 
+  /// A sequence's tensors, a map's keys and values, or an optional's tensor. None if it is empty.
+  [[nodiscard]] nb::object get_parts(const nb::bytes& name) const {
+    const Placeholder key = preferring_output(name);
+    const TensorDescription description = key.description();
+    if (description.is_optional && !bindings.contains(key)) return nb::none();
+    nb::list parts;
+    if (description.kind == ValueKind::tensor) {
+      parts.append(parts_of(bindings.get(key)));
+    } else if (description.kind == ValueKind::sequence) {
+      for (const Tensor& each : bindings.get_sequence(key)) parts.append(parts_of(each));
+    } else {
+      const auto [keys, values] = bindings.get_map(key);
+      parts.append(parts_of(keys));
+      parts.append(parts_of(values));
+    }
+    return parts;
+  }
+
   /// What `between_slices` raises stops the run, and so does a signal's handler.
   void run(const std::vector<nb::bytes>& outputs, const nb::callable& between_slices) {
     RunOptions options;
@@ -110,7 +151,14 @@ Session load_session(const nb::object& model, const SessionOptions& options) {
 void define_sessions(nb::module_& module) {
   nb::class_<Tensor>(module, "Tensor")
       .def(nb::new_(&borrow), nb::keep_alive<0, 4>())
+      .def_static("of_strings", &of_strings)
       .def("fingerprint", &fingerprint, WithoutGil());
+
+  nb::enum_<ValueKind>(module, "ValueKind")
+      .value("tensor", ValueKind::tensor)
+      .value("sequence", ValueKind::sequence)
+      .value("map", ValueKind::map)
+      .value("sequence_of_maps", ValueKind::sequence_of_maps);
   nb::class_<SessionOptions>(module, "SessionOptions")
       .def(nb::init<>())
       .def_rw("threads", &SessionOptions::threads)
@@ -126,6 +174,7 @@ void define_sessions(nb::module_& module) {
       .def("inputs", [](const Session& self) { return placeholders(self, input); })
       .def("initializers", [](const Session& self) { return placeholders(self, initializer); })
       .def("outputs", [](const Session& self) { return placeholders(self, output); })
+      .def("containers", &containers)
       .def("metadata", &metadata)
       .def("assignments", &assignments)
       .def("arithmetic", [](const Session& self) { return name_of(self.arithmetic()); })
@@ -146,6 +195,16 @@ void define_sessions(nb::module_& module) {
       .def(nb::init<const Session&>())
       .def("set", [](SessionBindings& self, const nb::bytes& name,
                      const Tensor& tensor) { self.bindings.set(self.input_named(name), tensor); })
+      .def("set_sequence",
+           [](SessionBindings& self, const nb::bytes& name, const std::vector<Tensor>& tensors) {
+             self.bindings.set_sequence(self.input_named(name), tensors);
+           })
+      .def("set_map",
+           [](SessionBindings& self, const nb::bytes& name, const Tensor& keys, const Tensor& values) {
+             self.bindings.set_map(self.input_named(name), {keys, values});
+           })
+      .def("erase", [](SessionBindings& self, const nb::bytes& name) { self.bindings.erase(self.input_named(name)); })
+      .def("get_parts", &SessionBindings::get_parts)
       .def("set_held",
            [](SessionBindings& self, const nb::bytes& name, const HeldTensor& tensor) {
              tensor.bind(self.bindings, self.input_named(name));

@@ -15,13 +15,20 @@ from onnx import numpy_helper
 SETS = ("node", "simple")
 
 
-def _write_values(folder: Path, side: str, values: Any) -> None:
+def _message_of(value: Any, declared: onnx.TypeProto) -> Any:
+    if isinstance(value, onnx.TensorProto):
+        return value
+    if declared.HasField("optional_type"):
+        return numpy_helper.from_optional(value)
+    if declared.HasField("sequence_type"):
+        return numpy_helper.from_list(value)
+    return numpy_helper.from_array(np.asarray(value))
+
+
+def _write_values(folder: Path, side: str, values: Any, declared: Any) -> None:
     for index, value in enumerate(values):
-        if isinstance(value, np.ndarray | np.generic):
-            value = numpy_helper.from_array(np.asarray(value))
-        # A model that takes or gives a sequence or an optional is refused before any file is read.
-        if isinstance(value, onnx.TensorProto):
-            onnx.save_tensor(value, folder / f"{side}_{index}.pb")
+        message = _message_of(value, declared[index].type)
+        (folder / f"{side}_{index}.pb").write_bytes(message.SerializeToString())
 
 
 def write_suite(folder: Path) -> None:
@@ -36,5 +43,5 @@ def write_suite(folder: Path) -> None:
         for index, (inputs, outputs) in enumerate(test.data_sets):
             data = case / f"test_data_set_{index}"
             data.mkdir()
-            _write_values(data, "input", inputs)
-            _write_values(data, "output", outputs)
+            _write_values(data, "input", inputs, test.model.graph.input)
+            _write_values(data, "output", outputs, test.model.graph.output)

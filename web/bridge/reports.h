@@ -43,6 +43,8 @@ auto describe(const Js& js, const TensorDescription& tensor) {
   return js.object(
       {{"name", js.text(tensor.name)},
        {"type", js.text(name_of(tensor.type))},
+       // A sequence of maps is given as the tensor of its values.
+       {"isTensor", js.flag(tensor.kind != ValueKind::sequence && tensor.kind != ValueKind::map)},
        {"shape", tensor.shape ? js.array(*tensor.shape, size_or_name) : js.undefined()}});
 }
 

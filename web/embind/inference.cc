@@ -4,6 +4,7 @@
 #include <memory>
 #include <vector>
 
+#include "engine/api/experimental/encoded_tensor.h"
 #include "engine/api/experimental/streaming.h"
 #include "web/bridge/reports.h"
 #include "web/embind/file_values.h"
@@ -95,12 +96,13 @@ val create_bindings(Model& model) {
 
 // Every run calls these two, so they take no strings or objects that they can do without.
 
-val allocate_input(ModelBindings& bound, const std::string& name, int type, const val& dims) {
+val allocate_input(ModelBindings& bound, const std::string& name, int type, const val& dims, size_t bytes) {
   return guarded([&] {
     const Placeholder input = bound.model.input(name);
     const std::vector<double> sizes = emscripten::vecFromJSArray<double>(dims);
-    Tensor tensor = bound.model.runtime.create_tensor(
-        static_cast<ElementType>(type), std::vector<int64_t>(sizes.begin(), sizes.end()));
+    Tensor tensor = experimental::create_encoded_tensor(
+        bound.model.runtime, static_cast<ElementType>(type),
+        std::vector<int64_t>(sizes.begin(), sizes.end()), bytes);
     bound.bindings.set(input, tensor);
     return view_of(tensor.bytes());
   });

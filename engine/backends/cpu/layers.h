@@ -41,6 +41,7 @@ std::unique_ptr<Layer> make_roi_align(const Node& node, const Cpu& cpu);
 // For any node.
 std::unique_ptr<Layer> make_rare_layer(const Node& node, const Cpu& cpu);
 std::unique_ptr<Layer> make_cache_extension(const Node& node, const Cpu& cpu);
+std::unique_ptr<Layer> make_forest(const Node& node, const Cpu& cpu);
 std::unique_ptr<Layer> make_map(const Node& node, const Cpu& cpu);
 std::unique_ptr<Layer> make_move(const Node& node, const Cpu& cpu);
 std::unique_ptr<Layer> make_search(const Node& node, const Cpu& cpu);

@@ -5,6 +5,7 @@ namespace twinfer::engine {
 
 std::unique_ptr<Layer> make_rare_layer(const Node& node, const Cpu& cpu) {
   if (auto layer = make_cache_extension(node, cpu)) return layer;
+  if (auto layer = make_forest(node, cpu)) return layer;
   if (node.output()->info.type != ElementType::float32) return nullptr;
   for (const auto make : {make_block_matmul, make_cached_attention, make_group_query, make_rotary,
                           make_linear_attention, make_experts, make_grid_sample, make_roi_align}) {

@@ -14,10 +14,17 @@ namespace {
 
 using enum LinearAttention::Input;
 
+/// The heads that have values, and a state.
+int64_t state_heads(const Attributes& attributes) {
+  return head_count(attributes,
+                    attributes.integer("v_num_heads", 0) != 0 ? "v_num_heads" : "kv_num_heads");
+}
+
 void linear_attention_type(const Inference& node) {
   each_floating(node);
   if (node.attributes.integer("state_window", 0) != 0) decline({"state_window is not supported"});
-  if (node.has(kPastState) && node.outputs.size() > 1) node.outputs[1].type = node.type(kPastState);
+  for (size_t i = 1; node.has(kPastState) && i < node.outputs.size(); ++i)
+    node.outputs[i].type = node.type(kPastState);
   const size_t rule =
       node.attributes.choice("update_rule", {"gated_delta", "gated", "delta", "linear"});
   if (node.has(kDecay) != (rule < 2))
@@ -28,10 +35,16 @@ void linear_attention_type(const Inference& node) {
 
 void linear_attention_shape(const Inference& node) {
   const int64_t query_heads = head_count(node.attributes, "q_num_heads");
-  const int64_t heads = head_count(node.attributes, "kv_num_heads");
-  // Only onnxruntime's form lets heads share a query or a key.
+  const int64_t given_key_heads = head_count(node.attributes, "kv_num_heads");
+  const int64_t heads = state_heads(node.attributes);
+  // In onnxruntime's form, heads share a query or a key wherever the sizes show it.
   const bool may_share = shown_name(*node.node.op) != "LinearAttention";
-  if (!may_share || heads % query_heads != 0) require_even_groups(query_heads, heads);
+  if (node.attributes.integer("v_num_heads", 0) != 0) {
+    if (query_heads != given_key_heads || heads % query_heads != 0)
+      reject({"v_num_heads must be a multiple of kv_num_heads, and q_num_heads must equal that"});
+  } else if (!may_share || heads % query_heads != 0) {
+    require_even_groups(query_heads, heads);
+  }
   const Dim any = Dim::unknown();
   require_shape(node, kQuery, {any, any, any}, "the query");
   const Dims& query = node.shape(kQuery);
@@ -44,7 +57,7 @@ void linear_attention_shape(const Inference& node) {
     require_shape(node, input, {query[0], query[1], is_other ? other : width}, what);
   };
   const Dim depth = head_size(query[2], query_heads);
-  require_shape(node, kKey, {query[0], query[1], may_share ? any : depth * heads}, "the key");
+  require_shape(node, kKey, {query[0], query[1], may_share ? any : depth * given_key_heads}, "the key");
   if (const Dim& keys = node.shape(kKey)[2]; keys.is_constant() && depth.is_constant()) {
     const int64_t key_heads = depth.is(0) ? heads : keys.value() / depth.value();
     if (key_heads == 0 || key_heads * depth.value() != keys.value() || heads % key_heads != 0)
@@ -58,6 +71,7 @@ void linear_attention_shape(const Inference& node) {
   require_shape(node, kPastState, state, "the past state");
   node.set_shape({query[0], query[1], width * std::max(query_heads, heads)});
   node.set_shape(state, 1);
+  node.set_shape({query[0], query[1], heads, depth, width}, 2);
 }
 
 /// One head's memory, of [depth, width].
@@ -117,6 +131,10 @@ void linear_attention(const Invocation& call) {
                         depth, width};
       if (inputs[kDecay]) state.decay(features(kDecay), sizes.decay_step);
       state.learn(features(kKey), features(kValue), features(kBeta));
+      if (call.outputs.size() > 2) {
+        write_elements(state.elements, depth * width, call.outputs[2],
+                       (token * heads + head) * depth * width);
+      }
       for (size_t member = 0; member < sizes.queries; ++member) {
         count_work(depth * width);
         const double* query = features(kQuery) + member * depth;
@@ -131,7 +149,7 @@ void linear_attention(const Invocation& call) {
 }
 
 constexpr auto kOperators = std::to_array<Operator>({
-    {{"LinearAttention", "chunk_size kv_num_heads q_num_heads scale update_rule"},
+    {{"LinearAttention", "chunk_size kv_num_heads q_num_heads scale update_rule v_num_heads"},
      3,
      6,
      linear_attention_type,
@@ -139,7 +157,7 @@ constexpr auto kOperators = std::to_array<Operator>({
      linear_attention,
      0,
      0,
-     2},
+     3},
     {{"com.microsoft.LinearAttention",
       "chunk_size kv_num_heads q_num_heads scale state_window update_rule"},
      3,
@@ -157,7 +175,7 @@ constexpr auto kOperators = std::to_array<Operator>({
 LinearAttention::LinearAttention(const Attributes& attributes, const Operands& operands)
     : samples(static_cast<size_t>(operands.inputs[kQuery].shape[0])),
       tokens(static_cast<size_t>(operands.inputs[kQuery].shape[1])),
-      heads(static_cast<size_t>(attributes.integer("kv_num_heads"))),
+      heads(static_cast<size_t>(state_heads(attributes))),
       scale(attributes.real("scale", 0)) {
   for (size_t i = 0; i < kInputCount; ++i) {
     const ShapeView shape = operands.input(i).shape;

@@ -59,8 +59,9 @@ Value* masked_keys(Expansion& graph, const DotProductAttention& attention, Value
                     {graph.emit("Unsqueeze", {mask, axes}), graph.scalar(0, mask->info.type)});
 }
 
-/// What Attention and MultiHeadAttention share. The keys and values include the past ones.
-Value* attend(Expansion& graph, const Node& node, const std::array<Value*, 3>& by_head,
+/// What Attention and MultiHeadAttention share. The keys and values include the past ones. It gives
+/// the result, and the scores before the softmax if output 3 wants them.
+std::pair<Value*, Value*> attend(Expansion& graph, const Node& node, const std::array<Value*, 3>& by_head,
               Value* past_key, Value* mask, Value* bias) {
   DotProductAttention attention(graph, by_head[0], by_head[1], by_head[2]);
   if (mask) {
@@ -76,7 +77,8 @@ Value* attend(Expansion& graph, const Node& node, const std::array<Value*, 3>& b
         graph.emit("Where", {graph.emit("Equal", {indices, last}), graph.size_of(by_head[1], 2),
                              graph.sum(indices, past_key ? graph.size_of(past_key, 2) : nullptr)}));
   }
-  return attention.attend(options_of(node.attributes));
+  Value* result = attention.attend(options_of(node.attributes));
+  return {result, is_used(node, 3) ? attention.scores(DotProductAttention::kBiased) : nullptr};
 }
 
 /// What Attention and QAttention share, once the input is projected to queries, keys and values.
@@ -96,7 +98,7 @@ bool attend_to_projections(Expansion& graph, const Node& node, const std::vector
     by_head[i] = after_past(
         graph, earlier[i], split_heads(graph, tokens[i], head_count(node.attributes, "num_heads")));
   }
-  Value* result = attend(graph, node, by_head, earlier[1], mask, bias);
+  Value* result = attend(graph, node, by_head, earlier[1], mask, bias).first;
   const auto part = [&](size_t i) {
     return graph.emit("Unsqueeze", {by_head[i], graph.integers({0})});
   };
@@ -184,20 +186,37 @@ void type_rule(const Inference& node) {
   require_floating(node, {kQuery, kKey, kValue, kBias, kScoreBias, kPastKey, kPastValue});
   require_index_type(node, kMask, "the mask");
   require_together(node, kPastKey, kPastValue, "past_key and past_value");
-  decline_if(!node.has(kKey) || !node.has(kValue), "packing the keys or values with another input");
   decline_if(node.has(kPastLength), "past_sequence_length");
   decline_if(node.has(kBeams), "cache_indirection");
   like_first(node);
 }
 
+/// The query, key and value. The last that is given may hold those after it too, as
+/// [batch, tokens, heads, parts, features].
+std::array<Value*, 3> unpacked(Expansion& graph, const Node& node) {
+  std::array parts{node.inputs[kQuery], node.input(kKey), node.input(kValue)};
+  if (parts[kKey] && parts[kValue]) return parts;
+  const size_t first = parts[kKey] ? kKey : kQuery;
+  Value* const packed = parts[first];
+  const Dims& shape = known_shape(packed);
+  if (parts[kValue] || shape.size() != 5 || never_equal(shape[3], static_cast<int64_t>(3 - first)))
+    reject({"it lacks a key or a value, and shape ", to_text(shape), " does not pack them"});
+  Value* const width = graph.emit("Mul", {graph.size_of(packed, 2), graph.size_of(packed, 4)});
+  for (size_t i = first; i < parts.size(); ++i) {
+    Value* index = graph.scalar(static_cast<double>(i - first), ElementType::int64);
+    parts[i] = graph.reshape(graph.emit("Gather", {packed, index}, Attributes().set_integer("axis", 3)),
+                             {graph.sizes_of(packed, 0, 2), width});
+  }
+  return parts;
+}
+
 bool expand(Expansion& graph, const Node& node) {
-  decline_if(is_used(node, 3), "the output qk");
+  const std::array<Value*, 3> tokens = unpacked(graph, node);
   // Keys and values that are divided among heads come from a cache, with their bias in them.
-  const bool is_cached = known_shape(node.inputs[kKey]).size() == 4;
-  Value* width = graph.size_of(node.inputs[kQuery], 2);
-  Value* value_width = graph.size_of(node.inputs[kValue], -1);
-  if (is_cached)
-    value_width = graph.emit("Mul", {value_width, graph.size_of(node.inputs[kValue], 1)});
+  const bool is_cached = known_shape(tokens[kKey]).size() == 4;
+  Value* width = graph.size_of(tokens[kQuery], 2);
+  Value* value_width = graph.size_of(tokens[kValue], -1);
+  if (is_cached) value_width = graph.emit("Mul", {value_width, graph.size_of(tokens[kValue], 1)});
   const std::vector<Value*> biases =
       split_in_three(graph, node.input(kBias), graph.concat(0, {width, width, value_width}));
 
@@ -205,16 +224,16 @@ bool expand(Expansion& graph, const Node& node) {
                            node.input(kPastValue)};
   std::array<Value*, 3> by_head{};
   for (size_t i = 0; i < by_head.size(); ++i) {
-    Value* current = node.inputs[i];
+    Value* current = tokens[i];
     if (i == kQuery || !is_cached) {
       current = split_heads(graph, graph.sum(current, biases[i]),
                             head_count(node.attributes, "num_heads"));
     }
     by_head[i] = after_past(graph, earlier[i], current);
   }
-  Value* result =
+  const auto [result, scores] =
       attend(graph, node, by_head, earlier[kKey], node.input(kMask), node.input(kScoreBias));
-  return graph.replace_outputs(node, {result, by_head[kKey], by_head[kValue]});
+  return graph.replace_outputs(node, {result, by_head[kKey], by_head[kValue], scores});
 }
 
 }  // namespace multi_head

@@ -22,9 +22,9 @@ const TensorInfo& given(const Node& node, size_t input) {
 
 /// What holds of a value that may be either.
 TensorInfo either(const TensorInfo& a, const TensorInfo& b, size_t output) {
-  if (a.type != b.type || a.is_sequence != b.is_sequence) {
-    reject({"output ", output, " would be ", a.type, a.is_sequence ? " tensors" : "", " or ",
-            b.type, b.is_sequence ? " tensors" : ""});
+  if (a.type != b.type || a.kind != b.kind) {
+    reject({"output ", output, " would be ", a.type, a.is_sequence() ? " tensors" : "", " or ",
+            b.type, b.is_sequence() ? " tensors" : ""});
   }
   TensorInfo info = kind_of(a);
   info.is_optional |= b.is_optional;
@@ -37,7 +37,7 @@ TensorInfo either(const TensorInfo& a, const TensorInfo& b, size_t output) {
 }
 
 void require_tensor(const TensorInfo& info, const char* what) {
-  if (info.is_sequence || info.is_optional) reject({what, " must be a tensor"});
+  if (!info.is_tensor()) reject({what, " must be a tensor"});
 }
 
 int64_t single(const TensorView& tensor, const char* what) {
@@ -86,6 +86,7 @@ class IfControl final : public ControlFlow {
 /// One of a body's outputs, gathered from every iteration along a new axis.
 TensorInfo stacked(const TensorInfo& each, int64_t axis) {
   require_tensor(each, "a scan output");
+  refuse_strings(each.type);
   TensorInfo info = kind_of(each);
   if (!each.shape) return info;
   // A symbolic dimension of the body may differ between iterations, so it cannot be used outside.
@@ -287,6 +288,7 @@ std::vector<TensorInfo> scan_inputs(const Node& node) {
   for (size_t i = 0; i < scan.operands(); ++i) {
     const TensorInfo& whole = given(node, scan.first_operand() + i);
     require_tensor(whole, "each input");
+    if (scan.is_batched || i >= scan.states) refuse_strings(whole.type);
     std::optional<Dims>& shape = infos.emplace_back(kind_of(whole)).shape = whole.shape;
     if (scan.is_batched) drop_axis(shape, 0);
     if (i >= scan.states) drop_axis(shape, scan.setting("scan_input_axes", i));
@@ -418,13 +420,13 @@ std::vector<TensorInfo> map_inputs(const Node& node) {
 
 void map_type(const Inference& node) {
   const std::vector<Value*>& outputs = body_of(node.node).graph->outputs;
-  if (!given(node.node, 0).is_sequence) reject({"input 0 must be a sequence"});
+  if (!given(node.node, 0).is_sequence()) reject({"input 0 must be a sequence"});
   if (outputs.size() < node.outputs.size())
     reject({"its body has only ", outputs.size(), " outputs"});
   for (size_t i = 0; i < node.outputs.size(); ++i) {
     require_tensor(outputs[i]->info, "the body's output");
     node.outputs[i].type = outputs[i]->info.type;
-    node.outputs[i].is_sequence = true;
+    node.outputs[i].kind = ValueKind::sequence;
   }
 }
 

@@ -10,14 +10,14 @@ void wrap_type(const Inference& node) {
   output.is_optional = true;
   if (node.has(0)) {
     output.type = node.type(0);
-    output.is_sequence = node.inputs[0]->is_sequence;
+    output.kind = node.inputs[0]->kind;
     return;
   }
   // The reader turns a type into its element type's number, and whether it is a sequence.
   const ShapeView type = node.attributes.integers("type");
   if (type.size() != 2) reject({"it needs an input or a type"});
   output.type = element_type_numbered(type[0]);
-  output.is_sequence = type[1] != 0;
+  output.kind = type[1] != 0 ? ValueKind::sequence : ValueKind::tensor;
 }
 
 void wrap(const Production& call) {
@@ -34,7 +34,7 @@ void has_element(const Production& call) {
 
 void unwrap_type(const Inference& node) {
   node.outputs[0].type = node.type(0);
-  node.outputs[0].is_sequence = node.inputs[0]->is_sequence;
+  node.outputs[0].kind = node.inputs[0]->kind;
   node.outputs[0].shape = node.inputs[0]->shape;
 }
 

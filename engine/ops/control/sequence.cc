@@ -12,12 +12,19 @@ void sequence_type(const Inference& node) {
   for (size_t i = 0; i < node.inputs.size(); ++i) {
     const bool wants_sequence = kTakesSequence && i == 0;
     if (node.has(i) &&
-        (node.inputs[i]->is_optional || node.inputs[i]->is_sequence != wants_sequence)) {
+        (node.inputs[i]->is_optional || node.inputs[i]->is_sequence() != wants_sequence)) {
       reject({"input ", i, " must be a ", wants_sequence ? "sequence" : "tensor"});
     }
   }
   like_first(node);
-  node.outputs[0].is_sequence = kGivesSequence;
+  node.outputs[0].kind = kGivesSequence ? ValueKind::sequence : ValueKind::tensor;
+}
+
+/// Of an operator that joins a sequence's tensors, or else makes them from one.
+template <bool kJoins>
+void regrouping_type(const Inference& node) {
+  refuse_strings(node.type(0));
+  sequence_type<kJoins, !kJoins>(node);
 }
 
 /// A position that may count from the end. It is at most `last`.
@@ -36,7 +43,7 @@ size_t position_of(const Production& call, size_t input, int64_t last) {
 
 void empty_type(const Inference& node) {
   node.outputs[0].type = element_type_numbered(node.attributes.integer("dtype", 1));
-  node.outputs[0].is_sequence = true;
+  node.outputs[0].kind = ValueKind::sequence;
 }
 
 void construct_type(const Inference& node) {
@@ -131,8 +138,8 @@ constexpr std::array kOperators{
     sequence("SequenceErase", 1, 2, sequence_type<true, true>, erase),
     sequence("SequenceAt", 2, 2, sequence_type<true, false>, element),
     sequence("SequenceLength", 1, 1, length_type, length),
-    sequence({"ConcatFromSequence", "axis new_axis"}, 1, 1, sequence_type<true, false>, concat),
-    sequence({"SplitToSequence", "axis keepdims"}, 1, 2, sequence_type<false, true>, split),
+    sequence({"ConcatFromSequence", "axis new_axis"}, 1, 1, regrouping_type<true>, concat),
+    sequence({"SplitToSequence", "axis keepdims"}, 1, 2, regrouping_type<false>, split),
 };
 
 }  // namespace

@@ -5,6 +5,10 @@
 
 namespace twinfer::engine {
 
+void refuse_strings(ElementType type) {
+  if (type == ElementType::string) decline({"it cannot stack or split tensors of strings"});
+}
+
 Tensor join(Allocator& allocator, std::span<const Tensor> parts, int64_t axis, bool is_new_axis) {
   const size_t at = resolve_axis(axis, parts[0].shape().size() + (is_new_axis ? 1 : 0));
   const auto shape_of = [&](const Tensor& part) {

@@ -7,6 +7,9 @@
 
 namespace twinfer::engine {
 
+/// For the rules of operators that use what follows, which copies elements of one width.
+void refuse_strings(ElementType type);
+
 /// Joins at least one tensor along an axis, which may be new. Throws if their shapes do not fit.
 Tensor join(Allocator& allocator, std::span<const Tensor> parts, int64_t axis, bool is_new_axis);
 

@@ -115,10 +115,8 @@ constexpr std::array kOperators{
     unary("HardSwish", all_floating, floats<hard_swish>),
     unary({"LeakyRelu", "alpha"}, all_floating, leaky_relu),
     unary({"Elu", "alpha"}, all_floating, elu),
-    unary({"Celu", "alpha"}, all_floating, celu),
     unary({"Selu", "alpha gamma"}, all_floating, elu),
     unary({"ThresholdedRelu", "alpha"}, all_floating, thresholded_relu),
-    unary({"Shrink", "bias lambd"}, all_numeric, shrink),
     unary({"HardSigmoid", "alpha beta"}, all_floating, hard_sigmoid),
     unary({"Swish", "alpha"}, all_floating, swish),
     unary({"Gelu", "approximate"}, all_floating, gelu),
@@ -134,8 +132,14 @@ constexpr std::array kOperators{
              {"min", "max"}},
 };
 
+constexpr auto kRareOperators = std::to_array<Operator>({
+    unary({"Celu", "alpha"}, all_floating, celu),
+    unary({"Shrink", "bias lambd"}, all_numeric, shrink),
+});
+
 }  // namespace
 
 std::span<const Operator> activation_operators() { return kOperators; }
+std::span<const Operator> rare_activation_operators() { return kRareOperators; }
 
 }  // namespace twinfer::engine

@@ -73,7 +73,7 @@ constexpr auto kDiffer = [](auto a, auto b) { return a != b; };
 constexpr auto kAnd = [](uint64_t a, uint64_t b) { return a & b; };
 constexpr auto kOr = [](uint64_t a, uint64_t b) { return a | b; };
 constexpr auto kXor = [](uint64_t a, uint64_t b) { return a ^ b; };
-// A shift by the type's width or more gives zero.
+// A shift by the type's width or more, or by less than zero, leaves only a sign.
 constexpr auto kShiftLeft = [](uint64_t a, uint64_t b) { return b < 64 ? a << b : 0; };
 constexpr auto kShiftRight = [](uint64_t a, uint64_t b) { return b < 64 ? a >> b : 0; };
 
@@ -91,17 +91,14 @@ bool shifts_left(const Attributes& attributes) {
 }
 
 void shift_type(const Inference& node) {
-  const ElementType type = node.type(0);
-  if (type != ElementType::uint8 && type != ElementType::uint16 && type != ElementType::uint32 &&
-      type != ElementType::uint64) {
-    reject({"it takes unsigned integers, not ", type});
-  }
   shifts_left(node.attributes);
-  all_alike(node);
+  all_integers(node);
 }
 
 void shift(const Invocation& call) {
-  (shifts_left(call.attributes) ? bitwise<kShiftLeft> : bitwise<kShiftRight>)(call);
+  if (shifts_left(call.attributes)) return bitwise<kShiftLeft>(call);
+  combine(call, {nullptr, [](int64_t a, int64_t b) { return a >> (b < 0 || b > 63 ? 63 : b); },
+                 as<kShiftRight, uint64_t>});
 }
 
 void mean(const Invocation& call) {
@@ -138,7 +135,7 @@ void modulo(const Invocation& call) {
   constexpr BinaryFunction kTruncated{[](double a, double b) { return std::fmod(a, b); },
                                       signed_remainder, as<kRemainder, uint64_t>};
   constexpr BinaryFunction kFloored{
-      [](double a, double b) { return floored(std::fmod(a, b), b); },
+      [](double a, double b) { return std::copysign(floored(std::fmod(a, b), b), b); },
       [](int64_t a, int64_t b) { return floored(signed_remainder(a, b), b); },
       as<kRemainder, uint64_t>};
   combine(call, call.attributes.flag("fmod") ? kTruncated : kFloored);
@@ -231,11 +228,14 @@ constexpr auto kOperators = std::to_array<Operator>({
     {"And", 2, 2, logical, broadcast_shape, ordered<kMin>, kElementwise},
     {"Or", 2, 2, logical, broadcast_shape, ordered<kMax>, kElementwise},
     {"Xor", 2, 2, logical, broadcast_shape, wrapping<kDiffer>, kElementwise},
+    {"Where", 3, 3, where_type, broadcast_shape, where, kElementwise},
+});
+
+constexpr auto kRareOperators = std::to_array<Operator>({
     {"BitwiseAnd", 2, 2, all_integers, broadcast_shape, bitwise<kAnd>, kElementwise},
     {"BitwiseOr", 2, 2, all_integers, broadcast_shape, bitwise<kOr>, kElementwise},
     {"BitwiseXor", 2, 2, all_integers, broadcast_shape, bitwise<kXor>, kElementwise},
     {{"BitShift", "direction"}, 2, 2, shift_type, broadcast_shape, shift, kElementwise},
-    {"Where", 3, 3, where_type, broadcast_shape, where, kElementwise},
 });
 
 }  // namespace
@@ -255,5 +255,6 @@ void combine(const Operands& call, const BinaryFunction& function) {
 }
 
 std::span<const Operator> binary_operators() { return kOperators; }
+std::span<const Operator> rare_binary_operators() { return kRareOperators; }
 
 }  // namespace twinfer::engine

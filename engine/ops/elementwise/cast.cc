@@ -1,4 +1,6 @@
 // Cast and CastLike.
+#include "engine/core/rare_types.h"
+#include "engine/core/time_limit.h"
 #include "engine/ops/catalog.h"
 #include "engine/ops/rules.h"
 
@@ -22,6 +24,31 @@ void cast_shape(const Inference& node) {
 
 void cast(const Invocation& call) { convert(call.inputs[0], call.output()); }
 
+Narrowing narrowing_of(const Attributes& attributes) {
+  return {attributes.flag("saturate", true),
+          static_cast<Narrowing::Exponent>(attributes.choice("round_mode", {"up", "down", "nearest"}))};
+}
+
+void rare_cast_type(const Inference& node) {
+  narrowing_of(node.attributes);
+  cast_type(node);
+  if (node.type(0) == ElementType::string || node.outputs[0].type == ElementType::string)
+    reject({"it casts only numbers"});
+}
+
+void cast_rare(const Invocation& call) {
+  const TensorView& output = call.output();
+  if (!is_narrow_float(output.type)) return cast(call);
+  const Narrowing narrowing = narrowing_of(call.attributes);
+  for (size_t i = 0, size = output.size(); i < size; ++i)
+    write_rare_element(element_at<double>(call.inputs[0], i), output, i, narrowing);
+}
+
+constexpr auto kRareOperators = std::to_array<Operator>({
+    {{"twinfer.CastRare", "round_mode saturate to"}, 1, 1, rare_cast_type, same_shape, cast_rare,
+     Operator::kRareValues},
+});
+
 constexpr auto kOperators = std::to_array<Operator>({
     {{"Cast", "round_mode saturate to"},
      1,
@@ -42,5 +69,6 @@ constexpr auto kOperators = std::to_array<Operator>({
 }  // namespace
 
 std::span<const Operator> cast_operators() { return kOperators; }
+std::span<const Operator> rare_cast_operators() { return kRareOperators; }
 
 }  // namespace twinfer::engine

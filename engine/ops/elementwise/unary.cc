@@ -64,25 +64,31 @@ constexpr std::array kOperators{
     unary("Log", all_floating, floats<math::log>),
     unary("Sin", all_floating, floats<math::sin>),
     unary("Cos", all_floating, floats<math::cos>),
-    unary("Tan", all_floating, floats<math::tan>),
-    unary("Asin", all_floating, floats<math::asin>),
-    unary("Acos", all_floating, floats<math::acos>),
     unary("Atan", all_floating, floats<math::atan>),
-    unary("Sinh", all_floating, floats<math::sinh>),
-    unary("Cosh", all_floating, floats<math::cosh>),
     unary("Tanh", all_floating, floats<math::tanh>),
-    unary("Asinh", all_floating, floats<math::asinh>),
-    unary("Acosh", all_floating, floats<math::acosh>),
-    unary("Atanh", all_floating, floats<math::atanh>),
     unary("Erf", all_numeric, floats<math::erf>),
     unary("IsNaN", floating_to_bool, floats<is_nan>),
     unary({"IsInf", "detect_negative detect_positive"}, floating_to_bool, is_infinite),
-    unary("BitwiseNot", all_integers, bitwise_not),
     unary("Not", bool_to_bool, floats<logical_not>),
 };
+
+constexpr auto kRareOperators = std::to_array<Operator>({
+    unary("Tan", all_floating, floats<math::tan>),
+    unary("Asin", all_floating, floats<math::asin>),
+    unary("Acos", all_floating, floats<math::acos>),
+    unary("Sinh", all_floating, floats<math::sinh>),
+    unary("Cosh", all_floating, floats<math::cosh>),
+    unary("Asinh", all_floating, floats<math::asinh>),
+    unary("Acosh", all_floating, floats<math::acosh>),
+    unary("Atanh", all_floating, floats<math::atanh>),
+    unary("BitwiseNot", all_integers, bitwise_not),
+    unary("Expm1", all_floating, floats<math::expm1>),
+    unary("Log1p", all_floating, floats<math::log1p>),
+});
 
 }  // namespace
 
 std::span<const Operator> unary_operators() { return kOperators; }
+std::span<const Operator> rare_unary_operators() { return kRareOperators; }
 
 }  // namespace twinfer::engine

@@ -14,6 +14,12 @@ bool has_swish(const Attributes& attributes) {
   return attributes.choice("activation", {"none", "silu", "swish"}) != 0;
 }
 
+int64_t dilation_of(const Attributes& attributes) {
+  const int64_t dilation = attributes.integer("dilation", 1);
+  if (dilation < 1 || dilation > INT16_MAX) reject({"dilation ", dilation, " is out of range"});
+  return dilation;
+}
+
 void causal_conv_shape(const Inference& node) {
   const Dim any = Dim::unknown();
   require_shape(node, kInput, {any, any, any}, "the input");
@@ -21,7 +27,7 @@ void causal_conv_shape(const Inference& node) {
   require_shape(node, kWeights, {input[1], 1, any}, "the kernel");
   const Dim& taps = node.shape(kWeights)[2];
   if (taps.is(0)) reject({"the kernel is empty"});
-  const Dims state{input[0], input[1], taps - 1};
+  const Dims state{input[0], input[1], (taps - 1) * dilation_of(node.attributes)};
   require_shape(node, kBias, {input[1]}, "the bias");
   require_shape(node, kPastState, state, "the past state");
   has_swish(node.attributes);
@@ -34,10 +40,11 @@ void causal_conv(const Invocation& call) {
   const auto [batch, channels, length] = AxisSplit(input.shape, 1, 2);
   const Tensor weights = call.widened(kWeights);
   const auto taps = static_cast<size_t>(weights.shape()[2]);
-  const size_t kept = taps - 1;
+  const auto dilation = static_cast<size_t>(dilation_of(call.attributes));
+  const size_t kept = (taps - 1) * dilation;
   const bool swishes = has_swish(call.attributes);
   const Tensor buffer(call.allocator, ElementType::float64,
-                      Shape{input.shape[2] + weights.shape()[2]});
+                      Shape{input.shape[2] + (weights.shape()[2] - 1) * dilation_of(call.attributes)});
   auto* line = buffer.as<double>();
 
   for (size_t row = 0; row < batch * channels; ++row) {
@@ -55,7 +62,7 @@ void causal_conv(const Invocation& call) {
     for (size_t at = 0; at < length; ++at) {
       count_work(taps);
       double sum = bias;
-      for (size_t tap = 0; tap < taps; ++tap) sum += line[at + tap] * kernel[tap];
+      for (size_t tap = 0; tap < taps; ++tap) sum += line[at + tap * dilation] * kernel[tap];
       line[at] = swishes ? sum / (1 + math::exp(-sum)) : sum;
     }
     write_elements(line, length, call.output(), row * length);
@@ -75,9 +82,8 @@ bool expand(Expansion& graph, const Node& node) {
     if (node.op->run) return false;
     decline({"the kernel must have a fixed shape, and the input must have tokens"});
   }
-  const int64_t dilation = attributes.integer("dilation", 1);
-  if (dilation < 1 || dilation > INT16_MAX || kernel[2].is(0))
-    reject({"the kernel is empty, or the dilation is out of range"});
+  const int64_t dilation = dilation_of(attributes);
+  if (kernel[2].is(0)) reject({"the kernel is empty"});
   const int64_t kept = (kernel[2].value() - 1) * dilation;
 
   const auto turned = [&](Value* value) {
@@ -102,7 +108,7 @@ bool expand(Expansion& graph, const Node& node) {
 }
 
 constexpr auto kOperators = std::to_array<Operator>({
-    with_expansion({{"CausalConvWithState", "activation"},
+    with_expansion({{"CausalConvWithState", "activation dilation"},
                     2,
                     4,
                     all_floating,

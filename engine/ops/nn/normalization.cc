@@ -211,8 +211,11 @@ void layer_norm(const Invocation& call) {
 }
 
 PerAxis<bool> mean_variance_axes(const Attributes& attributes, size_t rank) {
-  return axis_set(attributes.has("axes") ? Shape(attributes.integers("axes")) : Shape{0, 2, 3},
-                  rank);
+  // The experimental form, before opset 9, as onnxruntime has it.
+  if (attributes.has("across_channels") || attributes.has("normalize_variance"))
+    return axis_set(attributes.flag("across_channels") ? Shape{0, 1, 2, 3} : Shape{0, 2, 3}, rank);
+  const Shape axes = attributes.has("axes") ? Shape(attributes.integers("axes")) : Shape{0, 2, 3};
+  return axis_set(axes.empty() ? identity_permutation(rank) : axes, rank);
 }
 
 void mean_variance_shape(const Inference& node) {
@@ -221,16 +224,16 @@ void mean_variance_shape(const Inference& node) {
 }
 
 void mean_variance_norm(const Invocation& call) {
-  // What the operator's definition as a function adds to the deviation.
-  constexpr double kEpsilon = 1e-9;
+  const double epsilon = call.attributes.real("epsilon", 1e-9F);
+  const bool divides = call.attributes.flag("normalize_variance", true);
   const Tensor result = call.widened(0);
   const size_t rank = result.shape().size();
   const AxisMoments moments(result, mean_variance_axes(call.attributes, rank), call.allocator);
   auto* x = result.as<double>();
   StridedWalk(result.shape(), {broadcast_strides(moments.mean.shape(), rank)})
       .for_each_element([&](const auto& at) {
-        *x = (*x - moments.mean.as<double>()[at[0]]) /
-             (std::sqrt(moments.variance.as<double>()[at[0]]) + kEpsilon);
+        *x -= moments.mean.as<double>()[at[0]];
+        if (divides) *x /= std::sqrt(moments.variance.as<double>()[at[0]]) + epsilon;
         ++x;
       });
   convert(result.view(), call.output());
@@ -328,7 +331,7 @@ constexpr auto kOperators = std::to_array<Operator>({
 });
 
 constexpr auto kRareOperators = std::to_array<Operator>({
-    {{"MeanVarianceNormalization", "axes"},
+    {{"MeanVarianceNormalization", "across_channels axes epsilon normalize_variance"},
      1,
      1,
      all_floating,

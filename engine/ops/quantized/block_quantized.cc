@@ -258,8 +258,8 @@ void run(const Invocation& call) {
   const size_t blocks = ceil_div(quantized.length, table.block_size);
 
   // Dequantizes from one of the table's elements on, for as long as the scale stays the same.
-  std::array<double, 128> elements{};
-  const auto dequantize = [&](uint64_t first, size_t most) {
+  using Elements = std::array<double, 128>;
+  const auto dequantize = [&](uint64_t first, size_t most, Elements& elements) {
     const auto line = static_cast<size_t>(first / quantized.inner / quantized.length);
     const auto position = static_cast<size_t>(first / quantized.inner % quantized.length);
     const size_t block = position / table.block_size;
@@ -284,15 +284,20 @@ void run(const Invocation& call) {
   };
 
   const size_t lookups = indices.size();
-  for (size_t slice = 0; slice < gathered.outer * lookups; ++slice) {
-    const size_t index = resolve_index(index_at(indices, slice % lookups), gathered.length);
-    const uint64_t first = (uint64_t{slice / lookups} * gathered.length + index) * gathered.inner;
-    for (size_t done = 0; done < gathered.inner;) {
-      const size_t count = dequantize(first + done, gathered.inner - done);
-      write_elements(elements.data(), count, call.output(), slice * gathered.inner + done);
-      done += count;
+  // A parallel task may not throw.
+  for (size_t i = 0; i < lookups; ++i) resolve_index(index_at(indices, i), gathered.length);
+  call.for_ranges(gathered.outer * lookups, gathered.inner * sizeof(float), [&](size_t begin, size_t end) {
+    Elements elements{};
+    for (size_t slice = begin; slice < end; ++slice) {
+      const size_t index = resolve_index(index_at(indices, slice % lookups), gathered.length);
+      const uint64_t first = (uint64_t{slice / lookups} * gathered.length + index) * gathered.inner;
+      for (size_t done = 0; done < gathered.inner;) {
+        const size_t count = dequantize(first + done, gathered.inner - done, elements);
+        write_elements(elements.data(), count, call.output(), slice * gathered.inner + done);
+        done += count;
+      }
     }
-  }
+  });
 }
 
 }  // namespace table_lookup
@@ -313,7 +318,7 @@ constexpr auto kOperators = std::to_array<Operator>({
      table_lookup::type_rule,
      table_lookup::shape_rule,
      table_lookup::run,
-     Operator::kPacked},
+     Operator::kPacked | Operator::kTuned},
 });
 
 }  // namespace

@@ -5,6 +5,7 @@
 
 #include "engine/core/function_ref.h"
 #include "engine/core/half_floats.h"
+#include "engine/core/rare_types.h"
 #include "engine/ops/catalog.h"
 #include "engine/ops/rules.h"
 
@@ -12,11 +13,11 @@ namespace twinfer::engine {
 
 QuantizedRange::QuantizedRange(ElementType type) {
   using enum ElementType;
-  const bool is_signed = type == int4 || type == int8 || type == int16;
-  if (!is_signed && type != uint4 && type != uint8 && type != uint16) {
-    reject({"a quantized tensor holds integers of 4, 8 or 16 bits, not ", type});
+  const bool is_signed = type == int2 || type == int4 || type == int8 || type == int16;
+  if (!is_signed && type != uint2 && type != uint4 && type != uint8 && type != uint16) {
+    reject({"a quantized tensor holds integers of 2 to 16 bits, not ", type});
   }
-  const double count = 1 << 4 * byte_size(type, 2);
+  const double count = 1 << byte_size(type, 8);
   lowest_ = is_signed ? -count / 2 : 0;
   highest_ = lowest_ + count - 1;
 }
@@ -52,22 +53,25 @@ void require_zero_point_type(const Inference& node, ElementType type) {
 void quantize_type(const Inference& node) {
   for (const ElementType type : {node.type(kData), node.type(kScale),
                                  type_attribute(node.attributes, "precision", node.type(kScale))}) {
-    if (!is_floating(type) && type != ElementType::int32) {
+    if (!is_floating(type) && type != ElementType::int32 && type != ElementType::float8e8m0) {
       reject({"it divides floating point or int32, not ", type});
     }
   }
   const ElementType type = node.outputs[0].type =
       type_attribute(node.attributes, "output_dtype",
                      node.has(kZeroPoint) ? node.type(kZeroPoint) : ElementType::uint8);
-  static_cast<void>(QuantizedRange(type));
+  if (!is_narrow_float(type)) static_cast<void>(QuantizedRange(type));
   require_zero_point_type(node, type);
 }
 
 void dequantize_type(const Inference& node) {
-  if (node.type(kData) != ElementType::int32) static_cast<void>(QuantizedRange(node.type(kData)));
+  if (node.type(kData) != ElementType::int32 && !is_narrow_float(node.type(kData)))
+    static_cast<void>(QuantizedRange(node.type(kData)));
   require_zero_point_type(node, node.type(kData));
-  node.outputs[0].type = type_attribute(node.attributes, "output_dtype", node.type(kScale));
-  for (const ElementType type : {node.type(kScale), node.outputs[0].type}) {
+  const ElementType scale =
+      node.type(kScale) == ElementType::float8e8m0 ? ElementType::float32 : node.type(kScale);
+  node.outputs[0].type = type_attribute(node.attributes, "output_dtype", scale);
+  for (const ElementType type : {scale, node.outputs[0].type}) {
     if (!is_floating(type)) reject({"the scale and the output must be floating point, not ", type});
   }
 }
@@ -141,6 +145,24 @@ void quantize(const Invocation& call) {
                 type_attribute(call.attributes, "precision", call.inputs[kScale].type));
 }
 
+void quantize_rare(const Invocation& call) {
+  const TensorView& output = call.output();
+  if (!is_narrow_float(output.type)) return quantize(call);
+  const ElementType precision =
+      type_attribute(call.attributes, "precision", call.inputs[kScale].type);
+  const Tensor wide(call.allocator, ElementType::float32, output.shape);
+  const std::array outputs{wide.view()};
+  map_elements({{call.inputs, outputs}, call.node, call.attributes, call.allocator},
+               call.widened(kScale), call.widened(kZeroPoint),
+               [&](double x, double scale, double zero_point) {
+                 const double quotient = rounded_to(precision, x) / rounded_to(precision, scale);
+                 return rounded_to(precision, quotient) + zero_point;
+               });
+  const Narrowing narrowing{call.attributes.flag("saturate", true)};
+  for (size_t i = 0, size = output.size(); i < size; ++i)
+    write_rare_element(wide.as<float>()[i], output, i, narrowing);
+}
+
 void dequantize(const Invocation& call) {
   map_elements(call, call.widened(kScale), call.widened(kZeroPoint),
                [](double x, double scale, double zero_point) {
@@ -197,8 +219,16 @@ constexpr auto kOperators = std::to_array<Operator>({
      Operator::kAnyRank, 0, 3},
 });
 
+constexpr auto kRareOperators = std::to_array<Operator>({
+    {{"twinfer.QuantizeRare", "axis block_size output_dtype precision saturate"},
+     2, 3, quantize_type, scaled_shape, quantize_rare, Operator::kRareValues},
+    {{"twinfer.DequantizeRare", "axis block_size output_dtype"},
+     2, 3, dequantize_type, scaled_shape, dequantize, Operator::kRareValues},
+});
+
 }  // namespace
 
 std::span<const Operator> quantize_operators() { return kOperators; }
+std::span<const Operator> rare_quantize_operators() { return kRareOperators; }
 
 }  // namespace twinfer::engine

@@ -189,6 +189,22 @@ void accumulate(const Invocation& call) {
                                                                                      kReduction);
 }
 
+void log_cumulative_shape(const Inference& node) {
+  resolve_axis(node.attributes.integer("axis", 0), node.shape(0).size());
+  same_shape(node);
+}
+
+void accumulate_exponentials(const Invocation& call) {
+  const Lines lines(call.inputs[0].shape, call.attributes.integer("axis", 0));
+  const Tensor totals = call.widened(0);
+  for (size_t line = 0; line < lines.count; ++line) {
+    double* const x = totals.as<double>() + lines.first(line);
+    for (size_t i = 1; i < lines.length; ++i)
+      x[i * lines.step] = log_add_exp(x[(i - 1) * lines.step], x[i * lines.step]);
+  }
+  convert(totals.view(), call.output());
+}
+
 void position_type(const Inference& node) { node.outputs[0].type = ElementType::int64; }
 
 void position_shape(const Inference& node) {
@@ -272,6 +288,10 @@ constexpr std::array kOperators{
              positions<false>},
 };
 
+constexpr auto kRareOperators = std::to_array<Operator>({
+    {{"LogCumSumExp", "axis"}, 1, 1, all_floating, log_cumulative_shape, accumulate_exponentials},
+});
+
 }  // namespace
 
 std::optional<PerAxis<bool>> constant_reduced_axes(const Node& node) {
@@ -296,5 +316,6 @@ size_t position_of(Extreme extreme, const TensorView& tensor, const Lines& lines
 }
 
 std::span<const Operator> reduce_operators() { return kOperators; }
+std::span<const Operator> rare_reduce_operators() { return kRareOperators; }
 
 }  // namespace twinfer::engine

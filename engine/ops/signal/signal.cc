@@ -185,7 +185,10 @@ void cosine_window(const Invocation& call, double a, double b, double c) {
 }
 
 void hann_window(const Invocation& call) { cosine_window(call, 0.5, 0.5, 0); }
-void hamming_window(const Invocation& call) { cosine_window(call, 25.0 / 46, 21.0 / 46, 0); }
+void hamming_window(const Invocation& call) {
+  if (call.node.opset < 29) return cosine_window(call, 25.0 / 46, 21.0 / 46, 0);
+  cosine_window(call, call.attributes.real("alpha", 0.54F), call.attributes.real("beta", 0.46F), 0);
+}
 void blackman_window(const Invocation& call) { cosine_window(call, 0.42, 0.5, 0.08); }
 
 enum MelInput : size_t { kBands, kDftLength, kSampleRate, kLowestHertz, kHighestHertz };
@@ -255,7 +258,7 @@ constexpr auto kRareOperators = std::to_array<Operator>({
      hann_window,
      0,
      0b1},
-    {{"HammingWindow", "output_datatype periodic"},
+    {{"HammingWindow", "alpha beta output_datatype periodic"},
      1,
      1,
      chosen_type,

@@ -23,7 +23,8 @@ void require_updates_type(const Inference& node, size_t input) {
 }
 
 void scatter_type(const Inference& node) {
-  reduction_of(node.attributes);
+  // A pass rewrites that one, before any rule but this is applied.
+  if (node.attributes.text("reduction", "") != "mean") reduction_of(node.attributes);
   require_index_type(node, 1, "indices");
   require_updates_type(node, 2);
 }

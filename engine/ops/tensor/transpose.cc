@@ -157,6 +157,7 @@ void depth_to_space(const Invocation& call) {
 }
 
 void space_to_depth_shape(const Inference& node) {
+  has_blocks_together(node.attributes);
   const int64_t block = block_size_of(node);
   const Dims& from = node.shape(0);
   node.set_shape({from[0], from[1] * (block * block), divide_exactly(from[2], block, "the height"),
@@ -169,7 +170,9 @@ void space_to_depth(const Invocation& call) {
   const int64_t block = call.attributes.integer("blocksize");
   const Shape blocks{input.shape[0], input.shape[1],  output.shape[2],
                      block,          output.shape[3], block};
-  transpose_as(call, blocks, {0, 3, 5, 1, 2, 4});
+  Permutation order{0, 3, 5, 1, 2, 4};
+  if (has_blocks_together(call.attributes)) order = {0, 1, 3, 5, 2, 4};
+  transpose_as(call, blocks, order);
 }
 
 constexpr uint8_t kMoves = Operator::kMoves;
@@ -208,7 +211,7 @@ constexpr auto kOperators = std::to_array<Operator>({
      depth_to_space_shape,
      depth_to_space,
      kMoves},
-    {{"SpaceToDepth", "blocksize"}, 1, 1, like_first, space_to_depth_shape, space_to_depth, kMoves},
+    {{"SpaceToDepth", "blocksize mode"}, 1, 1, like_first, space_to_depth_shape, space_to_depth, kMoves},
 });
 
 }  // namespace

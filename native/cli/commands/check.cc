@@ -47,27 +47,53 @@ Tolerance tolerance_of(const fs::path& file) try {
   throw Error(ErrorCode::invalid_input, "file " + in_quotes(file.native()) + ": " + error.what());
 }
 
+using Tensors = std::optional<std::vector<Tensor>>;
+
+std::string output_difference(const Bindings& bindings, const Placeholder& output, const Tensors& expected,
+                              Tolerance allowed) {
+  if (bindings.contains(output) != expected.has_value())
+    return expected ? "it is an empty optional" : "it is not an empty optional";
+  if (!expected) return {};
+  const TensorDescription description = output.description();
+  const std::vector<Tensor> actual = description.kind == ValueKind::sequence
+                                         ? bindings.get_sequence(output)
+                                         : std::vector{bindings.get(output)};
+  if (actual.size() != expected->size())
+    return "it has " + std::to_string(actual.size()) + " tensors, not " + std::to_string(expected->size());
+  if (description.type == ElementType::bfloat16)
+    allowed.relative = std::max(allowed.relative, kLeastBfloat16Relative);
+  for (size_t i = 0; i < actual.size(); ++i) {
+    std::string fault = difference(actual[i], (*expected)[i], allowed);
+    if (!fault.empty()) return fault;
+  }
+  return {};
+}
+
 /// How the first wrong output differs, or nothing.
 std::string check_data_set(const Runtime& runtime, const Session& session, const fs::path& folder,
                            const Tolerance& tolerance) {
-  const auto read = [&](const char* side, size_t index) {
-    return experimental::load_tensor_file(runtime, folder / (side + std::to_string(index) + ".pb"));
+  const auto read = [&](const char* side, size_t index, const TensorDescription& description) {
+    if (description.kind >= ValueKind::map)
+      throw Error(ErrorCode::unsupported, in_quotes(description.name) + " has maps, whose files are not read");
+    return experimental::load_value_file(runtime, folder / (side + std::to_string(index) + ".pb"), description);
   };
   Bindings bindings = session.create_bindings();
   size_t index = 0;
-  for (const TensorDescription& input : session.inputs())
-    bindings.set(input.name, read("input_", index++));
+  for (const TensorDescription& input : session.inputs()) {
+    const Tensors given = read("input_", index++, input);
+    if (!given) continue;
+    input.kind == ValueKind::sequence ? bindings.set_sequence(input.name, *given)
+                                      : bindings.set(input.name, given->front());
+  }
   session.run(bindings);
 
   index = 0;
-  for (const TensorDescription& output : session.outputs()) {
-    Tolerance allowed = tolerance;
-    if (output.type == ElementType::bfloat16)
-      allowed.relative = std::max(allowed.relative, kLeastBfloat16Relative);
+  for (const Placeholder& output : session.placeholders()) {
+    if (output.role() != Placeholder::Role::output) continue;
     const std::string fault =
-        difference(bindings.get(output.name), read("output_", index++), allowed);
+        output_difference(bindings, output, read("output_", index++, output.description()), tolerance);
     if (!fault.empty())
-      return folder.filename().native() + ": output " + in_quotes(output.name) + ": " + fault;
+      return folder.filename().native() + ": output " + in_quotes(output.name()) + ": " + fault;
   }
   return {};
 }

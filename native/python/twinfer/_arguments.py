@@ -43,9 +43,23 @@ def _dense(name: str, value: ArrayLike, wanted: str | None) -> Array:
     return np.require(array, _DTYPES[array.dtype.name], ("C", "A"))
 
 
+def _strings_of(name: str, value: ArrayLike) -> _native.Tensor:
+    try:
+        array = np.asarray(value, object)
+        # As in onnxruntime, an array of objects may hold anything, such as a NaN from pandas.
+        if isinstance(value, np.ndarray) and value.dtype.kind not in "OSUT":
+            raise TypeError(f"it has type {value.dtype}, but the model wants strings")
+        strings = [each if isinstance(each, bytes) else encoded(str(each)) for each in array.flat]
+    except (TypeError, ValueError) as cause:
+        raise error_for("invalid_input", f"input {name!r}: {cause}") from cause
+    return _native.Tensor.of_strings(array.shape, strings)
+
+
 def input_of(name: str, value: ArrayLike, wanted: str | None) -> _native.Tensor:
     """A list or a number takes the model's type. An array must already have it, and is copied only
     if it is not dense, aligned and in this machine's byte order."""
+    if wanted == "string":
+        return _strings_of(name, value)
     if not (
         type(value) is np.ndarray
         and value.dtype in _TYPE_NAMES
@@ -60,8 +74,10 @@ def array_of(name: str, bindings: _native.Bindings) -> Array:
     return array_from(name, bindings.get(encoded(name)))
 
 
-def array_from(name: str, parts: tuple[str, list[int], NDArray[np.uint8]]) -> Array:
+def array_from(name: str, parts: tuple[str, list[int], NDArray[np.uint8] | list[str]]) -> Array:
     type_name, shape, data = parts
+    if isinstance(data, list):
+        return np.array(data, object).reshape(shape)
     if type_name not in _DTYPES:
         raise error_for("unsupported", f"{name!r} is of {type_name}, which NumPy lacks")
     return np.ndarray(shape, _DTYPES[type_name], data)
@@ -69,4 +85,5 @@ def array_from(name: str, parts: tuple[str, list[int], NDArray[np.uint8]]) -> Ar
 
 def fingerprint(array: ArrayLike) -> str:
     """Sixteen hexadecimal digits that stand for a type, a shape and bits, as in every frontend."""
-    return input_of("array", np.asarray(array), None).fingerprint()
+    array = np.asarray(array)
+    return input_of("array", array, "string" if array.dtype.kind in "OSUT" else None).fingerprint()

@@ -3,11 +3,11 @@
 import threading
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
-
-from numpy.typing import ArrayLike
+from typing import Any
 
 from . import _native
-from ._arguments import Array, array_of, encoded, input_of
+from ._arguments import array_of, encoded, input_of
+from ._containers import Container
 from .errors import error_for
 from .options import RunOptions
 
@@ -26,26 +26,35 @@ class Bindings:
     """From `InferenceSession.create_bindings`. Inputs stay bound until they are set again."""
 
     def __init__(
-        self, session: _native.Session, types: Mapping[str, str], outputs: Sequence[str]
+        self,
+        session: _native.Session,
+        types: Mapping[str, str],
+        outputs: Sequence[str],
+        containers: Mapping[str, Container],
     ) -> None:
+        self._containers = containers
         self._native = _native.Bindings(session)
         self._types = types
         self._outputs = outputs
-        self._inputs: dict[str, _native.Tensor] = {}  # They keep the caller's arrays alive.
+        self._inputs: dict[str, list[_native.Tensor]] = {}  # They keep the caller's arrays alive.
         self._fed_back: dict[str, str] = {}  # By input.
         self._lock = threading.Lock()
 
-    def set(self, name: str, value: ArrayLike) -> None:
+    def set(self, name: str, value: Any) -> None:
         """Binds an input without copying it. Each run reads the array as it then is."""
+        if name in self._containers:
+            with self._alone():
+                self._inputs[name] = self._containers[name].bind(self._native, value)
+            return
         tensor = input_of(name, value, self._types.get(name))
         with self._alone():
             self._native.set(encoded(name), tensor)
-            self._inputs[name] = tensor
+            self._inputs[name] = [tensor]
 
-    def get(self, name: str) -> Array:
+    def get(self, name: str) -> Any:
         """A copy of an input, or of an output of the last run."""
         with self._alone():
-            return array_of(name, self._native).copy()
+            return self._read(name, copies=True)
 
     def feed_back(self, output: str, input: str) -> None:
         """After each run that succeeds, the output becomes the input, without a copy."""
@@ -56,9 +65,9 @@ class Bindings:
     def run(
         self,
         output_names: Sequence[str] | None = None,
-        input_feed: Mapping[str, ArrayLike] | None = None,
+        input_feed: Mapping[str, Any] | None = None,
         run_options: RunOptions | None = None,
-    ) -> list[Array]:
+    ) -> list[Any]:
         """Binds the feeds, and runs. By default it gives the outputs that are not fed back."""
         for name, value in (input_feed or {}).items():
             self.set(name, value)
@@ -66,12 +75,14 @@ class Bindings:
         names = output_names or [name for name in self._outputs if name not in fed_back]
         with self._alone():
             run_bound(self._native, names, run_options)
-            arrays = [array_of(name, self._native) for name in names]
-        # A caller who changes such an output must not change the state.
-        return [
-            array.copy() if name in fed_back else array
-            for name, array in zip(names, arrays, strict=True)
-        ]
+            # A caller who changes such an output must not change the state.
+            return [self._read(name, copies=name in fed_back) for name in names]
+
+    def _read(self, name: str, *, copies: bool) -> Any:
+        if name in self._containers:
+            return self._containers[name].read(self._native, copies=copies)
+        array = array_of(name, self._native)
+        return array.copy() if copies else array
 
     @contextmanager
     def _alone(self) -> Iterator[None]:

@@ -5,6 +5,10 @@ from dataclasses import dataclass
 _ONNX_TYPE_NAMES = {"float32": "float", "float64": "double"}
 
 
+def onnx_name(element_type: str) -> str:
+    return _ONNX_TYPE_NAMES.get(element_type, element_type)
+
+
 @dataclass(frozen=True)
 class NodeArg:
     """An input or an output."""
@@ -14,11 +18,13 @@ class NodeArg:
     """As NumPy names it, such as "float32"."""
     shape: list[int | str | None]
     """A dimension that may vary is its name, or None if it has none."""
+    container_type: str | None = None
+    """The `type` of a sequence, a map or an optional."""
 
     @property
     def type(self) -> str:
         """As ONNX names it, such as "tensor(float)"."""
-        return f"tensor({_ONNX_TYPE_NAMES.get(self.element_type, self.element_type)})"
+        return self.container_type or f"tensor({onnx_name(self.element_type)})"
 
 
 @dataclass(frozen=True)

@@ -3,11 +3,10 @@
 from collections.abc import Mapping, Sequence
 from typing import Any, Literal
 
-from numpy.typing import ArrayLike
-
 from . import _native
-from ._arguments import Array, Model, array_of, encoded, input_of, source_of
+from ._arguments import Model, array_of, encoded, input_of, source_of
 from ._caches import Caches, unchanged_origin
+from ._containers import Container
 from .bindings import Bindings, run_bound
 from .descriptions import ModelMetadata, NodeArg, NodeAssignment
 from .errors import error_for
@@ -54,27 +53,39 @@ class InferenceSession:
         overrides = {"reproducible": reproducible, "seed": seed}
         values |= {name: value for name, value in overrides.items() if value is not None}
         self._native = _native.Session(source_of(path_or_bytes), _native_options(values))
-        self._input_names = [name for name, _, _ in self._native.inputs()]
+        self._fed_containers, self._given_containers = (
+            {fields[0]: Container(*fields) for fields in self._native.containers(of_outputs)}
+            for of_outputs in (False, True)
+        )
+        optional = {name for name, each in self._fed_containers.items() if each.is_optional}
+        self._input_names = [name for name, _, _ in self._native.inputs() if name not in optional]
         self._output_names = [name for name, _, _ in self._native.outputs()]
         fed = self._native.inputs() + self._native.initializers()
         self._input_types = {name: element_type for name, element_type, _ in fed}
-        self._caches = Caches() if self._native.has_caches() else None
+        keeps_caches = self._native.has_caches() and not self._given_containers
+        self._caches = Caches() if keeps_caches else None
 
     def run(
         self,
         output_names: Sequence[str] | None,
-        input_feed: Mapping[str, ArrayLike],
+        input_feed: Mapping[str, Any],
         run_options: RunOptions | None = None,
-    ) -> list[Array]:
-        """Gives those outputs, or else all. Neither they nor the inputs are copied."""
+    ) -> list[Any]:
+        """Gives those outputs, or else all. Arrays of numbers are not copied, in or out.
+
+        A sequence is a list, a map is a dict, and an empty optional is None.
+        """
         if missing := [name for name in self._input_names if name not in input_feed]:
             # onnxruntime raises this very type.
             raise ValueError(f"the inputs {missing} are missing from the feed {list(input_feed)}")
         bindings = _native.Bindings(self._native)
-        tensors = []  # They keep any copy of a feed alive.
+        tensors: list[_native.Tensor] = []  # They keep any copy of a feed alive.
         for name, value in input_feed.items():
             if self._caches and (origin := unchanged_origin(value)):
                 bindings.set_held(encoded(name), origin.held)
+                continue
+            if name in self._fed_containers:
+                tensors += self._fed_containers[name].bind(bindings, value)
                 continue
             tensors.append(input_of(name, value, self._input_types.get(name)))
             bindings.set(encoded(name), tensors[-1])
@@ -82,10 +93,15 @@ class InferenceSession:
         run_bound(bindings, names, run_options)
         if self._caches:
             return self._caches.outputs(bindings, names, list(input_feed.values()))
-        return [array_of(name, bindings) for name in names]
+        given = self._given_containers
+        return [
+            given[name].read(bindings) if name in given else array_of(name, bindings)
+            for name in names
+        ]
 
     def create_bindings(self) -> Bindings:
-        return Bindings(self._native, self._input_types, self._output_names)
+        containers = self._fed_containers | self._given_containers
+        return Bindings(self._native, self._input_types, self._output_names, containers)
 
     @property
     def arithmetic(self) -> Literal["fused", "unfused", "half"]:
@@ -130,4 +146,5 @@ class InferenceSession:
     def _described(self, name: str, element_type: str, shape: list[int | str | None]) -> NodeArg:
         fixed = self._sess_options.free_dimensions
         sizes = [fixed.get(size, size) if isinstance(size, str) else size for size in shape]
-        return NodeArg(name, element_type, sizes)
+        container = self._fed_containers.get(name) or self._given_containers.get(name)
+        return NodeArg(name, element_type, sizes, container.type if container else None)

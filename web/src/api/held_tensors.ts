@@ -93,10 +93,11 @@ export class HeldTensors {
       this.stray = this.stray.concat(this.description.names.map((_, place) => firstId + place));
     for (const output of result?.outputs ?? []) {
       const { name, onnxType, dims, bytes } = output;
-      const unread = bytes.length >= LEAST_TRACKED_BYTES && new UnreadElements(dims, bytes, false);
+      const type = elementTypeNumbered(onnxType);
+      const isTracked = bytes.length >= LEAST_TRACKED_BYTES && type !== 'string';
       tensors.set(
         name,
-        unread ? unreadTensor(elementTypeNumbered(onnxType), unread) : tensorOf(output),
+        isTracked ? unreadTensor(type, new UnreadElements(dims, bytes, false)) : tensorOf(output),
       );
     }
     return tensors;

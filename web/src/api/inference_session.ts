@@ -71,7 +71,8 @@ export declare namespace InferenceSession {
 
   interface ValueMetadata {
     readonly name: string;
-    readonly isTensor: true;
+    /** False of a sequence or a map, which cannot be fed or fetched. */
+    readonly isTensor: boolean;
     readonly type: Tensor.Type;
     /** A dimension that may vary is its name, or '' if it has none. */
     readonly shape: readonly (number | string)[];
@@ -87,7 +88,7 @@ export declare namespace InferenceSession {
 export type InferenceSessionFactory = Pick<typeof InferenceSession, 'create'>;
 
 function metadataOf(description: TensorDescription): InferenceSession.ValueMetadata {
-  return { ...description, shape: description.shape ?? [], isTensor: true };
+  return { ...description, shape: description.shape ?? [] };
 }
 
 /** A loaded model. A call that fails rejects with an Error that has a `code`, and spoils nothing. */

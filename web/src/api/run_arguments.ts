@@ -138,6 +138,7 @@ export function fillFetch(name: string, target: Tensor, output: Tensor): Tensor 
       `${place} is ${String(made)}, but the tensor given for it is ${String(given)}`,
     );
   }
-  bytesOf(room.data).set(bytesOf(output.data));
+  if (room.type === 'string') Object.assign(room.data, output.data);
+  else bytesOf(room.data).set(bytesOf(output.data));
   return target;
 }

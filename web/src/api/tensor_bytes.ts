@@ -1,6 +1,7 @@
 // The caller's tensors as an engine takes and gives them.
 import { bytesOf, elementsIn, elementTypeNumbered, onnxNumberOf } from '../core/element_types.ts';
-import { Tensor } from '../core/tensor.ts';
+import { decodeStrings } from '../core/strings.ts';
+import { sizeOf, Tensor } from '../core/tensor.ts';
 import { withOwnBytes, type NamedBytes } from '../engine/named_bytes.ts';
 import { fillFetch, type RunRequest } from './run_arguments.ts';
 
@@ -14,7 +15,9 @@ export function bytesOfInputs(inputs: RunRequest['inputs'], isForWorker: boolean
 
 export function tensorOf({ onnxType, dims, bytes }: NamedBytes): Tensor {
   const type = elementTypeNumbered(onnxType);
-  return new Tensor(type, elementsIn(type, bytes.buffer), dims);
+  const { buffer } = bytes;
+  const data = type === 'string' ? decodeStrings(buffer, sizeOf(dims)) : elementsIn(type, buffer);
+  return new Tensor(type, data, dims);
 }
 
 export function tensorsOfOutputs(

@@ -1,4 +1,5 @@
 import { codedError, invalidArgument, kindOf, shown } from './errors.ts';
+import { encodeStrings } from './strings.ts';
 
 /** The array that holds each element type. */
 export interface ElementArrays {
@@ -21,14 +22,17 @@ export interface ElementArrays {
   uint4: Uint8Array;
   /** Packed as uint4 is. */
   int4: Uint8Array;
+  string: string[];
 }
 
 export type ElementType = keyof ElementArrays;
 export type Elements = ElementArrays[ElementType];
 
+type Numbers = Exclude<Elements, string[]>;
+
 interface ArrayClass {
   readonly name: string;
-  new (buffer: ArrayBufferLike, byteOffset?: number, length?: number): Elements;
+  new (buffer: ArrayBufferLike, byteOffset?: number, length?: number): Numbers;
   from(values: ArrayLike<unknown>, convert: (value: never) => number | bigint): Elements;
 }
 
@@ -51,6 +55,8 @@ const ROWS: Record<ElementType, { onnxNumber: number; Array: ArrayClass }> = {
   bfloat16: { onnxNumber: 16, Array: Uint16Array },
   uint4: { onnxNumber: 21, Array: Uint8Array },
   int4: { onnxNumber: 22, Array: Uint8Array },
+  // Strings have no class of array. This one is never called.
+  string: { onnxNumber: 8, Array: String as unknown as ArrayClass },
 };
 
 const TYPES = Object.keys(ROWS) as ElementType[];
@@ -80,6 +86,7 @@ export function inferElementType(data: unknown): ElementType {
   const kind = kindOf(data);
   if (kind === 'Uint8ClampedArray') return 'uint8';
   if (Array.isArray(data) && typeof data[0] === 'boolean') return 'bool';
+  if (Array.isArray(data) && typeof data[0] === 'string') return 'string';
   const type = TYPES.find((candidate) => ROWS[candidate].Array.name === kind);
   if (type !== undefined) return type;
   throw invalidArgument(`cannot infer a tensor's type from ${kind}; name the type first`);
@@ -89,13 +96,18 @@ export function inferElementType(data: unknown): ElementType {
 export function toElements(type: ElementType, data: unknown): Elements {
   const { Array: Class } = ROWS[type];
   const kind = kindOf(data);
+  if (type === 'string') {
+    if (Array.isArray(data) && [...(data as unknown[])].every((each) => typeof each === 'string'))
+      return data as string[];
+    throw invalidArgument('string data must be a plain array of strings');
+  }
   if (kind === Class.name) return data as Elements;
   if (
     (type === 'uint8' && kind === 'Uint8ClampedArray') ||
     (type === 'float16' && kind === 'Uint16Array') ||
     (type === 'int4' && kind === 'Int8Array')
   ) {
-    const { buffer, byteOffset, length } = data as Elements;
+    const { buffer, byteOffset, length } = data as Numbers;
     return new Class(buffer, byteOffset, length);
   }
   const holdsBits = isPacked(type) || (type.endsWith('float16') && Class.name === 'Uint16Array');
@@ -118,7 +130,9 @@ function fromValues(type: ElementType, values: unknown[]): Elements {
   return ROWS[type].Array.from(values, isWide ? BigInt : Number);
 }
 
-export function bytesOf(view: ArrayBufferView): Uint8Array {
+/** Strings are encoded, and the bytes of anything else are shared. */
+export function bytesOf(view: ArrayBufferView | string[]): Uint8Array {
+  if (Array.isArray(view)) return encodeStrings(view);
   return new Uint8Array(view.buffer, view.byteOffset, view.byteLength);
 }
 

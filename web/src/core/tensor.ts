@@ -77,6 +77,7 @@ export interface TensorConstructor {
   new <Data extends Elements>(data: Data, dims?: Dims): TypedTensor<InferredType<Data>>;
   new (data: Uint8ClampedArray, dims?: Dims): TypedTensor<'uint8'>;
   new (data: readonly boolean[], dims?: Dims): TypedTensor<'bool'>;
+  new (type: 'string', data: readonly string[], dims?: Dims): TypedTensor<'string'>;
   /** A batch of one image, in a browser. A string is a URL. */
   fromImage(
     image: ImageSource,
@@ -85,7 +86,7 @@ export interface TensorConstructor {
   readonly prototype: Tensor;
 }
 
-function sizeOf(dims: Dims): number {
+export function sizeOf(dims: Dims): number {
   return dims.reduce((product, dim) => product * dim, 1);
 }
 

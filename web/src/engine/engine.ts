@@ -18,6 +18,7 @@ import type { SessionSettings } from './settings.ts';
 export interface TensorDescription {
   name: string;
   type: ElementType;
+  isTensor: boolean;
   /** Undefined if the file declares no rank. */
   shape: (number | string)[] | undefined;
 }

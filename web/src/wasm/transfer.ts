@@ -5,7 +5,7 @@ import type { WasmBindings } from './wasm_module.ts';
 
 export function copyIn(bindings: Pick<WasmBindings, 'allocateInput'>, inputs: NamedBytes[]): void {
   for (const { name, onnxType, dims, bytes } of inputs) {
-    checked(bindings.allocateInput(name, onnxType, dims)).set(bytes);
+    checked(bindings.allocateInput(name, onnxType, dims, bytes.length)).set(bytes);
   }
 }
 

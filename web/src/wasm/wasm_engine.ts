@@ -58,8 +58,13 @@ export class WasmEngine extends ModuleEngine<WasmBindings, WasmSession> implemen
   }
 
   check({ files, settings, isLite }: Pick<EngineLoad, 'files' | 'settings' | 'isLite'>) {
-    const nodes = withFiles(files, {}, (opened) => checked(this.runtime.check(opened, settings)));
-    return isLite && nodes.length > 0 ? ({ files, needs: 'whole module' } as const) : nodes;
+    try {
+      const nodes = withFiles(files, {}, (opened) => checked(this.runtime.check(opened, settings)));
+      if (!isLite || nodes.length === 0) return nodes;
+    } catch (error) {
+      if (!isLite || withCode(error).code !== 'unsupported') throw error;
+    }
+    return { files, needs: 'whole module' } as const;
   }
 
   load(

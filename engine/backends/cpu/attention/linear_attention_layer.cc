@@ -69,6 +69,10 @@ class LinearAttentionLayer final : public JobLayer<LinearAttentionLayer> {
              .scale = static_cast<float>(sizes.scale),
              .out = operands.output().as<float>() +
                     (token * sizes.heads + head) * sizes.queries * sizes.width});
+        if (operands.outputs.size() > 2) {
+          std::copy_n(state, elements,
+                      operands.outputs[2].as<float>() + (token * sizes.heads + head) * elements);
+        }
       }
     };
     const size_t heads = sizes.samples * sizes.heads;

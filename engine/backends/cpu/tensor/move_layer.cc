@@ -140,7 +140,8 @@ void transpose(const Cpu& cpu, const TensorView& input, const Permutation& order
 std::unique_ptr<Layer> make_move(const Node& node, const Cpu& cpu) {
   const bool picks = (is(&node, "Resize") || is(&node, "Upsample")) &&
                      node.attributes.text("mode", "nearest") == "nearest";
-  return node.op->has(Operator::kMoves) || picks ? std::make_unique<MoveLayer>(node, cpu) : nullptr;
+  const bool suits = picks || node.op->has(Operator::kMoves) || node.op->has(Operator::kTuned);
+  return suits ? std::make_unique<MoveLayer>(node, cpu) : nullptr;
 }
 
 }  // namespace twinfer::engine
