@@ -205,7 +205,7 @@ void convert(const TensorView& from, const TensorView& to) {
     convert_directly<float, int32_t>(from, to);
   } else if (from.type == ElementType::float32 && to.type == ElementType::int64) {
     convert_directly<float, int64_t>(from, to);
-  } else if (is_floating(from.type) || is_rare(from.type) ||
+  } else if (is_floating(from.type) || is_narrow_float(from.type) ||
              (from.type == ElementType::uint64 && is_floating(to.type))) {
     convert_through<double>(from, to);
   } else {

@@ -102,7 +102,8 @@ void write_rare_element(double value, const TensorView& tensor, size_t index,
                         const Narrowing& narrowing) {
   int code = 0;
   if (has_two_bits(tensor.type)) {
-    if (std::isfinite(value)) code = static_cast<int>(std::fmod(value, 4)) & 3;
+    const int lowest = tensor.type == ElementType::int2 ? -2 : 0;
+    if (value > lowest - 1 && value < lowest + 4) code = static_cast<int>(value) & 3;
   } else if (tensor.type == ElementType::float8e8m0) {
     code = encode_exponent(value, narrowing);
   } else {

@@ -19,7 +19,8 @@ struct Narrowing {
 
 /// These throw for strings.
 double read_rare_element(const TensorView& tensor, size_t index);
-/// Elements that share a byte are to be written in order. Two bits of an integer wrap.
+/// Elements that share a byte are to be written in order. What a 2-bit integer cannot hold
+/// becomes zero, as ONNX's own tests of Cast expect.
 void write_rare_element(double value, const TensorView& tensor, size_t index,
                         const Narrowing& narrowing = {});
 

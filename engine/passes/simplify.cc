@@ -84,7 +84,6 @@ void infer_all(Graph& graph, Rewriter::Rule rule) {
     Placeholder& output = graph.signature.outputs[i];
     output.type = info.type;
     output.kind = info.kind;
-    output.is_optional = info.is_optional;
     output.key_type = info.key_type;
   }
 }

@@ -9,7 +9,7 @@ execute_process(COMMAND "${Python_EXECUTABLE}" -m nanobind --cmake_dir
   OUTPUT_VARIABLE nanobind_ROOT OUTPUT_STRIP_TRAILING_WHITESPACE COMMAND_ERROR_IS_FATAL ANY)
 find_package(nanobind CONFIG REQUIRED)
 
-nanobind_add_module(twinfer_python NB_SUPPRESS_WARNINGS module.cc quantizer.cc)
+nanobind_add_module(twinfer_python NB_SUPPRESS_WARNINGS module.cc plain_runner.cc quantizer.cc)
 if(TWINFER_PYTHON_SUFFIX)
   set_target_properties(twinfer_python PROPERTIES SUFFIX "${TWINFER_PYTHON_SUFFIX}")
 endif()

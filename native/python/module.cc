@@ -46,10 +46,7 @@ nb::tuple parts_of(const Tensor& tensor) {
     for (const std::string_view each : tensor.strings()) strings.append(text(each));
     return nb::make_tuple(name_of(tensor.type()), shape, strings);
   }
-  auto* const held = new Tensor(tensor);
-  const nb::capsule owner(held, [](void* freed) noexcept { delete static_cast<Tensor*>(freed); });
-  const nb::ndarray<nb::numpy, uint8_t> bytes(held->bytes().data(), {held->bytes().size()}, owner);
-  return nb::make_tuple(name_of(tensor.type()), shape, bytes);
+  return nb::make_tuple(name_of(tensor.type()), shape, bytes_owning(tensor));
 }
 
 // Sessions
@@ -125,17 +122,10 @@ struct SessionBindings {
     return parts;
   }
 
-  /// What `between_slices` raises stops the run, and so does a signal's handler.
   void run(const std::vector<nb::bytes>& outputs, const nb::callable& between_slices) {
     RunOptions options;
     for (const nb::bytes& name : outputs) options.outputs.push_back(string_of(name));
-    const nb::gil_scoped_release release;
-    for (experimental::PausableRun running(session, bindings, options);
-         !running.work(kSliceMilliseconds);) {
-      const nb::gil_scoped_acquire acquire;
-      if (PyErr_CheckSignals() != 0) throw nb::python_error();
-      between_slices();
-    }
+    run_interruptibly(session, bindings, options, between_slices);
   }
 
   Session session;
@@ -225,6 +215,23 @@ void define_sessions(nb::module_& module) {
 
 }  // namespace
 
+nb::ndarray<nb::numpy, uint8_t> bytes_owning(const Tensor& tensor) {
+  auto* const held = new Tensor(tensor);
+  const nb::capsule owner(held, [](void* freed) noexcept { delete static_cast<Tensor*>(freed); });
+  return {held->bytes().data(), {held->bytes().size()}, owner};
+}
+
+void run_interruptibly(const Session& session, Bindings& bindings, const RunOptions& options,
+                       const nb::callable& between_slices) {
+  const nb::gil_scoped_release release;
+  for (experimental::PausableRun running(session, bindings, options);
+       !running.work(kSliceMilliseconds);) {
+    const nb::gil_scoped_acquire acquire;
+    if (PyErr_CheckSignals() != 0) throw nb::python_error();
+    between_slices();
+  }
+}
+
 nb::tuple describe(const TensorDescription& tensor) {
   nb::list shape;
   for (const auto& [size, name] : tensor.shape.value_or(std::vector<Dimension>())) {
@@ -240,5 +247,6 @@ NB_MODULE(_native, module) {  // NOLINT: the macro's own code is not ours to men
   nanobind::set_leak_warnings(false);
   nanobind::register_exception_translator(twinfer::python::translate);
   twinfer::python::define_sessions(module);
+  twinfer::python::define_plain_runner(module);
   twinfer::python::define_quantizer(module);
 }

@@ -1,4 +1,4 @@
-"""ONNX's own tests, but for those that need something which docs/operators.md rules out."""
+"""ONNX's own tests, but for training, images, and those that take or give more than numbers."""
 
 import json
 from collections.abc import Iterator
@@ -11,11 +11,12 @@ from case import Case, Sample, Tensors, Tolerance
 from onnx import TensorProto, helper, numpy_helper
 from onnx_suite import SETS
 
-OPSETS = range(7, 28)
-LEFT_OUT = {"ImageDecoder", "TfIdfVectorizer"}
-
 # .npy lacks these, so they travel as float32, which loses nothing.
-WIDENED_TYPES = {TensorProto.BFLOAT16, TensorProto.INT4, TensorProto.UINT4}
+WIDENED_TYPES = {
+    *(TensorProto.BFLOAT16, TensorProto.INT4, TensorProto.UINT4, TensorProto.INT2, TensorProto.UINT2),
+    *(TensorProto.FLOAT8E4M3FN, TensorProto.FLOAT8E4M3FNUZ, TensorProto.FLOAT8E8M0),
+    *(TensorProto.FLOAT8E5M2, TensorProto.FLOAT8E5M2FNUZ, TensorProto.FLOAT4E2M1),
+}
 ELEMENT_TYPES = {
     *(TensorProto.BOOL, TensorProto.INT8, TensorProto.INT16, TensorProto.INT32, TensorProto.INT64),
     *(TensorProto.UINT8, TensorProto.UINT16, TensorProto.UINT32, TensorProto.UINT64),
@@ -29,10 +30,8 @@ BFLOAT16_TOLERANCE = Tolerance(absolute=1e-7, relative=2**-6)
 
 def _is_supported(model: onnx.ModelProto) -> bool:
     graph = model.graph
-    opset = next((each.version for each in model.opset_import if not each.domain), 0)
     return (
-        opset in OPSETS
-        and not any(node.domain or node.op_type in LEFT_OUT for node in graph.node)
+        not any("training" in node.domain or node.op_type == "ImageDecoder" for node in graph.node)
         and all(
             value.type.tensor_type.elem_type in ELEMENT_TYPES
             for value in (*graph.input, *graph.output)
@@ -47,7 +46,7 @@ def _computes_bfloat16(graph: onnx.GraphProto) -> bool:
     return TensorProto.BFLOAT16 in types and not operators <= {"Cast", "CastLike"}
 
 
-def _widen_edges(graph: onnx.GraphProto) -> None:
+def _widen_edges(graph: onnx.GraphProto, opset: int) -> None:
     def widen(value: onnx.ValueInfoProto) -> tuple[str, str]:
         narrow = value.name
         value.name = f"{narrow}_as_float32"
@@ -57,7 +56,10 @@ def _widen_edges(graph: onnx.GraphProto) -> None:
     for value in graph.input:
         if (element_type := value.type.tensor_type.elem_type) in WIDENED_TYPES:
             narrow, wide = widen(value)
-            graph.node.insert(0, helper.make_node("Cast", [wide], [narrow], to=element_type))
+            cast = helper.make_node("Cast", [wide], [narrow], to=element_type)
+            if opset >= 19:  # An infinity must stay one.
+                cast.attribute.append(helper.make_attribute("saturate", 0))
+            graph.node.insert(0, cast)
     for value in graph.output:
         if value.type.tensor_type.elem_type in WIDENED_TYPES:
             narrow, wide = widen(value)
@@ -82,7 +84,9 @@ def cases(suite: Path) -> Iterator[Case]:
             continue
         graph = model.graph
         tolerance = BFLOAT16_TOLERANCE if _computes_bfloat16(graph) else TOLERANCE
-        _widen_edges(graph)
+        if all(each.domain for each in model.opset_import):
+            model.opset_import.add(version=onnx.defs.onnx_opset_version())
+        _widen_edges(graph, next(each.version for each in model.opset_import if not each.domain))
         constants = {tensor.name for tensor in graph.initializer}
         inputs = [value.name for value in graph.input if value.name not in constants]
         # An exception has no expected values, but its bits must still be the same everywhere.

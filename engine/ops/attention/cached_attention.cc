@@ -1,4 +1,5 @@
 // The rules of ExtendCache and CachedAttention, which ops/fused.h describes.
+#include "engine/ops/attention/heads.h"
 #include "engine/ops/catalog.h"
 #include "engine/ops/fused.h"
 #include "engine/ops/rules.h"
@@ -10,6 +11,7 @@ void extension_rule(const Inference& node) {
   Dims shape = node.shape(0);
   const Dims& added = node.shape(1);
   if (shape.size() != 4 || added.size() != 4) reject({"a cache has four dimensions"});
+  if (is_blank_cache(shape)) return node.set_shape(added);
   for (const size_t axis : {0, 1, 3})
     shape[axis] = unify(shape[axis], added[axis], "the cache's and the new tokens' dimensions");
   shape[2] = shape[2] + added[2];

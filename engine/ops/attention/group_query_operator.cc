@@ -73,8 +73,7 @@ void shape_rule(const Inference& node) {
   require_shape(node, kKey, {batch, any, depth * key_heads}, "the key");
   if (node.has(kKey)) require_shape(node, kValue, node.shape(kKey), "the value");
   require_shape(node, kPastKey, {batch, key_heads, any, any}, "the past key");
-  // transformers.js starts a cache with 0 for each size that the file leaves free.
-  if (node.has(kPastKey) && !node.shape(kPastKey)[2].is(0))
+  if (node.has(kPastKey) && !is_blank_cache(node.shape(kPastKey)))
     require_shape(node, kPastKey, {batch, key_heads, any, depth}, "the past key");
   if (node.has(kPastKey)) require_shape(node, kPastValue, node.shape(kPastKey), "the past value");
   for (const size_t lengths : {kLastKeys, kQueryLengths}) {

@@ -1,6 +1,5 @@
 // Cast and CastLike.
 #include "engine/core/rare_types.h"
-#include "engine/core/time_limit.h"
 #include "engine/ops/catalog.h"
 #include "engine/ops/rules.h"
 
@@ -37,11 +36,19 @@ void rare_cast_type(const Inference& node) {
 }
 
 void cast_rare(const Invocation& call) {
+  const TensorView& input = call.inputs[0];
   const TensorView& output = call.output();
-  if (!is_narrow_float(output.type)) return cast(call);
+  if (!is_rare(output.type)) return cast(call);
   const Narrowing narrowing = narrowing_of(call.attributes);
-  for (size_t i = 0, size = output.size(); i < size; ++i)
-    write_rare_element(element_at<double>(call.inputs[0], i), output, i, narrowing);
+  const bool wraps =
+      !is_narrow_float(output.type) && !is_floating(input.type) && !is_narrow_float(input.type);
+  const int64_t sign = output.type == ElementType::int2 ? 2 : 0;
+  for (size_t i = 0, size = output.size(); i < size; ++i) {
+    const double value =
+        wraps ? static_cast<double>(((element_at<int64_t>(input, i) & 3) ^ sign) - sign)
+              : element_at<double>(input, i);
+    write_rare_element(value, output, i, narrowing);
+  }
 }
 
 constexpr auto kRareOperators = std::to_array<Operator>({

@@ -14,8 +14,8 @@ Model: TypeAlias = str | os.PathLike[str] | bytes | bytearray | memoryview
 
 # Both ways, since NumPy takes longer over a type's name than a small model over its run.
 _CODES = ("?", "i1", "i2", "i4", "i8", "u1", "u2", "u4", "u8", "f2", "f4", "f8")
-_DTYPES = {np.dtype(code).name: np.dtype(code) for code in _CODES}
-_TYPE_NAMES = {dtype: name for name, dtype in _DTYPES.items()}
+DTYPES = {np.dtype(code).name: np.dtype(code) for code in _CODES}
+_TYPE_NAMES = {dtype: name for name, dtype in DTYPES.items()}
 
 
 def encoded(name: str) -> bytes:
@@ -36,11 +36,11 @@ def source_of(model: Model) -> bytes | NDArray[np.uint8]:
 def _dense(name: str, value: ArrayLike, wanted: str | None) -> Array:
     try:
         array = np.asarray(value, None if hasattr(value, "__array__") else wanted)
-        if array.dtype.name not in _DTYPES:
+        if array.dtype.name not in DTYPES:
             raise TypeError(f"a tensor cannot hold {array.dtype}")
     except (TypeError, ValueError, OverflowError) as cause:
         raise error_for("invalid_input", f"input {name!r}: {cause}") from cause
-    return np.require(array, _DTYPES[array.dtype.name], ("C", "A"))
+    return np.require(array, DTYPES[array.dtype.name], ("C", "A"))
 
 
 def _strings_of(name: str, value: ArrayLike) -> _native.Tensor:
@@ -78,9 +78,9 @@ def array_from(name: str, parts: tuple[str, list[int], NDArray[np.uint8] | list[
     type_name, shape, data = parts
     if isinstance(data, list):
         return np.array(data, object).reshape(shape)
-    if type_name not in _DTYPES:
+    if type_name not in DTYPES:
         raise error_for("unsupported", f"{name!r} is of {type_name}, which NumPy lacks")
-    return np.ndarray(shape, _DTYPES[type_name], data)
+    return np.ndarray(shape, DTYPES[type_name], data)
 
 
 def fingerprint(array: ArrayLike) -> str:

@@ -11,13 +11,13 @@ from ._containers import Container
 from .errors import error_for
 from .options import RunOptions
 
-_NO_OPTIONS = RunOptions()
+NO_OPTIONS = RunOptions()
 
 
 def run_bound(bindings: _native.Bindings, names: Sequence[str], options: RunOptions | None) -> None:
     if isinstance(names, str):
         raise TypeError("output_names must be a list of names, not one name")
-    check = (options or _NO_OPTIONS).raise_if_terminated
+    check = (options or NO_OPTIONS).raise_if_terminated
     check()
     bindings.run([encoded(name) for name in names], check)
 

@@ -4,10 +4,10 @@ from collections.abc import Mapping, Sequence
 from typing import Any, Literal
 
 from . import _native
-from ._arguments import Model, array_of, encoded, input_of, source_of
+from ._arguments import DTYPES, Model, array_of, encoded, input_of, source_of
 from ._caches import Caches, unchanged_origin
 from ._containers import Container
-from .bindings import Bindings, run_bound
+from .bindings import NO_OPTIONS, Bindings, run_bound
 from .descriptions import ModelMetadata, NodeArg, NodeAssignment
 from .errors import error_for
 from .options import RunOptions, SessionOptions
@@ -64,6 +64,7 @@ class InferenceSession:
         self._input_types = {name: element_type for name, element_type, _ in fed}
         keeps_caches = self._native.has_caches() and not self._given_containers
         self._caches = Caches() if keeps_caches else None
+        self._plain_runner = _native.PlainRunner(self._native, DTYPES)
 
     def run(
         self,
@@ -71,10 +72,15 @@ class InferenceSession:
         input_feed: Mapping[str, Any],
         run_options: RunOptions | None = None,
     ) -> list[Any]:
-        """Gives those outputs, or else all. Arrays of numbers are not copied, in or out.
+        """Gives those outputs, or else all. Large arrays of numbers are not copied, in or out.
 
         A sequence is a list, a map is a dict, and an empty optional is None.
         """
+        if not self._caches:
+            check = (run_options or NO_OPTIONS).raise_if_terminated
+            check()
+            if arrays := self._plain_runner.run(output_names, input_feed, check):
+                return arrays
         if missing := [name for name in self._input_names if name not in input_feed]:
             # onnxruntime raises this very type.
             raise ValueError(f"the inputs {missing} are missing from the feed {list(input_feed)}")

@@ -21,6 +21,8 @@ if [[ ${TWINFER_FULL-} == 1 ]]; then
   TWINFER_LIBRARIES_PYTHON=$(python_venv "$PWD/libraries-requirements.txt")/bin/python
   TWINFER_TORCH_PYTHON=$(pytorch_environment "$PWD/silero-requirements.txt")/bin/python
   export TWINFER_LIBRARIES_PYTHON TWINFER_TORCH_PYTHON
+  # The same packages as before, and those that train classical models.
+  venv=$(python_venv "$PWD/classical-requirements.txt")
 fi
 PYTHONPATH=$installed/twinfer ORT_DISABLE_TELEMETRY=1 \
   "$venv/bin/python" -B -m pytest --quiet -p no:cacheprovider "$@"

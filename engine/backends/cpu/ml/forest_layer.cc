@@ -83,7 +83,7 @@ class ForestLayer final : public JobLayer<ForestLayer<Real>> {
     }
 
     /// A walk takes about as long as so many multiply-adds.
-    static constexpr uint64_t kOperationsPerWalk = 200;
+    static constexpr uint64_t kOperationsPerWalk = 1000;
     /// A block of rows passes each tree while that is in cache. Its keys and totals take this much.
     static constexpr size_t kBlockBytes = size_t{96} << 10;
 
