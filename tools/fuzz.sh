@@ -23,7 +23,7 @@ write_seeds() {
         else
           cp "$file/model.onnx" "$1/${file##*/}"
         fi
-      done < <(find build/cases/single -name model.onnx -size -16k -printf '%h\n')
+      done < <(find build/cases/{single,onnx/node} -name model.onnx -size -16k -printf '%h\n')
       ;;
     profile) cp tests/engine/quantize/files/*.profile "$1" ;;
     tensor_file)

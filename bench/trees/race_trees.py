@@ -1,4 +1,4 @@
-"""Races tree ensembles against onnxruntime, through the Python API of each. See docs/operators.md."""
+"""Races tree ensembles against onnxruntime, through the Python API of each. See docs/classical.md."""
 
 import argparse
 import statistics

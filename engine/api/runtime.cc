@@ -1,10 +1,10 @@
 // Runtime's constructor is in targets/platform/, which knows the machine.
-#include "engine/core/strings.h"
 #include "engine/api/experimental/hosting.h"
 #include "engine/api/model_source.h"
 #include "engine/backends/cpu/cpu_backend.h"
 #include "engine/backends/reference/reference_backend.h"
 #include "engine/compile/pipeline.h"
+#include "engine/core/strings.h"
 
 namespace twinfer {
 namespace {

@@ -48,7 +48,8 @@ class TokenCache : public DeviceTensor {
 };
 
 /// What flows along an edge of a graph. With nothing set, it is an empty optional. A map is a
-/// sequence of two tensors: its keys, and its values. A sequence of maps has a row of those for each.
+/// sequence of two tensors: its keys, and its values. A sequence of maps has a row of those for
+/// each.
 struct Datum {
   Datum();
   // NOLINTNEXTLINE(google-explicit-constructor): most data are tensors.

@@ -36,9 +36,9 @@ struct FloatFormat {
     const double magnitude = std::min(std::fabs(value), 2 * decode(largest));
     const int exponent = magnitude == 0 ? 1 : std::max(std::ilogb(magnitude) + bias, 1);
     // A mantissa that rounds up to a power of two carries into the exponent.
-    int code = ((exponent - 1) << mantissa_bits) +
-               static_cast<int>(
-                   std::nearbyint(std::ldexp(magnitude, bias + mantissa_bits - exponent)));
+    int code =
+        ((exponent - 1) << mantissa_bits) +
+        static_cast<int>(std::nearbyint(std::ldexp(magnitude, bias + mantissa_bits - exponent)));
     if (code > largest) {
       if (!saturates && sign == 0x80 && infinity == 0) return nan;
       code = saturates || infinity == 0 ? largest : infinity;
@@ -76,8 +76,8 @@ int encode_exponent(double value, const Narrowing& narrowing) {
   const int exponent = std::ilogb(bounded);
   const double mantissa = std::ldexp(bounded, -exponent);
   using enum Narrowing::Exponent;
-  const bool rises = narrowing.exponent == up ? mantissa > 1
-                                              : narrowing.exponent == nearest && mantissa >= 1.5;
+  const bool rises =
+      narrowing.exponent == up ? mantissa > 1 : narrowing.exponent == nearest && mantissa >= 1.5;
   return exponent + kExponentBias + (rises ? 1 : 0);
 }
 

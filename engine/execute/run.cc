@@ -32,7 +32,8 @@ Run::Run(InlineGraph& graph, PlaceholderBindings& bindings, std::span<const std:
   // The program's inputs are the model's, and then the initializers that are overridden.
   for (size_t index = 0, input = 0; index < first_output_; ++index) {
     if (index >= signature.inputs.size() && !bindings.has(index)) continue;
-    Datum datum = signature[index].is_optional ? bindings.entry(index).datum : bindings.datum(index);
+    Datum datum =
+        signature[index].is_optional ? bindings.entry(index).datum : bindings.datum(index);
     if (datum.sequence) datum.sequence = datum.sequence.detached(program_->context().allocator);
     executor_.feed(input++, datum);
   }

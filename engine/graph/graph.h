@@ -38,9 +38,9 @@ struct TensorInfo {
   ValueKind kind = ValueKind::tensor;
   bool is_optional = false;
   ElementType key_type = ElementType::int64;  // Of maps.
-  std::optional<Dims> shape;     // Absent when even the rank is unknown.
-  std::optional<Dims> elements;  // Of a short list of integers made from shapes.
-  Tensor constant;               // The elements, if they are known and in memory.
+  std::optional<Dims> shape;                  // Absent when even the rank is unknown.
+  std::optional<Dims> elements;               // Of a short list of integers made from shapes.
+  Tensor constant;                            // The elements, if they are known and in memory.
 };
 
 /// The same kind and type of value, and nothing more.

@@ -14,7 +14,8 @@ class EarlyNode {
     // These were hints, or switched on what is now always so.
     for (const char* name : {"consumed_inputs", "is_test", "output_sequence"}) take(name);
     const bool broadcasts = take("broadcast") && attributes_.flag("broadcast");
-    if (is_any({"Add", "Sub", "Mul", "Div", "Pow", "And", "Or", "Xor", "Equal", "Less", "Greater"}) &&
+    if (is_any(
+            {"Add", "Sub", "Mul", "Div", "Pow", "And", "Or", "Xor", "Equal", "Less", "Greater"}) &&
         take("axis") && broadcasts) {
       align_second_input(attributes_.integer("axis"));
     }
@@ -129,7 +130,8 @@ class EarlyNode {
   void drop_taken_attributes() {
     Attributes kept;
     for (const Attribute& attribute : attributes_.all()) {
-      if (std::ranges::count(taken_, attribute.name) == 0 || node_.op->has_attribute(attribute.name))
+      if (std::ranges::count(taken_, attribute.name) == 0 ||
+          node_.op->has_attribute(attribute.name))
         kept.add(attribute.name, attribute.kind) = attribute;
     }
     attributes_ = kept;

@@ -300,8 +300,8 @@ class Scope {
     for (size_t i = 0; i < call.outputs.size(); ++i) {
       count_structure(kBytesPerParsedNode + call.name.size());
       Value* result = body.require(proto.output(static_cast<int>(i)), "output ");
-      append(std::make_unique<Node>(
-          Node{call.name, &operator_named("Identity"), kOldestOpset, {}, {result}, {call.outputs[i]}}));
+      append(std::make_unique<Node>(Node{
+          call.name, &operator_named("Identity"), kOldestOpset, {}, {result}, {call.outputs[i]}}));
     }
   }
 

@@ -19,7 +19,8 @@ void reject_lookalikes(MessageWalker& walker) {
     return std::string_view(start).substr(std::min(offset, start.size())).starts_with(mark);
   };
   if (has(4, "TFL3")) refuse("a TFLite model");
-  if (has(4, "ORTM")) refuse("an .ort file, which only onnxruntime reads; use the .onnx it was made from");
+  if (has(4, "ORTM"))
+    refuse("an .ort file, which only onnxruntime reads; use the .onnx it was made from");
   if (has(4, std::string_view("\0\0\0\0{", 5)))
     refuse("a safetensors file, which has weights but no graph");
   if (has(0, "GGUF")) refuse("a GGUF file");

@@ -39,7 +39,8 @@ ElementType element_type_of(const onnx::TypeProto& type) {
   return element_type_numbered(type.tensor_type().elem_type());
 }
 
-/// Moves a subgraph of one input and one output into the graph. Without one, the input is the output.
+/// Moves a subgraph of one input and one output into the graph. Without one, the input is the
+/// output.
 Value* inline_modifier(const Node& node, const char* name, Value* input, Graph& graph) {
   const Subgraph* subgraph = node.subgraph(name);
   if (!subgraph) return input;
@@ -49,7 +50,9 @@ Value* inline_modifier(const Node& node, const char* name, Value* input, Graph& 
   std::vector<Value*> outer(inner.values.size());
   for (size_t i = 0; i < inner.inputs.size(); ++i)
     outer[inner.inputs[i]->id] = i == 0 ? input : node.inputs[subgraph->first_capture + i - 1];
-  const auto connected = [&](Value* value) { return value && outer[value->id] ? outer[value->id] : value; };
+  const auto connected = [&](Value* value) {
+    return value && outer[value->id] ? outer[value->id] : value;
+  };
   Value* const result = connected(inner.outputs[0]);
   for (auto& each : inner.nodes) {
     std::ranges::transform(each->inputs, each->inputs.begin(), connected);
@@ -65,16 +68,24 @@ Value* inline_modifier(const Node& node, const char* name, Value* input, Graph& 
 }  // namespace
 
 void inline_flex_attention(const Node& node, Graph& graph) {
-  const auto add = [&](std::string_view op, const Attributes& attributes, std::vector<Value*> inputs, Value* output) {
+  const auto add = [&](std::string_view op, const Attributes& attributes,
+                       std::vector<Value*> inputs, Value* output) {
     output->producer = graph.nodes
-                           .emplace_back(std::make_unique<Node>(Node{node.name, &operator_named(op), kNewestOpset,
-                                                                     attributes, std::move(inputs), {output}}))
+                           .emplace_back(std::make_unique<Node>(Node{node.name,
+                                                                     &operator_named(op),
+                                                                     kNewestOpset,
+                                                                     attributes,
+                                                                     std::move(inputs),
+                                                                     {output}}))
                            .get();
     return output;
   };
-  Value* scores = add("twinfer.FlexScores", node.attributes, {node.inputs[0], node.inputs[1]}, graph.add_value(""));
-  Value* weights = add("Softmax", {}, {inline_modifier(node, "score_mod", scores, graph)}, graph.add_value(""));
-  add("twinfer.FlexResult", {}, {node.inputs[2], inline_modifier(node, "prob_mod", weights, graph)}, node.output());
+  Value* scores = add("twinfer.FlexScores", node.attributes, {node.inputs[0], node.inputs[1]},
+                      graph.add_value(""));
+  Value* weights =
+      add("Softmax", {}, {inline_modifier(node, "score_mod", scores, graph)}, graph.add_value(""));
+  add("twinfer.FlexResult", {}, {node.inputs[2], inline_modifier(node, "prob_mod", weights, graph)},
+      node.output());
 }
 
 Tensor read_strings(const google::protobuf::RepeatedPtrField<std::string>& field, ShapeView shape,

@@ -25,7 +25,8 @@ std::optional<std::vector<Tensor>> read_value_file(const TensorReader& tensors, 
                                                    bool is_optional) {
   MessageWalker& walker = tensors.walker();
   std::vector<ByteRange> ranges{{0, walker.source().size}};
-  if (is_optional) ranges = fields_numbered(is_sequence ? kSequenceField : kTensorField, ranges[0], walker);
+  if (is_optional)
+    ranges = fields_numbered(is_sequence ? kSequenceField : kTensorField, ranges[0], walker);
   if (ranges.empty()) return std::nullopt;
   if (is_sequence) ranges = fields_numbered(kTensorField, ranges[0], walker);
   std::vector<Tensor> found;

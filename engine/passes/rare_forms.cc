@@ -8,7 +8,9 @@
 namespace twinfer::engine {
 namespace {
 
-bool is_rare_number(int64_t number) { return number != 0 && is_rare(element_type_numbered(number)); }
+bool is_rare_number(int64_t number) {
+  return number != 0 && is_rare(element_type_numbered(number));
+}
 
 bool replace_with(Rewriter& rewriter, const Node& node, Value* result) {
   rewriter.replace(node.output(), result);
@@ -55,7 +57,8 @@ Value* scatter_mean(Rewriter& rewriter, const Node& node) {
                                                          : ElementType::int64;
   Attributes adding = node.attributes;
   adding.set_text("reduction", "add");
-  const std::array operands{rewriter.cast(node.inputs[0], wide), rewriter.cast(node.inputs[2], wide)};
+  const std::array operands{rewriter.cast(node.inputs[0], wide),
+                            rewriter.cast(node.inputs[2], wide)};
   const auto total_of = [&](FunctionRef<Value*(Value*)> term) {
     return rewriter.emit(node.op->name, {term(operands[0]), node.inputs[1], term(operands[1])},
                          adding);
@@ -108,13 +111,14 @@ bool rewrite_string_move(Rewriter& rewriter, const Node& node) {
 }  // namespace
 
 bool rewrite_rare_form(Rewriter& rewriter, Node& node) {
-  if (is_gemm_of_any_rank(node)) return replace_with(rewriter, node, gemm_as_matmul(rewriter, node));
+  if (is_gemm_of_any_rank(node))
+    return replace_with(rewriter, node, gemm_as_matmul(rewriter, node));
   if (scatters_mean(node)) return replace_with(rewriter, node, scatter_mean(rewriter, node));
   if (is(&node, "Cast") || is(&node, "CastLike")) return rewrite_cast(rewriter, node);
 
   const auto takes = [&](auto is_wanted) {
-    return std::ranges::any_of(node.inputs,
-                               [&](const Value* input) { return input && is_wanted(input->info.type); });
+    return std::ranges::any_of(
+        node.inputs, [&](const Value* input) { return input && is_wanted(input->info.type); });
   };
   if (is(&node, "QuantizeLinear") || is(&node, "DequantizeLinear")) {
     if (takes(is_rare) || is_rare_number(node.attributes.integer("output_dtype", 0))) {

@@ -180,7 +180,8 @@ bool widen_half_floats(Graph& graph) {
   for (const auto* ends : {&graph.inputs, &graph.outputs}) {
     for (const Value* value : *ends) {
       if (is_half(value->info.type) && !value->info.is_tensor())
-        decline({Quoted{value->name}, " holds ", value->info.type, ", so it must be a plain tensor"});
+        decline(
+            {Quoted{value->name}, " holds ", value->info.type, ", so it must be a plain tensor"});
     }
   }
   Widening(graph).apply(true);

@@ -159,6 +159,12 @@ class Graph:
         first = [BATCH.name] if is_batch else array.shape[:1]
         return self._add_input([*first, *array.shape[1:]], array, array)
 
+    def declared(self, value: Value, dtype: DTypeLike = np.float32) -> Value:
+        """Gives a type to a value for which ONNX infers none."""
+        element_type = helper.np_dtype_to_tensor_dtype(np.dtype(dtype))
+        self._proto.value_info.append(helper.make_tensor_value_info(value.name, element_type, None))
+        return value
+
     def sample_of(self, graph_input: Value) -> Array:
         return self._inputs[graph_input.name]
 
@@ -240,7 +246,10 @@ class Graph:
     def _model(self, outputs: tuple[Value, ...]) -> onnx.ModelProto:
         opsets = [helper.make_opsetid("", self.opset)]
         domains = sorted({node.domain for node in self._proto.node} - {""})
-        opsets += [helper.make_opsetid(domain, 1) for domain in domains]
+        # The version that has TreeEnsemble lacks the two older ensembles.
+        is_newest = any(node.op_type == "TreeEnsemble" for node in self._proto.node)
+        versions = {"ai.onnx.ml": 5 if is_newest else 3}
+        opsets += [helper.make_opsetid(domain, versions.get(domain, 1)) for domain in domains]
         model = helper.make_model(self._proto, opset_imports=opsets, ir_version=9)
         inferred = onnx.shape_inference.infer_shapes(model, strict_mode=True).graph
         known = {value.name: value for value in (*inferred.value_info, *inferred.input)}

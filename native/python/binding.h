@@ -55,7 +55,8 @@ nb::tuple describe(const TensorDescription& tensor);
 /// An array of a tensor's bytes, which keeps them alive.
 nb::ndarray<nb::numpy, uint8_t> bytes_owning(const Tensor& tensor);
 
-/// Runs without the GIL. What `between_slices` raises stops the run, and so does a signal's handler.
+/// Runs without the GIL. What `between_slices` raises stops the run, and so does a signal's
+/// handler.
 void run_interruptibly(const Session& session, Bindings& bindings, const RunOptions& options,
                        const nb::callable& between_slices);
 

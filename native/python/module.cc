@@ -64,8 +64,8 @@ nb::list containers(const Session& session, bool of_outputs) {
   nb::list found;
   for (const TensorDescription& each : of_outputs ? session.outputs() : session.inputs()) {
     if (each.kind == ValueKind::tensor && !each.is_optional) continue;
-    found.append(nb::make_tuple(text(each.name), each.kind, each.is_optional, name_of(each.key_type),
-                                name_of(each.type)));
+    found.append(nb::make_tuple(text(each.name), each.kind, each.is_optional,
+                                name_of(each.key_type), name_of(each.type)));
   }
   return found;
 }
@@ -190,10 +190,12 @@ void define_sessions(nb::module_& module) {
              self.bindings.set_sequence(self.input_named(name), tensors);
            })
       .def("set_map",
-           [](SessionBindings& self, const nb::bytes& name, const Tensor& keys, const Tensor& values) {
+           [](SessionBindings& self, const nb::bytes& name, const Tensor& keys,
+              const Tensor& values) {
              self.bindings.set_map(self.input_named(name), {keys, values});
            })
-      .def("erase", [](SessionBindings& self, const nb::bytes& name) { self.bindings.erase(self.input_named(name)); })
+      .def("erase", [](SessionBindings& self,
+                       const nb::bytes& name) { self.bindings.erase(self.input_named(name)); })
       .def("get_parts", &SessionBindings::get_parts)
       .def("set_held",
            [](SessionBindings& self, const nb::bytes& name, const HeldTensor& tensor) {

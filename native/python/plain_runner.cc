@@ -1,5 +1,6 @@
 // The usual run, of dense NumPy arrays of the right types, in one call from Python. The general
 // path takes longer over its many calls than a small model does over its work.
+#include <algorithm>
 #include <list>
 
 #include "native/python/binding.h"
@@ -24,7 +25,9 @@ class ArrayMemory {
   [[nodiscard]] bool is_plain() const {
     return is_dense_ && reinterpret_cast<intptr_t>(view_.buf) % view_.itemsize == 0;
   }
-  [[nodiscard]] std::vector<int64_t> shape() const { return {view_.shape, view_.shape + view_.ndim}; }
+  [[nodiscard]] std::vector<int64_t> shape() const {
+    return {view_.shape, view_.shape + view_.ndim};
+  }
   [[nodiscard]] std::span<std::byte> bytes() const {
     return {static_cast<std::byte*>(view_.buf), static_cast<size_t>(view_.len)};
   }
@@ -45,29 +48,35 @@ class PlainRunner {
       const bool is_plain = each.kind == ValueKind::tensor && !each.is_optional;
       (is_output ? output_places_ : input_places_)[text(each.name)] = ends_.size();
       if (is_output) all_outputs_.push_back(ends_.size());
-      ends_.push_back({placeholder, each.type, is_plain ? dtypes.attr("get")(name_of(each.type)) : nb::none()});
+      ends_.push_back(
+          {placeholder, each.type, is_plain ? dtypes.attr("get")(name_of(each.type)) : nb::none()});
     }
   }
 
   /// None if the run is not of the usual kind. With no names, it gives every output.
-  [[nodiscard]] nb::object run(const nb::object& names, const nb::object& feeds, const nb::callable& between_slices) const {
+  [[nodiscard]] nb::object run(const nb::object& names, const nb::object& feeds,
+                               const nb::callable& between_slices) const {
     RunOptions options;
     const std::optional<std::vector<size_t>> wanted = places_of(names, options);
-    if (!wanted || !PyDict_CheckExact(feeds.ptr()) || nb::len(feeds) != input_places_.size()) return nb::none();
+    if (!wanted || !PyDict_CheckExact(feeds.ptr()) || nb::len(feeds) != input_places_.size())
+      return nb::none();
 
     std::list<ArrayMemory> memories;
     Bindings bindings = session_.create_bindings();
     for (const auto [name, array] : nb::borrow<nb::dict>(feeds)) {
       const std::optional<size_t> place = find(input_places_, name);
-      if (!place || !array.type().is(ndarray_) || !array.attr(dtype_name_).is(ends_[*place].dtype)) return nb::none();
+      if (!place || !array.type().is(ndarray_) || !array.attr(dtype_name_).is(ends_[*place].dtype))
+        return nb::none();
       const ArrayMemory& memory = memories.emplace_back(array);
       if (!memory.is_plain()) return nb::none();
       const End& input = ends_[*place];
-      bindings.set(input.placeholder, runtime().borrow_tensor(input.type, memory.shape(), memory.bytes()));
+      bindings.set(input.placeholder,
+                   runtime().borrow_tensor(input.type, memory.shape(), memory.bytes()));
     }
     run_interruptibly(session_, bindings, options, between_slices);
     nb::list arrays;
-    for (const size_t place : *wanted) arrays.append(array_of(bindings.get(ends_[place].placeholder), ends_[place].dtype));
+    for (const size_t place : *wanted)
+      arrays.append(array_of(bindings.get(ends_[place].placeholder), ends_[place].dtype));
     return arrays;
   }
 
@@ -101,7 +110,8 @@ class PlainRunner {
   [[nodiscard]] nb::object array_of(const Tensor& tensor, const nb::object& dtype) const {
     nb::list shape;
     for (const int64_t size : tensor.shape()) shape.append(size);
-    if (tensor.bytes().size() > kMostCopiedBytes) return ndarray_(shape, dtype, bytes_owning(tensor));
+    if (tensor.bytes().size() > kMostCopiedBytes)
+      return ndarray_(shape, dtype, bytes_owning(tensor));
     nb::object array = empty_(shape, dtype);
     std::ranges::copy(tensor.bytes(), ArrayMemory(array).bytes().begin());
     return array;

@@ -37,7 +37,7 @@ def _add_prefix(graph: onnx.GraphProto, prefix: str) -> None:
         for attribute in node.attribute:
             if attribute.HasField("g"):
                 _add_prefix(attribute.g, prefix)
-    for tensor in graph.initializer:
+    for tensor in (*graph.initializer, *(each.values for each in graph.sparse_initializer)):
         tensor.name = prefix + tensor.name
     for value in (*graph.input, *graph.output, *graph.value_info):
         value.name = prefix + value.name

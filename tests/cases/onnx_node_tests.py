@@ -13,7 +13,13 @@ from onnx_suite import SETS
 
 # .npy lacks these, so they travel as float32, which loses nothing.
 WIDENED_TYPES = {
-    *(TensorProto.BFLOAT16, TensorProto.INT4, TensorProto.UINT4, TensorProto.INT2, TensorProto.UINT2),
+    *(
+        TensorProto.BFLOAT16,
+        TensorProto.INT4,
+        TensorProto.UINT4,
+        TensorProto.INT2,
+        TensorProto.UINT2,
+    ),
     *(TensorProto.FLOAT8E4M3FN, TensorProto.FLOAT8E4M3FNUZ, TensorProto.FLOAT8E8M0),
     *(TensorProto.FLOAT8E5M2, TensorProto.FLOAT8E5M2FNUZ, TensorProto.FLOAT4E2M1),
 }
@@ -30,12 +36,10 @@ BFLOAT16_TOLERANCE = Tolerance(absolute=1e-7, relative=2**-6)
 
 def _is_supported(model: onnx.ModelProto) -> bool:
     graph = model.graph
-    return (
-        not any("training" in node.domain or node.op_type == "ImageDecoder" for node in graph.node)
-        and all(
-            value.type.tensor_type.elem_type in ELEMENT_TYPES
-            for value in (*graph.input, *graph.output)
-        )
+    return not any(
+        "training" in node.domain or node.op_type == "ImageDecoder" for node in graph.node
+    ) and all(
+        value.type.tensor_type.elem_type in ELEMENT_TYPES for value in (*graph.input, *graph.output)
     )
 
 

@@ -12,7 +12,20 @@ namespace {
 
 constexpr double kMostInputElements = 1 << 16;
 
+Tensor made_up_strings(const std::vector<int64_t>& shape, Dice& dice) {
+  constexpr std::array<std::string_view, 8> kStrings{"",         "a",
+                                                     "monday",   "-1.5e3",
+                                                     " a,b  c ", "\xc3\x89t\xc3\xa9",
+                                                     "\xf0\x9f", "99999999999999999999"};
+  size_t count = 1;
+  for (const int64_t size : shape) count *= static_cast<size_t>(size);
+  std::vector<std::string_view> strings(count);
+  for (std::string_view& each : strings) each = dice.pick(kStrings);
+  return fuzzing_runtime().create_strings(shape, strings);
+}
+
 Tensor made_up(ElementType type, const std::vector<int64_t>& shape, Dice& dice) {
+  if (type == ElementType::string) return made_up_strings(shape, dice);
   const Runtime& runtime = fuzzing_runtime();
   const bool is_integer = name_of(type).find("int") != std::string_view::npos;
   Tensor tensor =
@@ -33,6 +46,17 @@ Tensor made_up(ElementType type, const std::vector<int64_t>& shape, Dice& dice) 
     std::memcpy(&bytes[at], is_integer ? static_cast<const void*>(&integer) : &real, width);
   }
   return experimental::cast(runtime, tensor, type);
+}
+
+/// Binds the tensor, or a sequence or a map that is made of it, or for an optional perhaps nothing.
+void bind(Bindings& bindings, const TensorDescription& input, const Tensor& tensor, Dice& dice) {
+  if (input.is_optional && dice.one_in(3)) return static_cast<void>(bindings.erase(input.name));
+  if (input.kind == ValueKind::sequence)
+    return bindings.set_sequence(input.name, std::vector(dice.below(4), tensor));
+  if (input.kind != ValueKind::map) return bindings.set(input.name, tensor);
+  const std::vector shape{static_cast<int64_t>(dice.below(4))};
+  bindings.set_map(input.name,
+                   {made_up(input.key_type, shape, dice), made_up(input.type, shape, dice)});
 }
 
 }  // namespace
@@ -85,9 +109,11 @@ Reach load_and_run(std::span<const std::byte> model, uint32_t seed) {
   Bindings bindings = session->create_bindings();
   for (const uint32_t round : {seed, seed + 1}) {
     const bool ran = succeeds([&] {
-      for (const auto& [name, tensor] : sample_for(session->inputs(), round).inputs) {
-        bindings.set(name, tensor);
-      }
+      Dice dice(round);
+      const std::vector<TensorDescription> inputs = session->inputs();
+      const Sample sample = sample_for(inputs, round);
+      for (size_t i = 0; i < inputs.size(); ++i)
+        bind(bindings, inputs[i], sample.inputs[i].second, dice);
       session->run(bindings);
     });
     if (ran) reach = Reach::ran;

@@ -27,11 +27,15 @@ std::string contents_of(const fs::path& path) {
 
 std::vector<std::string> small_cases() {
   std::vector<std::string> models;
-  for (const auto& folder : fs::directory_iterator("build/cases/single")) {
-    const fs::path file = folder.path() / "model.onnx";
-    if (fs::file_size(file) <= kLargestSeed) models.push_back(contents_of(file));
+  // Only ONNX's own have inputs that are strings or sequences.
+  for (const char* set : {"build/cases/single", "build/cases/onnx/node"}) {
+    for (const auto& folder : fs::directory_iterator(set)) {
+      const fs::path file = folder.path() / "model.onnx";
+      if (fs::file_size(file) <= kLargestSeed) models.push_back(contents_of(file));
+    }
   }
   std::ranges::sort(models);
+  models.erase(std::unique(models.begin(), models.end()), models.end());
   return models;
 }
 

@@ -17,7 +17,8 @@ using onnx::NodeProto;
 using onnx::TensorProto;
 
 constexpr int64_t kMostWeights = 2048;
-constexpr std::array kTypes{1, 1, 1, 2, 3, 4, 5, 6, 7, 7, 9, 10, 11, 12, 13, 16, 21, 22};
+constexpr std::array kTypes{1,  1,  1,  2,  3,  4,  5,  6,  7,  7,  8,  9,
+                            10, 11, 12, 13, 16, 17, 20, 21, 22, 23, 24, 26};
 
 size_t bits_of(int type) {
   const bool is_known = std::ranges::count(kTypes, type) > 0;
@@ -77,6 +78,7 @@ class Mutator {
       case 3:
       case 4:
       case 5:
+        if (auto* sparse = any(graph.mutable_sparse_initializer())) return change_sparse(*sparse);
         if (auto* tensor = any(graph.mutable_initializer())) return change_tensor(*tensor);
         [[fallthrough]];
       case 6:
@@ -100,7 +102,7 @@ class Mutator {
         return resize(graph.mutable_node());
       case 3:
         if (auto* opset = any(model_.mutable_opset_import()))
-          opset->set_version(static_cast<int64_t>(6 + dice_.below(23)));
+          opset->set_version(static_cast<int64_t>(dice_.below(31)));
         return;
       case 4:
         if (auto* function = any(model_.mutable_functions())) {
@@ -112,7 +114,19 @@ class Mutator {
     }
   }
 
+  /// Puts the type in a sequence, an optional or a map.
+  void contain(onnx::TypeProto& type) {
+    const onnx::TypeProto held = type;
+    const size_t choice = dice_.below(3);
+    if (choice == 0) *type.mutable_sequence_type()->mutable_elem_type() = held;
+    if (choice == 1) *type.mutable_optional_type()->mutable_elem_type() = held;
+    if (choice < 2) return;
+    type.mutable_map_type()->set_key_type(dice_.pick(kTypes));
+    *type.mutable_map_type()->mutable_value_type() = held;
+  }
+
   void change_type(onnx::TypeProto& type) {
+    if (dice_.one_in(20)) return contain(type);
     auto& tensor = *type.mutable_tensor_type();
     auto* dims = tensor.mutable_shape()->mutable_dim();
     auto* dim = any(dims);
@@ -129,6 +143,9 @@ class Mutator {
     double count = 1;
     for (const int64_t size : tensor.dims()) count *= static_cast<double>(size);
     if (!(count >= 0 && count <= kMostWeights)) return;
+    tensor.clear_string_data();
+    for (int i = 0; tensor.data_type() == TensorProto::STRING && i < count; ++i)
+      tensor.add_string_data("1");
     tensor.clear_float_data();
     tensor.clear_int32_data();
     tensor.clear_int64_data();
@@ -161,6 +178,12 @@ class Mutator {
       *any(tensor.mutable_dims()) = dice_.integer();
     }
     fit_data(tensor);
+  }
+
+  void change_sparse(onnx::SparseTensorProto& sparse) {
+    auto* size = any(sparse.mutable_dims());
+    if (size && dice_.one_in(3)) *size = dice_.integer();
+    change_tensor(dice_.one_in(2) ? *sparse.mutable_values() : *sparse.mutable_indices());
   }
 
   /// So that folding and the tuned layers see it, and its elements can be changed in turn.
@@ -237,11 +260,12 @@ class Mutator {
   void change_attribute(AttributeProto& attribute) {
     if (attribute.has_g()) return change_graph(*attribute.mutable_g());
     if (attribute.has_t()) return change_tensor(*attribute.mutable_t());
+    if (attribute.has_sparse_tensor()) return change_sparse(*attribute.mutable_sparse_tensor());
     if (attribute.has_i()) return attribute.set_i(dice_.integer());
     if (attribute.has_f()) return attribute.set_f(dice_.real());
     if (!attribute.s().empty()) {
       std::string& text = *attribute.mutable_s();
-      const char letter = dice_.pick(std::string_view("ijk.,->"));
+      const char letter = dice_.pick(std::string_view("ijk.,->()[]{}*|\\^"));
       text[dice_.below(text.size())] = letter;
     }
     if (auto* real = any(attribute.mutable_floats())) *real = dice_.real();

@@ -96,7 +96,8 @@ val create_bindings(Model& model) {
 
 // Every run calls these two, so they take no strings or objects that they can do without.
 
-val allocate_input(ModelBindings& bound, const std::string& name, int type, const val& dims, size_t bytes) {
+val allocate_input(ModelBindings& bound, const std::string& name, int type, const val& dims,
+                   size_t bytes) {
   return guarded([&] {
     const Placeholder input = bound.model.input(name);
     const std::vector<double> sizes = emscripten::vecFromJSArray<double>(dims);

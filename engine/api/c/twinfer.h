@@ -74,8 +74,16 @@ enum {
   TWINFER_UINT32 = 12,
   TWINFER_UINT64 = 13,
   TWINFER_BFLOAT16 = 16,
+  TWINFER_FLOAT8E4M3FN = 17,
+  TWINFER_FLOAT8E4M3FNUZ = 18,
+  TWINFER_FLOAT8E5M2 = 19,
+  TWINFER_FLOAT8E5M2FNUZ = 20,
   TWINFER_UINT4 = 21,  // Two to a byte, the first in the low bits.
-  TWINFER_INT4 = 22
+  TWINFER_INT4 = 22,
+  TWINFER_FLOAT4E2M1 = 23,
+  TWINFER_FLOAT8E8M0 = 24,
+  TWINFER_UINT2 = 25,  // Four to a byte.
+  TWINFER_INT2 = 26
 };
 
 /// A named, dense, row-major array. The elements of one array of these have one `struct_size`.

@@ -12,7 +12,8 @@ Tensor create_encoded_tensor(const Runtime& runtime, ElementType type,
   const size_t least = engine::checked_argument_bytes(has_text ? ElementType::uint32 : type, shape);
   if (has_text ? bytes < least : bytes != least)
     engine::fail(ErrorCode::invalid_input, {"an input has lost its data"});
-  const engine::Tensor tensor(ApiAccess::unwrap(runtime)->allocator()->allocate(bytes), type, shape);
+  const engine::Tensor tensor(ApiAccess::unwrap(runtime)->allocator()->allocate(bytes), type,
+                              shape);
   // Until they are filled, the last string has all the text.
   if (has_text && least > 0) {
     std::fill_n(tensor.as<std::byte>(), least, std::byte{0});

@@ -14,14 +14,16 @@ Value* for_each_head(Expansion& graph, Value* shared, Value* by_query_head) {
   require_even_groups(heads, known_shape(shared)[1]);
   if (always_equal(heads, known_shape(shared)[1])) return shared;
   Value* group = graph.emit("Div", {graph.size_of(by_query_head, 1), graph.size_of(shared, 1)});
-  return graph.emit("Gather", {shared, graph.emit("Div", {graph.indices_along(by_query_head, 1), group})},
+  return graph.emit("Gather",
+                    {shared, graph.emit("Div", {graph.indices_along(by_query_head, 1), group})},
                     Attributes().set_integer("axis", 1));
 }
 
 void scores_type(const Inference& node) {
   all_floating(node);
   const auto precision = static_cast<int64_t>(arithmetic_type(node.type(0)));
-  node.outputs[0].type = element_type_numbered(node.attributes.integer("softmax_precision", precision));
+  node.outputs[0].type =
+      element_type_numbered(node.attributes.integer("softmax_precision", precision));
 }
 
 /// From the queries and the keys.
@@ -32,7 +34,8 @@ bool expand_scores(Expansion& graph, const Node& node) {
   Value* scale =
       node.attributes.has("scale")
           ? graph.scalar(node.attributes.real("scale", 1), type)
-          : graph.emit("Reciprocal", {graph.emit("Sqrt", {graph.cast(graph.size_of(query, 3), type)})});
+          : graph.emit("Reciprocal",
+                       {graph.emit("Sqrt", {graph.cast(graph.size_of(query, 3), type)})});
   Value* products = graph.emit("MatMul", {query, graph.transpose(key, Shape{0, 1, 3, 2})});
   return graph.replace_outputs(node, {graph.emit("Mul", {products, scale})});
 }
@@ -41,7 +44,8 @@ bool expand_scores(Expansion& graph, const Node& node) {
 bool expand_result(Expansion& graph, const Node& node) {
   const ElementType type = arithmetic_type(node.inputs[1]->info.type);
   Value* value = graph.cast(for_each_head(graph, node.inputs[0], node.inputs[1]), type);
-  return graph.replace_outputs(node, {graph.emit("MatMul", {graph.cast(node.inputs[1], type), value})});
+  return graph.replace_outputs(node,
+                               {graph.emit("MatMul", {graph.cast(node.inputs[1], type), value})});
 }
 
 constexpr std::array kOperators{

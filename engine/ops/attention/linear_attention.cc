@@ -57,7 +57,8 @@ void linear_attention_shape(const Inference& node) {
     require_shape(node, input, {query[0], query[1], is_other ? other : width}, what);
   };
   const Dim depth = head_size(query[2], query_heads);
-  require_shape(node, kKey, {query[0], query[1], may_share ? any : depth * given_key_heads}, "the key");
+  require_shape(node, kKey, {query[0], query[1], may_share ? any : depth * given_key_heads},
+                "the key");
   if (const Dim& keys = node.shape(kKey)[2]; keys.is_constant() && depth.is_constant()) {
     const int64_t key_heads = depth.is(0) ? heads : keys.value() / depth.value();
     if (key_heads == 0 || key_heads * depth.value() != keys.value() || heads % key_heads != 0)

@@ -61,8 +61,9 @@ Value* masked_keys(Expansion& graph, const DotProductAttention& attention, Value
 
 /// What Attention and MultiHeadAttention share. The keys and values include the past ones. It gives
 /// the result, and the scores before the softmax if output 3 wants them.
-std::pair<Value*, Value*> attend(Expansion& graph, const Node& node, const std::array<Value*, 3>& by_head,
-              Value* past_key, Value* mask, Value* bias) {
+std::pair<Value*, Value*> attend(Expansion& graph, const Node& node,
+                                 const std::array<Value*, 3>& by_head, Value* past_key, Value* mask,
+                                 Value* bias) {
   DotProductAttention attention(graph, by_head[0], by_head[1], by_head[2]);
   if (mask) {
     attention.penalize(masked_keys(graph, attention, mask, graph.size_of(by_head[0], 0)),
@@ -204,8 +205,9 @@ std::array<Value*, 3> unpacked(Expansion& graph, const Node& node) {
   Value* const width = graph.emit("Mul", {graph.size_of(packed, 2), graph.size_of(packed, 4)});
   for (size_t i = first; i < parts.size(); ++i) {
     Value* index = graph.scalar(static_cast<double>(i - first), ElementType::int64);
-    parts[i] = graph.reshape(graph.emit("Gather", {packed, index}, Attributes().set_integer("axis", 3)),
-                             {graph.sizes_of(packed, 0, 2), width});
+    parts[i] =
+        graph.reshape(graph.emit("Gather", {packed, index}, Attributes().set_integer("axis", 3)),
+                      {graph.sizes_of(packed, 0, 2), width});
   }
   return parts;
 }

@@ -24,8 +24,8 @@ void cast_shape(const Inference& node) {
 void cast(const Invocation& call) { convert(call.inputs[0], call.output()); }
 
 Narrowing narrowing_of(const Attributes& attributes) {
-  return {attributes.flag("saturate", true),
-          static_cast<Narrowing::Exponent>(attributes.choice("round_mode", {"up", "down", "nearest"}))};
+  return {attributes.flag("saturate", true), static_cast<Narrowing::Exponent>(attributes.choice(
+                                                 "round_mode", {"up", "down", "nearest"}))};
 }
 
 void rare_cast_type(const Inference& node) {
@@ -52,7 +52,12 @@ void cast_rare(const Invocation& call) {
 }
 
 constexpr auto kRareOperators = std::to_array<Operator>({
-    {{"twinfer.CastRare", "round_mode saturate to"}, 1, 1, rare_cast_type, same_shape, cast_rare,
+    {{"twinfer.CastRare", "round_mode saturate to"},
+     1,
+     1,
+     rare_cast_type,
+     same_shape,
+     cast_rare,
      Operator::kRareValues},
 });
 

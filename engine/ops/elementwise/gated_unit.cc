@@ -12,7 +12,8 @@ void gated_type(const Inference& node) {
 }
 
 bool expand(Expansion& graph, const Node& node) {
-  Value* gate = graph.emit(is(&node, "GeGLU") ? "Gelu" : "Swish", {node.inputs[0]}, node.attributes);
+  Value* gate =
+      graph.emit(is(&node, "GeGLU") ? "Gelu" : "Swish", {node.inputs[0]}, node.attributes);
   return graph.replace_outputs(node, {graph.emit("Mul", {gate, node.inputs[1]})});
 }
 

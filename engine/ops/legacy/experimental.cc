@@ -78,8 +78,9 @@ bool expand_constant_fill(Expansion& graph, const Node& node) {
 
 bool expand_given_fill(Expansion& graph, const Node& node) {
   const std::span<const float> values = node.attributes.reals("values");
-  return graph.replace_outputs(node, {graph.reshape(list_of(graph, values, Shape{std::ssize(values)}),
-                                                    {filled_shape(graph, node)})});
+  return graph.replace_outputs(node,
+                               {graph.reshape(list_of(graph, values, Shape{std::ssize(values)}),
+                                              {filled_shape(graph, node)})});
 }
 
 constexpr std::array kOperators{

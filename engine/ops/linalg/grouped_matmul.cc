@@ -48,7 +48,8 @@ void grouped_matmul(const Invocation& call) {
                     static_cast<ptrdiff_t>(is_transposed ? 1 : columns), depth, line.as<double>());
       double sum = 0;
       for (size_t k = 0; k < depth; ++k) sum += row[k] * line.as<double>()[k];
-      if (call.input(kBias)) sum += element_at<double>(call.inputs[kBias], group * columns + column);
+      if (call.input(kBias))
+        sum += element_at<double>(call.inputs[kBias], group * columns + column);
       write_elements(&sum, 1, call.output(), selection * columns + column);
     }
   }

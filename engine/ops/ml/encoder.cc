@@ -29,7 +29,8 @@ Tensor with_default(const Tensor& values, const Attributes& attributes, Allocato
   Tensor all(allocator, values.type(), shape);
   std::ranges::copy(values.bytes(), all.bytes().begin());
   if (is_floating(values.type())) {
-    const double last = given ? element_at<double>(given.view(), 0) : attributes.real("default_float", -0.F);
+    const double last =
+        given ? element_at<double>(given.view(), 0) : attributes.real("default_float", -0.F);
     write_elements(&last, 1, all.view(), count);
   } else {
     const int64_t last =
@@ -39,7 +40,8 @@ Tensor with_default(const Tensor& values, const Attributes& attributes, Allocato
   return all;
 }
 
-bool replace_by_lookup(Expansion& graph, const Node& node, const Tensor& keys, const Tensor& values) {
+bool replace_by_lookup(Expansion& graph, const Node& node, const Tensor& keys,
+                       const Tensor& values) {
   if (!keys || !values || keys.size() != values.size())
     reject({"it needs keys, and as many values"});
   if (values.type() != node.output()->info.type) reject({"its values have the wrong type"});
@@ -52,7 +54,8 @@ void mapper_type(const Inference& node) {
   node.outputs[0].type = node.type(0) == kString ? ElementType::int64 : kString;
 }
 
-bool map_either_way(Expansion& graph, const Node& node, const Tensor& strings, const Tensor& integers) {
+bool map_either_way(Expansion& graph, const Node& node, const Tensor& strings,
+                    const Tensor& integers) {
   return node.inputs[0]->info.type == kString ? replace_by_lookup(graph, node, strings, integers)
                                               : replace_by_lookup(graph, node, integers, strings);
 }
@@ -83,8 +86,9 @@ bool expand_label_encoder(Expansion& graph, const Node& node) {
     std::iota(positions.as<int64_t>(), positions.as<int64_t>() + positions.size(), 0);
     return map_either_way(graph, node, classes, positions);
   }
-  return replace_by_lookup(graph, node, list({"keys_tensor", "keys_strings", "keys_floats", "keys_int64s"}),
-                           list({"values_tensor", "values_strings", "values_floats", "values_int64s"}));
+  return replace_by_lookup(
+      graph, node, list({"keys_tensor", "keys_strings", "keys_floats", "keys_int64s"}),
+      list({"values_tensor", "values_strings", "values_floats", "values_int64s"}));
 }
 
 void one_hot_type(const Inference& node) { node.outputs[0].type = ElementType::float32; }
@@ -97,9 +101,11 @@ bool expand_one_hot(Expansion& graph, const Node& node) {
     reject({"it needs from 1 to ", kMostExactFloat, " categories"});
   Value* found = find_keys(graph, node.inputs[0], categories, !node.attributes.flag("zeros", true));
   // In floats, for which the comparison has a kernel.
-  Value* column = graph.emit("Unsqueeze", {graph.cast(found, ElementType::float32), graph.integers({-1})});
+  Value* column =
+      graph.emit("Unsqueeze", {graph.cast(found, ElementType::float32), graph.integers({-1})});
   Value* all = graph.emit(
-      "Range", {graph.scalar(0), graph.scalar(static_cast<double>(categories.size())), graph.scalar(1)});
+      "Range",
+      {graph.scalar(0), graph.scalar(static_cast<double>(categories.size())), graph.scalar(1)});
   return graph.replace_outputs(node, {graph.emit("Equal", {column, all})});
 }
 
@@ -121,32 +127,40 @@ void hash_type(const Inference& node) {
   // A NaN's bits differ between targets.
   if (is_floating(node.type(0))) decline({"it hashes strings and integers, not ", node.type(0)});
   if (node.type(0) != kString) require_numbers(node, 0);
-  node.outputs[0].type = node.attributes.flag("positive", true) ? ElementType::uint32 : ElementType::int32;
+  node.outputs[0].type =
+      node.attributes.flag("positive", true) ? ElementType::uint32 : ElementType::int32;
 }
 
 void hash_elements(const Invocation& call) {
   const TensorView& input = call.inputs[0];
   const auto seed = static_cast<uint32_t>(call.attributes.integer("seed", 0));
   for (size_t i = 0, size = input.size(); i < size; ++i) {
-    call.output().as<uint32_t>()[i] =
-        murmur_hash3(input.type == kString ? std::as_bytes(std::span<const char>(Strings(input)[i]))
-                                           : std::span<const std::byte>(input.data + i * input.width(), input.width()),
-                     seed);
+    call.output().as<uint32_t>()[i] = murmur_hash3(
+        input.type == kString
+            ? std::as_bytes(std::span<const char>(Strings(input)[i]))
+            : std::span<const std::byte>(input.data + i * input.width(), input.width()),
+        seed);
   }
 }
 
 constexpr auto kOperators = std::to_array<Operator>({
     expanded_on_any_type(
-        {"ai.onnx.ml.CategoryMapper", "cats_int64s cats_strings default_int64 default_string"}, 1, 1,
-        mapper_type, expand_category_mapper),
-    expanded_on_any_type({"ai.onnx.ml.LabelEncoder",
-                          "classes_strings default_float default_int64 default_string default_tensor "
-                          "keys_floats keys_int64s keys_strings keys_tensor values_floats "
-                          "values_int64s values_strings values_tensor"},
-                         1, 1, label_type, expand_label_encoder),
+        {"ai.onnx.ml.CategoryMapper", "cats_int64s cats_strings default_int64 default_string"}, 1,
+        1, mapper_type, expand_category_mapper),
+    expanded_on_any_type(
+        {"ai.onnx.ml.LabelEncoder",
+         "classes_strings default_float default_int64 default_string default_tensor "
+         "keys_floats keys_int64s keys_strings keys_tensor values_floats "
+         "values_int64s values_strings values_tensor"},
+        1, 1, label_type, expand_label_encoder),
     expanded_on_any_type({"ai.onnx.ml.OneHotEncoder", "cats_int64s cats_strings zeros"}, 1, 1,
                          one_hot_type, expand_one_hot),
-    {{"com.microsoft.MurmurHash3", "positive seed"}, 1, 1, hash_type, same_shape, hash_elements,
+    {{"com.microsoft.MurmurHash3", "positive seed"},
+     1,
+     1,
+     hash_type,
+     same_shape,
+     hash_elements,
      Operator::kRareValues},
 });
 

@@ -20,8 +20,10 @@ Value* as_reals(Expansion& graph, Value* x) { return graph.cast(x, arithmetic_ty
 
 bool expand_scaler(Expansion& graph, const Node& node) {
   Value* x = as_reals(graph, node.inputs[0]);
-  if (Value* offset = numbers_of(graph, node, {"offset"}, x->info.type)) x = graph.emit("Sub", {x, offset});
-  if (Value* scale = numbers_of(graph, node, {"scale"}, x->info.type)) x = graph.emit("Mul", {x, scale});
+  if (Value* offset = numbers_of(graph, node, {"offset"}, x->info.type))
+    x = graph.emit("Sub", {x, offset});
+  if (Value* scale = numbers_of(graph, node, {"scale"}, x->info.type))
+    x = graph.emit("Mul", {x, scale});
   return graph.replace_outputs(node, {x});
 }
 
@@ -32,13 +34,15 @@ bool expand_normalizer(Expansion& graph, const Node& node) {
                            {graph.emit("Abs", {x}), graph.integers({-1})});
   Value* is_zero = graph.emit("Equal", {norm, graph.scalar(0, x->info.type)});
   return graph.replace_outputs(
-      node, {graph.emit("Div", {x, graph.emit("Where", {is_zero, graph.scalar(1, x->info.type), norm})})});
+      node, {graph.emit("Div",
+                        {x, graph.emit("Where", {is_zero, graph.scalar(1, x->info.type), norm})})});
 }
 
 bool expand_binarizer(Expansion& graph, const Node& node) {
   Value* x = as_reals(graph, node.inputs[0]);
   return graph.replace_outputs(
-      node, {graph.emit("Greater", {x, graph.scalar(node.attributes.real("threshold", 0), x->info.type)})});
+      node, {graph.emit("Greater",
+                        {x, graph.scalar(node.attributes.real("threshold", 0), x->info.type)})});
 }
 
 bool expand_imputer(Expansion& graph, const Node& node) {
@@ -58,24 +62,27 @@ bool expand_imputer(Expansion& graph, const Node& node) {
 
 bool expand_extractor(Expansion& graph, const Node& node) {
   const bool is_one_row = known_shape(node.inputs[0]).size() == 1;
-  Value* columns =
-      graph.emit("Reshape", {node.inputs[1], is_one_row ? graph.integers({1, -1}) : graph.integers({-1})});
+  Value* columns = graph.emit(
+      "Reshape", {node.inputs[1], is_one_row ? graph.integers({1, -1}) : graph.integers({-1})});
   return graph.replace_outputs(node, {emit_on_any_type(graph, "Gather", {node.inputs[0], columns},
                                                        Attributes().set_integer("axis", -1))});
 }
 
 bool expand_vectorizer(Expansion& graph, const Node& node) {
   const ShapeView widths = node.attributes.integers("inputdimensions");
-  if (widths.size() != node.inputs.size()) reject({"inputdimensions must have a size for each input"});
+  if (widths.size() != node.inputs.size())
+    reject({"inputdimensions must have a size for each input"});
   std::vector<Value*> parts;
   for (size_t i = 0; i < widths.size(); ++i) {
-    Value* rows = graph.emit("Flatten", {graph.cast(node.inputs[i], ElementType::float32)},
-                             Attributes().set_integer("axis", known_shape(node.inputs[i]).size() > 1));
+    Value* rows =
+        graph.emit("Flatten", {graph.cast(node.inputs[i], ElementType::float32)},
+                   Attributes().set_integer("axis", known_shape(node.inputs[i]).size() > 1));
     // Padding by less than zero cuts.
     Value* lack = graph.emit("Sub", {graph.integers({widths[i]}), graph.size_of(rows, 1)});
     parts.push_back(graph.emit("Pad", {rows, graph.concat(0, {graph.integers({0, 0, 0}), lack})}));
   }
-  return graph.replace_outputs(node, {graph.emit("Concat", parts, Attributes().set_integer("axis", 1))});
+  return graph.replace_outputs(node,
+                               {graph.emit("Concat", parts, Attributes().set_integer("axis", 1))});
 }
 
 void distance_shape(const Inference& node) {
@@ -108,14 +115,21 @@ void distances(const Invocation& call) {
 constexpr auto kOperators = std::to_array<Operator>({
     expanded_on_any_type("ai.onnx.ml.ArrayFeatureExtractor", 2, 2, like_first, expand_extractor),
     expanded({"ai.onnx.ml.Binarizer", "threshold"}, 1, 1, all_numeric, expand_binarizer),
-    expanded({"ai.onnx.ml.FeatureVectorizer", "inputdimensions"}, 1, Operator::kVariadic, gives_floats,
-             expand_vectorizer),
-    expanded({"ai.onnx.ml.Imputer",
-              "imputed_value_floats imputed_value_int64s replaced_value_float replaced_value_int64"},
-             1, 1, all_numeric, expand_imputer),
+    expanded({"ai.onnx.ml.FeatureVectorizer", "inputdimensions"}, 1, Operator::kVariadic,
+             gives_floats, expand_vectorizer),
+    expanded(
+        {"ai.onnx.ml.Imputer",
+         "imputed_value_floats imputed_value_int64s replaced_value_float replaced_value_int64"},
+        1, 1, all_numeric, expand_imputer),
     expanded({"ai.onnx.ml.Normalizer", "norm"}, 1, 1, gives_floats, expand_normalizer),
     expanded({"ai.onnx.ml.Scaler", "offset scale"}, 1, 1, gives_floats, expand_scaler),
-    {{"com.microsoft.CDist", "metric"}, 2, 2, all_floating, distance_shape, distances, Operator::kTuned},
+    {{"com.microsoft.CDist", "metric"},
+     2,
+     2,
+     all_floating,
+     distance_shape,
+     distances,
+     Operator::kTuned},
 });
 
 }  // namespace

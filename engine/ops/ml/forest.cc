@@ -32,7 +32,7 @@ class ForestReader {
     } else {
       read_numbered_nodes(is_classifier ? "class" : "target");
     }
-    require_no_cycle();
+    measure_depths(parents_first());
     tally_.trees_ = forest_.roots.size();
     if (is_classifier) read_classes();
     const size_t bases = tally_.base_values_.size();
@@ -58,9 +58,11 @@ class ForestReader {
   /// From a list of floats, or a tensor under that name or beside it.
   [[nodiscard]] std::vector<double> numbers(const std::string& name) const {
     const Attribute* own = attributes_.find(name);
-    const Tensor tensor = own && own->tensor ? own->tensor : attributes_.tensor(name + "_as_tensor");
+    const Tensor tensor =
+        own && own->tensor ? own->tensor : attributes_.tensor(name + "_as_tensor");
     if (!tensor || tensor.size() == 0) {
-      const std::span<const float> reals = own && own->tensor ? std::span<const float>() : attributes_.reals(name);
+      const std::span<const float> reals =
+          own && own->tensor ? std::span<const float>() : attributes_.reals(name);
       return {reals.begin(), reals.end()};
     }
     forest_.counted.add(tensor.size() * sizeof(double));
@@ -74,17 +76,20 @@ class ForestReader {
     return result;
   }
   static uint32_t checked(int64_t index, size_t count, const char* what) {
-    if (index < 0 || std::cmp_greater_equal(index, count)) reject({what, " ", index, " is out of range"});
+    if (index < 0 || std::cmp_greater_equal(index, count))
+      reject({what, " ", index, " is out of range"});
     return static_cast<uint32_t>(index);
   }
 
-  void add_branch(size_t node, Test test, std::span<const double> operands, Link if_true, Link if_false) {
+  void add_branch(size_t node, Test test, std::span<const double> operands, Link if_true,
+                  Link if_false) {
     const uint32_t feature = checked(features_[node], INT32_MAX, "feature");
     forest_.features = std::max<size_t>(forest_.features, feature + 1);
     const auto first = static_cast<uint32_t>(forest_.numbers.size());
     forest_.numbers.insert(forest_.numbers.end(), operands.begin(), operands.end());
-    forest_.branches.push_back({feature, test, !takes_missing_.empty() && takes_missing_[node] != 0, first,
-                                static_cast<uint32_t>(forest_.numbers.size()), if_true, if_false});
+    forest_.branches.push_back({feature, test, !takes_missing_.empty() && takes_missing_[node] != 0,
+                                first, static_cast<uint32_t>(forest_.numbers.size()), if_true,
+                                if_false});
   }
 
   /// TreeEnsemble lists its branches and its leaves apart, and links them by position.
@@ -115,22 +120,25 @@ class ForestReader {
         operands = {next_set, end};
         next_set = end == members.end() ? end : end + 1;
       }
-      add_branch(i, test, operands, link(true_leaves[i], true_ids_[i]), link(false_leaves[i], false_ids_[i]));
+      add_branch(i, test, operands, link(true_leaves[i], true_ids_[i]),
+                 link(false_leaves[i], false_ids_[i]));
     }
-    for (const int64_t root : attributes_.integers("tree_roots")) forest_.roots.push_back(link(0, root));
+    for (const int64_t root : attributes_.integers("tree_roots"))
+      forest_.roots.push_back(link(0, root));
   }
 
   static std::vector<Entry> sorted_entries(ShapeView trees, ShapeView ids) {
     std::vector<Entry> entries(trees.size());
-    for (size_t i = 0; i < entries.size(); ++i) entries[i] = {{trees[i], ids[i]}, static_cast<uint32_t>(i)};
+    for (size_t i = 0; i < entries.size(); ++i)
+      entries[i] = {{trees[i], ids[i]}, static_cast<uint32_t>(i)};
     if (!std::ranges::is_sorted(entries)) std::ranges::sort(entries);
     return entries;
   }
 
   /// The older two have one list of nodes, and name each by its tree's number and its own.
   void read_numbered_nodes(const std::string& vote) {
-    tally_.aggregate_ = std::array{Tally::Aggregate::sum, Tally::Aggregate::average, Tally::Aggregate::min,
-                                   Tally::Aggregate::max}[attributes_.choice(
+    tally_.aggregate_ = std::array{Tally::Aggregate::sum, Tally::Aggregate::average,
+                                   Tally::Aggregate::min, Tally::Aggregate::max}[attributes_.choice(
         "aggregate_function", {"SUM", "AVERAGE", "MIN", "MAX"})];
     tally_.base_values_ = numbers("base_values");
     const ShapeView trees = list("nodes_treeids", nodes_);
@@ -141,8 +149,8 @@ class ForestReader {
     const std::vector<double> weights = numbers(vote + "_weights");
     forest_.counted.add(weights.size() * (sizeof(Entry) + 2 * sizeof(Tally::Vote)));
     const ShapeView targets = list(vote + "_ids", weights.size());
-    const std::vector<Entry> votes =
-        sorted_entries(list(vote + "_treeids", weights.size()), list(vote + "_nodeids", weights.size()));
+    const std::vector<Entry> votes = sorted_entries(list(vote + "_treeids", weights.size()),
+                                                    list(vote + "_nodeids", weights.size()));
     const std::vector<Entry> nodes = sorted_entries(trees, ids);
     if (std::ranges::adjacent_find(nodes, {}, &Entry::first) != nodes.end())
       reject({"two nodes of a tree have the same number"});
@@ -153,9 +161,11 @@ class ForestReader {
       const bool is_leaf = modes[i] == "LEAF";
       links[i] = {is_leaf, is_leaf ? static_cast<uint32_t>(tally_.votes_.size()) : branches++};
       if (!is_leaf) continue;
-      for (const auto& [key, at] : std::ranges::equal_range(votes, std::pair(trees[i], ids[i]), {}, &Entry::first)) {
+      for (const auto& [key, at] :
+           std::ranges::equal_range(votes, std::pair(trees[i], ids[i]), {}, &Entry::first)) {
         const uint32_t target = checked(targets[at], tally_.targets_, "target");
-        if (weights[at] != 0 || !tally_.only_adds()) tally_.votes_.push_back({target, false, weights[at]});
+        if (weights[at] != 0 || !tally_.only_adds())
+          tally_.votes_.push_back({target, false, weights[at]});
       }
       if (tally_.votes_.size() == links[i].index)
         tally_.votes_.push_back({static_cast<uint32_t>(tally_.targets_), false, 0});
@@ -168,24 +178,29 @@ class ForestReader {
       if (i == 0 || trees[i] != trees[i - 1]) forest_.roots.push_back(links[i]);
       if (links[i].is_leaf) continue;
       const auto child = [&](int64_t id) {
-        const auto found = std::ranges::lower_bound(nodes, std::pair(trees[i], id), {}, &Entry::first);
+        const auto found =
+            std::ranges::lower_bound(nodes, std::pair(trees[i], id), {}, &Entry::first);
         if (found == nodes.end() || found->first != std::pair(trees[i], id))
           reject({"tree ", trees[i], " has no node ", id});
         return links[found->second];
       };
-      const auto* mode = std::ranges::find(kModes, modes[i]);
+      const auto mode = std::ranges::find(kModes, modes[i]);
       if (mode == kModes.end()) reject({"there is no mode ", Quoted{modes[i]}});
-      add_branch(i, static_cast<Test>(mode - kModes.begin()), {&thresholds[i], 1}, child(true_ids_[i]),
-                 child(false_ids_[i]));
+      add_branch(i, static_cast<Test>(mode - kModes.begin()), {&thresholds[i], 1},
+                 child(true_ids_[i]), child(false_ids_[i]));
     }
-    const auto has_same_tree = [](const Entry& a, const Entry& b) { return a.first.first == b.first.first; };
+    const auto has_same_tree = [](const Entry& a, const Entry& b) {
+      return a.first.first == b.first.first;
+    };
     size_t distinct = 0;
-    for (size_t i = 0; i < nodes.size(); ++i) distinct += i == 0 || !has_same_tree(nodes[i - 1], nodes[i]) ? 1 : 0;
-    if (distinct != forest_.roots.size()) reject({"the nodes of each tree must be listed together"});
+    for (size_t i = 0; i < nodes.size(); ++i)
+      distinct += i == 0 || !has_same_tree(nodes[i - 1], nodes[i]) ? 1 : 0;
+    if (distinct != forest_.roots.size())
+      reject({"the nodes of each tree must be listed together"});
   }
 
-  /// Takes away the branches that nothing leads to, which leaves only those on or below a cycle.
-  void require_no_cycle() const {
+  /// The branches, each before its children. Throws if there is no such order.
+  [[nodiscard]] std::vector<uint32_t> parents_first() const {
     const std::vector<Forest::Branch>& branches = forest_.branches;
     std::vector<uint32_t> parents(branches.size());
     for (const Forest::Branch& branch : branches) {
@@ -203,16 +218,31 @@ class ForestReader {
       }
     }
     if (freed.size() != branches.size()) reject({"a tree has a cycle"});
+    return freed;
+  }
+
+  void measure_depths(const std::vector<uint32_t>& order) {
+    std::vector<uint32_t> depths(order.size());
+    const auto depth_of = [&](Link link) { return link.is_leaf ? 0 : depths[link.index]; };
+    for (size_t i = order.size(); i-- > 0;) {
+      const Forest::Branch& branch = forest_.branches[order[i]];
+      depths[order[i]] = std::max<uint32_t>(branch.end_number - branch.first_number, 1) +
+                         std::max(depth_of(branch.if_true), depth_of(branch.if_false));
+    }
+    for (const Link root : forest_.roots) forest_.depths.push_back(depth_of(root));
   }
 
   void read_classes() {
     const std::span<const int64_t> labels = integer_labels(attributes_);
     tally_.labels_.assign(labels.begin(), labels.end());
     const ShapeView voted = attributes_.integers("class_ids");
-    if (labels.size() != 2 || voted.empty() || std::ranges::count(voted, voted[0]) != std::ssize(voted)) return;
+    if (labels.size() != 2 || voted.empty() ||
+        std::ranges::count(voted, voted[0]) != std::ssize(voted))
+      return;
     tally_.shared_target_ = checked(voted[0], 2, "class");
-    tally_.is_probability_ = tally_.transform_ == PostTransform::none &&
-                             std::ranges::all_of(tally_.votes_, [](const auto& each) { return each.weight >= 0; });
+    tally_.is_probability_ =
+        tally_.transform_ == PostTransform::none &&
+        std::ranges::all_of(tally_.votes_, [](const auto& each) { return each.weight >= 0; });
     if (tally_.base_values_.size() == 1) tally_.base_values_.push_back(tally_.base_values_.front());
   }
 
@@ -227,7 +257,9 @@ class ForestReader {
   ShapeView takes_missing_;
 };
 
-bool is_tree_ensemble(const Node& node) { return node.op->name.starts_with("ai.onnx.ml.TreeEnsemble"); }
+bool is_tree_ensemble(const Node& node) {
+  return node.op->name.starts_with("ai.onnx.ml.TreeEnsemble");
+}
 
 int64_t forest_targets(const Node& node) {
   constexpr int64_t kMostTargets = int64_t{1} << 20;
@@ -242,7 +274,9 @@ int64_t forest_targets(const Node& node) {
   return count;
 }
 
-Forest::Forest(const Node& node, Allocator& allocator) : counted(allocator) { ForestReader(node, *this).read(); }
+Forest::Forest(const Node& node, Allocator& allocator) : counted(allocator) {
+  ForestReader(node, *this).read();
+}
 
 size_t Forest::row_length(const TensorView& input) const {
   const auto length = static_cast<size_t>(input.shape.back());
@@ -256,24 +290,28 @@ uint32_t Forest::leaf_for(Link root, const double* row) const {
     const Branch& branch = branches[at.index];
     const double x = row[branch.feature];
     const auto passes_with = [&](double y) {
-      return std::array{x <= y, x < y, x >= y, x > y, x == y, x != y, x == y}[static_cast<size_t>(branch.test)];
+      return std::array{x <= y, x<y, x >= y, x> y, x == y, x != y,
+                        x == y}[static_cast<size_t>(branch.test)];
     };
     count_work(1 + branch.end_number - branch.first_number);
-    const bool passes =
-        (branch.takes_missing && x != x) ||
-        std::any_of(numbers.data() + branch.first_number, numbers.data() + branch.end_number, passes_with);
+    const bool passes = (branch.takes_missing && x != x) ||
+                        std::any_of(numbers.data() + branch.first_number,
+                                    numbers.data() + branch.end_number, passes_with);
     at = passes ? branch.if_true : branch.if_false;
   }
   return at.index;
 }
 
 // Until it has a vote, an extreme is NaN.
-void Tally::clear(std::span<double> totals) const { std::ranges::fill(totals, only_adds() ? 0 : NAN); }
+void Tally::clear(std::span<double> totals) const {
+  std::ranges::fill(totals, only_adds() ? 0 : NAN);
+}
 
 void Tally::count_extremes(const Vote* vote, double* totals) const {
   do {
     double& total = totals[vote->target];
-    if (!(aggregate_ == Aggregate::min ? total <= vote->weight : total >= vote->weight)) total = vote->weight;
+    if (!(aggregate_ == Aggregate::min ? total <= vote->weight : total >= vote->weight))
+      total = vote->weight;
   } while (!vote++->is_last);
 }
 
@@ -287,10 +325,12 @@ void Tally::finish(double* totals, const Operands& operands, size_t row) const {
   if (!labels_.empty()) {
     if (shared_target_) {
       scores[1] = scores[*shared_target_];
-      scores[0] = is_probability_ ? 1 - static_cast<double>(static_cast<float>(scores[1])) : -scores[1];
+      scores[0] =
+          is_probability_ ? 1 - static_cast<double>(static_cast<float>(scores[1])) : -scores[1];
     }
     // In float32, since the weights' own rounding must not break a tie.
-    const auto best = std::ranges::max_element(scores, {}, [](double x) { return static_cast<float>(x); });
+    const auto best =
+        std::ranges::max_element(scores, {}, [](double x) { return static_cast<float>(x); });
     operands.output().as<int64_t>()[row] = labels_[static_cast<size_t>(best - scores.begin())];
     if (operands.outputs.size() == 1) return;
   }

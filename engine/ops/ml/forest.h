@@ -83,6 +83,7 @@ struct Forest {
 
   CountedBytes counted;
   std::vector<Link> roots;
+  std::vector<uint32_t> depths;  // For each tree, the most comparisons that a row can need.
   std::vector<Branch> branches;
   std::vector<double> numbers;
   size_t features = 0;

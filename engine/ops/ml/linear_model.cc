@@ -39,19 +39,22 @@ Value* linear_scores(Expansion& graph, const Node& node, int64_t columns) {
   const auto constant = [&](std::span<const float> numbers, ShapeView shape) {
     Graph& owner = graph.graph();
     return graph.cast(
-        owner.add_constant(Tensor::of(owner.allocator(), ElementType::float32, shape, numbers)), type);
+        owner.add_constant(Tensor::of(owner.allocator(), ElementType::float32, shape, numbers)),
+        type);
   };
   Value* rows = graph.emit("Flatten", {graph.cast(node.inputs[0], type)},
                            Attributes().set_integer("axis", -1));
-  return graph.emit("Gemm",
-                    {rows, constant(weights, Shape{columns, std::ssize(weights) / columns}),
-                     intercepts.empty() ? nullptr : constant(intercepts, Shape{std::ssize(intercepts)})},
-                    Attributes().set_integer("transB", 1));
+  return graph.emit(
+      "Gemm",
+      {rows, constant(weights, Shape{columns, std::ssize(weights) / columns}),
+       intercepts.empty() ? nullptr : constant(intercepts, Shape{std::ssize(intercepts)})},
+      Attributes().set_integer("transB", 1));
 }
 
 bool expand_regressor(Expansion& graph, const Node& node) {
   return graph.replace_outputs(
-      node, {transformed(graph, node, linear_scores(graph, node, node.attributes.integer("targets", 1)))});
+      node, {transformed(graph, node,
+                         linear_scores(graph, node, node.attributes.integer("targets", 1)))});
 }
 
 bool expand_classifier(Expansion& graph, const Node& node) {
@@ -66,8 +69,8 @@ bool expand_classifier(Expansion& graph, const Node& node) {
   } else if (columns != labels.size()) {
     reject({"it has ", columns, " intercepts for ", labels.size(), " classes"});
   }
-  Value* best =
-      graph.emit("ArgMax", {scores}, Attributes().set_integer("axis", 1).set_integer("keepdims", 0));
+  Value* best = graph.emit("ArgMax", {scores},
+                           Attributes().set_integer("axis", 1).set_integer("keepdims", 0));
   return graph.replace_outputs(node, {pick(graph, labels, best), transformed(graph, node, scores)});
 }
 

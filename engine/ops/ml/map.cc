@@ -34,13 +34,14 @@ void zip_type(const Inference& node) {
 }
 
 bool expand_zip(Expansion& graph, const Node& node) {
-  const Tensor labels = list_attribute(node.attributes, {"classlabels_strings", "classlabels_int64s"},
-                                       graph.graph().allocator());
+  const Tensor labels = list_attribute(
+      node.attributes, {"classlabels_strings", "classlabels_int64s"}, graph.graph().allocator());
   if (!labels || labels.type() != node.output()->info.key_type) reject({"it has no class labels"});
   Value* rows = graph.cast(node.inputs[0], ElementType::float32);
   if (!rows->info.shape || rows->info.shape->size() != 2)
     rows = graph.emit("Flatten", {rows}, Attributes().set_integer("axis", -1));
-  return graph.replace_outputs(node, {graph.emit("twinfer.PairUp", {graph.graph().add_constant(labels), rows})});
+  return graph.replace_outputs(
+      node, {graph.emit("twinfer.PairUp", {graph.graph().add_constant(labels), rows})});
 }
 
 void takes_map(const Inference& node) {
@@ -55,7 +56,8 @@ void split_type(const Inference& node) {
 }
 
 void split_map(const Production& call) {
-  for (size_t i = 0; i < call.outputs.size(); ++i) call.outputs[i] = call.inputs[0].sequence.tensors()[i];
+  for (size_t i = 0; i < call.outputs.size(); ++i)
+    call.outputs[i] = call.inputs[0].sequence.tensors()[i];
 }
 
 /// One row of `length` that has the values at these positions, and is blank elsewhere. A position
@@ -74,14 +76,16 @@ bool expand_dict_vectorizer(Expansion& graph, const Node& node) {
   if (!vocabulary) reject({"it has no vocabulary"});
   const std::vector<Value*> parts = graph.emit_outputs(2, "twinfer.SplitMap", node.inputs, {});
   Value* blank = graph.graph().add_constant(zeros(allocator, parts[1]->info.type, {}));
-  return graph.replace_outputs(node, {spread(graph, parts[1], find_keys(graph, parts[0], vocabulary),
-                                             vocabulary.shape()[0], blank)});
+  return graph.replace_outputs(
+      node, {spread(graph, parts[1], find_keys(graph, parts[0], vocabulary), vocabulary.shape()[0],
+                    blank)});
 }
 
 void cast_map_type(const Inference& node) {
   takes_map(node);
   constexpr std::array kTypes{ElementType::float32, ElementType::string, ElementType::int64};
-  node.outputs[0].type = kTypes[node.attributes.choice("cast_to", {"TO_FLOAT", "TO_STRING", "TO_INT64"})];
+  node.outputs[0].type =
+      kTypes[node.attributes.choice("cast_to", {"TO_FLOAT", "TO_STRING", "TO_INT64"})];
 }
 
 bool expand_cast_map(Expansion& graph, const Node& node) {
@@ -96,22 +100,33 @@ bool expand_cast_map(Expansion& graph, const Node& node) {
   const int64_t length = node.attributes.integer("max_map", 1);
   if (length < 1 || length >= kMaxElements) reject({"max_map ", length, " is out of range"});
   Value* dropped = graph.integers({length});
-  Value* positions = graph.emit("Where", {graph.emit("Less", {parts[0], graph.integers({0})}), dropped,
-                                          graph.emit("Min", {parts[0], dropped})});
-  return graph.replace_outputs(
-      node, {spread(graph, values, positions, length, cast_numbers_or_strings(graph, graph.scalar(0), type))});
+  Value* positions = graph.emit("Where", {graph.emit("Less", {parts[0], graph.integers({0})}),
+                                          dropped, graph.emit("Min", {parts[0], dropped})});
+  return graph.replace_outputs(node,
+                               {spread(graph, values, positions, length,
+                                       cast_numbers_or_strings(graph, graph.scalar(0), type))});
 }
 
 constexpr uint16_t kMaps = Operator::kRareValues | Operator::kContainers;
 
 constexpr auto kOperators = std::to_array<Operator>({
-    expanded_on_any_type({"ai.onnx.ml.ZipMap", "classlabels_int64s classlabels_strings"}, 1, 1, zip_type,
-                         expand_zip),
+    expanded_on_any_type({"ai.onnx.ml.ZipMap", "classlabels_int64s classlabels_strings"}, 1, 1,
+                         zip_type, expand_zip),
     with_expansion({{"ai.onnx.ml.DictVectorizer", "int64_vocabulary string_vocabulary"},
-                    1, 1, takes_map, no_shape, nullptr, kMaps},
+                    1,
+                    1,
+                    takes_map,
+                    no_shape,
+                    nullptr,
+                    kMaps},
                    expand_dict_vectorizer),
     with_expansion({{"ai.onnx.ml.CastMap", "cast_to map_form max_map"},
-                    1, 1, cast_map_type, no_shape, nullptr, kMaps},
+                    1,
+                    1,
+                    cast_map_type,
+                    no_shape,
+                    nullptr,
+                    kMaps},
                    expand_cast_map),
     producing({"twinfer.PairUp", 2, 2, pair_type, pair_shape, nullptr, kMaps}, pair_up),
     producing({"twinfer.SplitMap", 1, 1, split_type, no_shape, nullptr, kMaps, 0, 2}, split_map),

@@ -10,7 +10,8 @@
 namespace twinfer::engine {
 namespace {
 
-/// The inverse of the normal distribution function, by Newton's method on the logarithm of its tail.
+/// The inverse of the normal distribution function, by Newton's method on the logarithm of its
+/// tail.
 double normal_quantile(double p) {
   const double tail = std::min(p, 1 - p);
   if (!(tail > 0)) return tail == 0 ? (p - 0.5) * INFINITY : NAN;
@@ -44,8 +45,8 @@ PostTransform post_transform_of(const Attributes& attributes) {
     if (number < 0 || number > 4) reject({"there is no post_transform ", number});
     return static_cast<PostTransform>(number);
   }
-  return static_cast<PostTransform>(
-      attributes.choice("post_transform", {"NONE", "SOFTMAX", "LOGISTIC", "SOFTMAX_ZERO", "PROBIT"}));
+  return static_cast<PostTransform>(attributes.choice(
+      "post_transform", {"NONE", "SOFTMAX", "LOGISTIC", "SOFTMAX_ZERO", "PROBIT"}));
 }
 
 void transform_scores(PostTransform transform, std::span<double> row) {
@@ -70,8 +71,8 @@ void gives_floats(const Inference& node) {
 
 void gives_labels_and_floats(const Inference& node) {
   gives_floats(node);
-  node.outputs[0].type =
-      node.attributes.texts("classlabels_strings").empty() ? ElementType::int64 : ElementType::string;
+  node.outputs[0].type = node.attributes.texts("classlabels_strings").empty() ? ElementType::int64
+                                                                              : ElementType::string;
 }
 
 Dim rows_of(const Inference& node) {
@@ -90,7 +91,8 @@ std::span<const int64_t> integer_labels(const Attributes& attributes) {
 }
 
 bool expand_string_labels(Expansion& graph, const Node& node) {
-  const Tensor labels = list_attribute(node.attributes, {"classlabels_strings"}, graph.graph().allocator());
+  const Tensor labels =
+      list_attribute(node.attributes, {"classlabels_strings"}, graph.graph().allocator());
   if (!labels) return false;
   std::vector<int64_t> positions(labels.size());
   std::iota(positions.begin(), positions.end(), 0);

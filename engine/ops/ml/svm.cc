@@ -14,7 +14,8 @@ class Kernel {
   /// Without support vectors, the coefficients stand for them in a plain product.
   Kernel(const Attributes& attributes, size_t support_count)
       : vectors_(attributes.reals(support_count > 0 ? "support_vectors" : "coefficients")),
-        kind_(static_cast<Kind>(attributes.choice("kernel_type", {"LINEAR", "POLY", "RBF", "SIGMOID"}))) {
+        kind_(static_cast<Kind>(
+            attributes.choice("kernel_type", {"LINEAR", "POLY", "RBF", "SIGMOID"}))) {
     if (support_count == 0) kind_ = Kind::linear;
     const std::span<const float> given = attributes.reals("kernel_params");
     if (!given.empty() && given.size() != 3) reject({"kernel_params must have 3 numbers"});
@@ -40,7 +41,8 @@ class Kernel {
     }
     for (size_t i = 0; i < x.size(); ++i) sum += x[i] * y[i];
     if (kind_ == Kind::linear) return sum;
-    return kind_ == Kind::sigmoid ? math::tanh(gamma * sum + offset) : math::pow(gamma * sum + offset, degree);
+    return kind_ == Kind::sigmoid ? math::tanh(gamma * sum + offset)
+                                  : math::pow(gamma * sum + offset, degree);
   }
 
   [[nodiscard]] size_t work() const { return vectors_.size(); }
@@ -59,7 +61,8 @@ void for_rows(const Invocation& call, const Kernel& kernel,
   const Tensor input = call.widened(0);
   const auto length = static_cast<size_t>(input.shape().back());
   call.for_ranges(input.size() / length, kernel.work(), [&](size_t begin, size_t end) {
-    for (size_t row = begin; row < end; ++row) visit(row, {input.as<double>() + row * length, length});
+    for (size_t row = begin; row < end; ++row)
+      visit(row, {input.as<double>() + row * length, length});
   });
 }
 
@@ -116,14 +119,17 @@ struct Classifier {
     decisions = supports > 0 ? classes * (classes - 1) / 2 : classes;
     require_count(attributes, "rho", supports > 0 || biases.size() != 1 ? decisions : 1);
     if (supports == 0) return;
-    if (vectors_per_class.size() != classes) reject({"vectors_per_class must have a count for each class"});
+    if (vectors_per_class.size() != classes)
+      reject({"vectors_per_class must have a count for each class"});
     require_count(attributes, "coefficients", uint64_t{supports} * (classes - 1));
     if (!slopes.empty()) require_count(attributes, "prob_a", decisions);
     require_count(attributes, "prob_b", slopes.size());
   }
 
   [[nodiscard]] bool gives_probabilities() const { return supports > 0 && !slopes.empty(); }
-  [[nodiscard]] size_t columns() const { return gives_probabilities() || classes == 2 ? classes : decisions; }
+  [[nodiscard]] size_t columns() const {
+    return gives_probabilities() || classes == 2 ? classes : decisions;
+  }
   /// Where `first` is the lesser.
   [[nodiscard]] size_t pair_of(size_t first, size_t second) const {
     return first * (2 * classes - first - 1) / 2 + second - first - 1;
@@ -159,8 +165,8 @@ struct Classifier {
     std::fill(space, qp, 0);
     for (size_t a = 0, pair = 0; a < classes; ++a) {
       for (size_t b = a + 1; b < classes; ++b, ++pair) {
-        const double wins =
-            std::clamp(1 / (1 + math::exp(scores[pair] * slopes[pair] + offsets[pair])), 1e-7, 1 - 1e-7);
+        const double wins = std::clamp(
+            1 / (1 + math::exp(scores[pair] * slopes[pair] + offsets[pair])), 1e-7, 1 - 1e-7);
         q(a, a) += (1 - wins) * (1 - wins);
         q(b, b) += wins * wins;
         q(a, b) = q(b, a) = -wins * (1 - wins);
@@ -175,7 +181,9 @@ struct Classifier {
         for (size_t b = 0; b < classes; ++b) qp[a] += q(a, b) * p[b];
         pqp += p[a] * qp[a];
       }
-      const auto is_off = [&](double x) { return std::fabs(x - pqp) >= 0.005 / static_cast<double>(classes); };
+      const auto is_off = [&](double x) {
+        return std::fabs(x - pqp) >= 0.005 / static_cast<double>(classes);
+      };
       if (std::none_of(qp, qp + classes, is_off)) return;
       for (size_t a = 0; a < classes; ++a) {
         const double step = (pqp - qp[a]) / q(a, a);
@@ -203,7 +211,8 @@ void classifier_shape(const Inference& node) {
   const Classifier model(node.attributes);
   node.set_shape({rows_of(node)});
   node.set_shape({rows_of(node), static_cast<int64_t>(model.columns())}, 1);
-  Kernel(node.attributes, model.supports).require_fit(node, model.supports > 0 ? model.supports : model.classes);
+  Kernel(node.attributes, model.supports)
+      .require_fit(node, model.supports > 0 ? model.supports : model.classes);
   post_transform_of(node.attributes);
 }
 
@@ -248,12 +257,24 @@ constexpr auto kOperators = std::to_array<Operator>({
     with_expansion({{"ai.onnx.ml.SVMClassifier",
                      "classlabels_ints classlabels_strings coefficients kernel_params kernel_type "
                      "post_transform prob_a prob_b rho support_vectors vectors_per_class"},
-                    1, 1, gives_labels_and_floats, classifier_shape, classify,
-                    kTraits | Operator::kRareValues, 0, 2},
+                    1,
+                    1,
+                    gives_labels_and_floats,
+                    classifier_shape,
+                    classify,
+                    kTraits | Operator::kRareValues,
+                    0,
+                    2},
                    expand_string_labels),
     {{"ai.onnx.ml.SVMRegressor",
-      "coefficients kernel_params kernel_type n_supports one_class post_transform rho support_vectors"},
-     1, 1, gives_floats, regressor_shape, regress, kTraits},
+      "coefficients kernel_params kernel_type n_supports one_class post_transform rho "
+      "support_vectors"},
+     1,
+     1,
+     gives_floats,
+     regressor_shape,
+     regress,
+     kTraits},
 });
 
 }  // namespace

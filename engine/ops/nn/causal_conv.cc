@@ -43,8 +43,9 @@ void causal_conv(const Invocation& call) {
   const auto dilation = static_cast<size_t>(dilation_of(call.attributes));
   const size_t kept = (taps - 1) * dilation;
   const bool swishes = has_swish(call.attributes);
-  const Tensor buffer(call.allocator, ElementType::float64,
-                      Shape{input.shape[2] + (weights.shape()[2] - 1) * dilation_of(call.attributes)});
+  const Tensor buffer(
+      call.allocator, ElementType::float64,
+      Shape{input.shape[2] + (weights.shape()[2] - 1) * dilation_of(call.attributes)});
   auto* line = buffer.as<double>();
 
   for (size_t row = 0; row < batch * channels; ++row) {

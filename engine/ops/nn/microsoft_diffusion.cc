@@ -5,8 +5,12 @@
 namespace twinfer::engine {
 namespace {
 
-Value* channels_first(Expansion& graph, Value* images) { return graph.transpose(images, Shape{0, 3, 1, 2}); }
-Value* channels_last(Expansion& graph, Value* images) { return graph.transpose(images, Shape{0, 2, 3, 1}); }
+Value* channels_first(Expansion& graph, Value* images) {
+  return graph.transpose(images, Shape{0, 3, 1, 2});
+}
+Value* channels_last(Expansion& graph, Value* images) {
+  return graph.transpose(images, Shape{0, 2, 3, 1});
+}
 
 /// SkipGroupNorm too, which first adds a skip and a bias, and gives that sum as well.
 bool expand_group_norm(Expansion& graph, const Node& node) {
@@ -17,7 +21,8 @@ bool expand_group_norm(Expansion& graph, const Node& node) {
     return graph.cast(node.input(input), arithmetic_type(node.output()->info.type));
   };
   Value* skip = operand(3);
-  if (skip && known_shape(skip).size() == 2) skip = graph.emit("Unsqueeze", {skip, graph.integers({1, 2})});
+  if (skip && known_shape(skip).size() == 2)
+    skip = graph.emit("Unsqueeze", {skip, graph.integers({1, 2})});
   Value* sum = graph.sum(graph.sum(operand(0), skip), operand(4));
   Value* result = graph.emit("GroupNormalization",
                              {is_last ? channels_first(graph, sum) : sum, operand(1), operand(2)},
@@ -29,18 +34,22 @@ bool expand_group_norm(Expansion& graph, const Node& node) {
 }
 
 bool expand_bias_add(Expansion& graph, const Node& node) {
-  return graph.replace_outputs(node, {graph.sum(graph.sum(node.inputs[0], node.inputs[1]), node.inputs[2])});
+  return graph.replace_outputs(
+      node, {graph.sum(graph.sum(node.inputs[0], node.inputs[1]), node.inputs[2])});
 }
 
 bool expand_split_gelu(Expansion& graph, const Node& node) {
-  const std::vector<Value*> halves = graph.emit_outputs(
-      2, "Split", std::array{graph.sum(node.inputs[0], node.inputs[1])}, Attributes().set_integer("axis", -1));
-  return graph.replace_outputs(node, {graph.emit("Mul", {halves[0], graph.emit("Gelu", {halves[1]})})});
+  const std::vector<Value*> halves =
+      graph.emit_outputs(2, "Split", std::array{graph.sum(node.inputs[0], node.inputs[1])},
+                         Attributes().set_integer("axis", -1));
+  return graph.replace_outputs(node,
+                               {graph.emit("Mul", {halves[0], graph.emit("Gelu", {halves[1]})})});
 }
 
 bool expand_conv(Expansion& graph, const Node& node) {
   Value* result = graph.emit(
-      "Conv", {channels_first(graph, node.inputs[0]), channels_first(graph, node.inputs[1]), node.input(2)},
+      "Conv",
+      {channels_first(graph, node.inputs[0]), channels_first(graph, node.inputs[1]), node.input(2)},
       node.attributes);
   return graph.replace_outputs(node, {channels_last(graph, result)});
 }
@@ -48,12 +57,12 @@ bool expand_conv(Expansion& graph, const Node& node) {
 constexpr std::array kOperators{
     expanded("com.microsoft.BiasAdd", 3, 3, all_floating, expand_bias_add),
     expanded("com.microsoft.BiasSplitGelu", 2, 2, all_floating, expand_split_gelu),
-    expanded({"com.microsoft.GroupNorm", "activation channels_last epsilon groups"}, 3, 3, each_floating,
-             expand_group_norm),
+    expanded({"com.microsoft.GroupNorm", "activation channels_last epsilon groups"}, 3, 3,
+             each_floating, expand_group_norm),
     expanded({"com.microsoft.NhwcConv", "auto_pad dilations group kernel_shape pads strides"}, 2, 3,
              all_floating, expand_conv),
-    expanded({"com.microsoft.SkipGroupNorm", "activation channels_last epsilon groups"}, 4, 5, each_floating,
-             expand_group_norm, 2),
+    expanded({"com.microsoft.SkipGroupNorm", "activation channels_last epsilon groups"}, 4, 5,
+             each_floating, expand_group_norm, 2),
 };
 
 }  // namespace

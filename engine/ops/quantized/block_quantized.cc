@@ -286,18 +286,20 @@ void run(const Invocation& call) {
   const size_t lookups = indices.size();
   // A parallel task may not throw.
   for (size_t i = 0; i < lookups; ++i) resolve_index(index_at(indices, i), gathered.length);
-  call.for_ranges(gathered.outer * lookups, gathered.inner * sizeof(float), [&](size_t begin, size_t end) {
-    Elements elements{};
-    for (size_t slice = begin; slice < end; ++slice) {
-      const size_t index = resolve_index(index_at(indices, slice % lookups), gathered.length);
-      const uint64_t first = (uint64_t{slice / lookups} * gathered.length + index) * gathered.inner;
-      for (size_t done = 0; done < gathered.inner;) {
-        const size_t count = dequantize(first + done, gathered.inner - done, elements);
-        write_elements(elements.data(), count, call.output(), slice * gathered.inner + done);
-        done += count;
-      }
-    }
-  });
+  call.for_ranges(
+      gathered.outer * lookups, gathered.inner * sizeof(float), [&](size_t begin, size_t end) {
+        Elements elements{};
+        for (size_t slice = begin; slice < end; ++slice) {
+          const size_t index = resolve_index(index_at(indices, slice % lookups), gathered.length);
+          const uint64_t first =
+              (uint64_t{slice / lookups} * gathered.length + index) * gathered.inner;
+          for (size_t done = 0; done < gathered.inner;) {
+            const size_t count = dequantize(first + done, gathered.inner - done, elements);
+            write_elements(elements.data(), count, call.output(), slice * gathered.inner + done);
+            done += count;
+          }
+        }
+      });
 }
 
 }  // namespace table_lookup

@@ -104,7 +104,8 @@ void unpack_shape(const Inference& node) {
   const auto given = node.integers(1);
   const Dim count = given && given->size() == 1 ? (*given)[0] : Dim::unknown();
   Dims shape = node.shape(0);
-  const Dim words = std::exchange(shape[resolve_axis(axis_of(node.attributes), shape.size())], count);
+  const Dim words =
+      std::exchange(shape[resolve_axis(axis_of(node.attributes), shape.size())], count);
   node.set_shape(shape);
   if (count.is_constant()) checked_byte_size(ElementType::uint8, Shape{count.value()});
   unify(words, Packing(node.attributes).words_for(count, node.type(0)),

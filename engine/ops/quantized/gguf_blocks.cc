@@ -60,10 +60,12 @@ struct Format {
 };
 
 constexpr auto kFormats = std::to_array<Format>({
-    {"gguf:q4_0", 32, 18, [](Block b, size_t i) { return times(b.half(0), b.field(2, 4, 16, i) - 8); }},
+    {"gguf:q4_0", 32, 18,
+     [](Block b, size_t i) { return times(b.half(0), b.field(2, 4, 16, i) - 8); }},
     {"gguf:q4_1", 32, 20,
      [](Block b, size_t i) { return times(b.half(0), b.field(4, 4, 16, i)) + b.half(2); }},
-    {"gguf:q5_0", 32, 22, [](Block b, size_t i) { return times(b.half(0), five_bits(b, 2, i) - 16); }},
+    {"gguf:q5_0", 32, 22,
+     [](Block b, size_t i) { return times(b.half(0), five_bits(b, 2, i) - 16); }},
     {"gguf:q5_1", 32, 24,
      [](Block b, size_t i) { return times(b.half(0), five_bits(b, 4, i)) + b.half(2); }},
     {"gguf:q8_0", 32, 34, [](Block b, size_t i) { return times(b.half(0), b.at<int8_t>(2 + i)); }},
@@ -112,7 +114,7 @@ constexpr auto kFormats = std::to_array<Format>({
 
 const Format& format_of(const Attributes& attributes) {
   const std::string_view name = attributes.text("format", "");
-  const auto* found = std::ranges::find(kFormats, name, &Format::name);
+  const auto found = std::ranges::find(kFormats, name, &Format::name);
   if (found == kFormats.end()) decline({"format ", Quoted{name}, " is not supported"});
   return *found;
 }
@@ -131,7 +133,8 @@ void blocks_shape(const Inference& node) {
   const size_t count = checked_byte_size(ElementType::uint8, shape);
   if (shape.empty() || shape.back() % static_cast<int64_t>(format.elements) != 0)
     reject({"shape ", shape, " must end in a multiple of ", format.elements});
-  require_shape(node, 0, {static_cast<int64_t>(count / format.elements * format.bytes)}, "the input");
+  require_shape(node, 0, {static_cast<int64_t>(count / format.elements * format.bytes)},
+                "the input");
   node.set_shape(to_dims(shape));
 }
 
@@ -146,7 +149,11 @@ void decode_blocks(const Invocation& call) {
 }
 
 constexpr auto kOperators = std::to_array<Operator>({
-    {{"DequantizePacked", "format output_dtype shape"}, 1, 1, blocks_type, blocks_shape,
+    {{"DequantizePacked", "format output_dtype shape"},
+     1,
+     1,
+     blocks_type,
+     blocks_shape,
      decode_blocks},
 });
 

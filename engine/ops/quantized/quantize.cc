@@ -221,9 +221,19 @@ constexpr auto kOperators = std::to_array<Operator>({
 
 constexpr auto kRareOperators = std::to_array<Operator>({
     {{"twinfer.QuantizeRare", "axis block_size output_dtype precision saturate"},
-     2, 3, quantize_type, scaled_shape, quantize_rare, Operator::kRareValues},
+     2,
+     3,
+     quantize_type,
+     scaled_shape,
+     quantize_rare,
+     Operator::kRareValues},
     {{"twinfer.DequantizeRare", "axis block_size output_dtype"},
-     2, 3, dequantize_type, scaled_shape, dequantize, Operator::kRareValues},
+     2,
+     3,
+     dequantize_type,
+     scaled_shape,
+     dequantize,
+     Operator::kRareValues},
 });
 
 }  // namespace

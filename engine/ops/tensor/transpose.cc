@@ -211,7 +211,13 @@ constexpr auto kOperators = std::to_array<Operator>({
      depth_to_space_shape,
      depth_to_space,
      kMoves},
-    {{"SpaceToDepth", "blocksize mode"}, 1, 1, like_first, space_to_depth_shape, space_to_depth, kMoves},
+    {{"SpaceToDepth", "blocksize mode"},
+     1,
+     1,
+     like_first,
+     space_to_depth_shape,
+     space_to_depth,
+     kMoves},
 });
 
 }  // namespace

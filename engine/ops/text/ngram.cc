@@ -56,7 +56,8 @@ void count_ngrams(const Invocation& call) {
     }
   };
   for (size_t row = 0; row < rows; ++row) {
-    for (size_t skipped = 0; skipped < length && std::cmp_less_equal(skipped, most_skipped); ++skipped) {
+    for (size_t skipped = 0; skipped < length && std::cmp_less_equal(skipped, most_skipped);
+         ++skipped) {
       for (size_t start = 0; start < length; ++start) count_from(row, start, skipped + 1);
     }
   }
@@ -81,7 +82,8 @@ Tensor trie_of(const Attributes& attributes, std::span<const int64_t> pool, Allo
   for (size_t i = 0; i < starts.size(); ++i) {
     const auto length = static_cast<int64_t>(i + 1);
     const int64_t end = i + 1 < starts.size() ? starts[i + 1] : std::ssize(pool);
-    if (starts[i] < 0 || starts[i] > end || end > std::ssize(pool) || (end - starts[i]) % length != 0)
+    if (starts[i] < 0 || starts[i] > end || end > std::ssize(pool) ||
+        (end - starts[i]) % length != 0)
       reject({"ngram_counts does not divide a pool of ", pool.size()});
     for (int64_t first = starts[i]; first < end; first += length, ++ngram) {
       if (ngram == columns.size()) reject({"ngram_indexes is too short"});
@@ -103,7 +105,8 @@ Tensor trie_of(const Attributes& attributes, std::span<const int64_t> pool, Allo
 void vectorizer_type(const Inference& node) {
   const bool has_strings = !node.attributes.texts("pool_strings").empty();
   if (has_strings ? node.type(0) != ElementType::string : !is_index(node.type(0)))
-    reject({"its pool has ", has_strings ? "strings" : "integers", ", but its input is ", node.type(0)});
+    reject({"its pool has ", has_strings ? "strings" : "integers", ", but its input is ",
+            node.type(0)});
   node.outputs[0].type = ElementType::float32;
 }
 
@@ -118,27 +121,41 @@ bool expand_vectorizer(Expansion& graph, const Node& node) {
   const Tensor words = list_attribute(attributes, {"pool_strings"}, allocator);
   Value* tokens = words ? find_keys(graph, node.inputs[0], words)
                         : graph.cast(node.inputs[0], ElementType::int64);
-  const Tensor trie = words ? trie_of(attributes, numbered(attributes.texts("pool_strings")), allocator)
-                            : trie_of(attributes, attributes.integers("pool_int64s"), allocator);
-  Value* counts = graph.emit("twinfer.CountNgrams", {tokens, graph.graph().add_constant(trie)},
-                             Attributes()
-                                 .set_integer("columns", columns)
-                                 .set_integer("max_skip_count", attributes.integer("max_skip_count")));
+  const Tensor trie =
+      words ? trie_of(attributes, numbered(attributes.texts("pool_strings")), allocator)
+            : trie_of(attributes, attributes.integers("pool_int64s"), allocator);
+  Value* counts =
+      graph.emit("twinfer.CountNgrams", {tokens, graph.graph().add_constant(trie)},
+                 Attributes()
+                     .set_integer("columns", columns)
+                     .set_integer("max_skip_count", attributes.integer("max_skip_count")));
   const size_t mode = attributes.choice("mode", {"TF", "IDF", "TFIDF"});
   if (mode == 1) counts = graph.emit("Min", {counts, graph.scalar(1)});
   // As in onnxruntime, a weight belongs to a column of the output.
-  if (const Tensor weights = list_attribute(attributes, {"weights"}, allocator); weights && mode != 0)
+  if (const Tensor weights = list_attribute(attributes, {"weights"}, allocator);
+      weights && mode != 0)
     counts = graph.emit("Mul", {counts, graph.graph().add_constant(weights)});
   return graph.replace_outputs(node, {counts});
 }
 
 constexpr auto kOperators = std::to_array<Operator>({
-    with_expansion({{"TfIdfVectorizer",
-                     "max_gram_length max_skip_count min_gram_length mode ngram_counts ngram_indexes "
-                     "pool_int64s pool_strings weights"},
-                    1, 1, vectorizer_type, no_shape, nullptr, Operator::kRareValues},
-                   expand_vectorizer),
-    {{"twinfer.CountNgrams", "columns max_skip_count"}, 2, 2, count_type, count_shape, count_ngrams,
+    with_expansion(
+        {{"TfIdfVectorizer",
+          "max_gram_length max_skip_count min_gram_length mode ngram_counts ngram_indexes "
+          "pool_int64s pool_strings weights"},
+         1,
+         1,
+         vectorizer_type,
+         no_shape,
+         nullptr,
+         Operator::kRareValues},
+        expand_vectorizer),
+    {{"twinfer.CountNgrams", "columns max_skip_count"},
+     2,
+     2,
+     count_type,
+     count_shape,
+     count_ngrams,
      Operator::kTuned},
 });
 

@@ -24,10 +24,23 @@ struct NamedClass {
 
 using namespace std::string_view_literals;
 constexpr auto kClasses = std::to_array<NamedClass>({
-    {"d", "09"}, {"s", "\t\n\f\r  "}, {"w", "09AZ__az"}, {"alnum", "09AZaz"}, {"alpha", "AZaz"},
-    {"ascii", "\0\x7f"sv}, {"blank", "\t\t  "}, {"cntrl", "\0\x1f\x7f\x7f"sv}, {"digit", "09"},
-    {"graph", "!~"}, {"lower", "az"}, {"print", " ~"}, {"punct", "!/:@[`{~"}, {"space", "\t\r  "},
-    {"upper", "AZ"}, {"word", "09AZ__az"}, {"xdigit", "09AFaf"},
+    {"d", "09"},
+    {"s", "\t\n\f\r  "},
+    {"w", "09AZ__az"},
+    {"alnum", "09AZaz"},
+    {"alpha", "AZaz"},
+    {"ascii", "\0\x7f"sv},
+    {"blank", "\t\t  "},
+    {"cntrl", "\0\x1f\x7f\x7f"sv},
+    {"digit", "09"},
+    {"graph", "!~"},
+    {"lower", "az"},
+    {"print", " ~"},
+    {"punct", "!/:@[`{~"},
+    {"space", "\t\r  "},
+    {"upper", "AZ"},
+    {"word", "09AZ__az"},
+    {"xdigit", "09AFaf"},
 });
 
 bool is_word_letter(char32_t c) {
@@ -56,10 +69,12 @@ class Regex::Parser {
     bool dot_takes_newline = false;
   };
 
-  [[noreturn]] void fault(const char* what) const { reject({"pattern ", Quoted{pattern_}, " ", what}); }
+  [[noreturn]] void fault(const char* what) const {
+    reject({"pattern ", Quoted{pattern_}, " ", what});
+  }
   [[noreturn]] static void fail_size() {
-    fail(ErrorCode::limit_exceeded, {"a pattern may have at most ", kMostSteps, " steps, in groups ",
-                                     kMostGroupNesting, " deep"});
+    fail(ErrorCode::limit_exceeded, {"a pattern may have at most ", kMostSteps,
+                                     " steps, in groups ", kMostGroupNesting, " deep"});
   }
 
   [[nodiscard]] std::string_view rest() const { return pattern_.substr(at_); }
@@ -107,7 +122,8 @@ class Regex::Parser {
 
   Steps sequence(size_t depth) {
     Steps steps;
-    while (!rest().empty() && rest()[0] != '|' && rest()[0] != ')') append(steps, repeated(atom(depth)));
+    while (!rest().empty() && rest()[0] != '|' && rest()[0] != ')')
+      append(steps, repeated(atom(depth)));
     return steps;
   }
 
@@ -181,7 +197,8 @@ class Regex::Parser {
         if (flag == 'i') flags_.ignores_case = is_on;
         if (flag == 'm') flags_.has_lines = is_on;
         if (flag == 's') flags_.dot_takes_newline = is_on;
-        if (U"-imsU"sv.find(flag) == std::u32string_view::npos) fault("has an unknown kind of group");
+        if (U"-imsU"sv.find(flag) == std::u32string_view::npos)
+          fault("has an unknown kind of group");
       }
     }
     Steps steps = alternatives(depth + 1);
@@ -220,7 +237,7 @@ class Regex::Parser {
   }
 
   void add_class(std::string_view name, bool is_negated, LetterSet& set) const {
-    const auto* found = std::ranges::find(kClasses, name, &NamedClass::name);
+    const auto found = std::ranges::find(kClasses, name, &NamedClass::name);
     if (found == kClasses.end()) fault("has an unknown class");
     char32_t gap = 0;
     for (size_t i = 0; i < found->ranges.size(); i += 2) {
@@ -275,13 +292,14 @@ bool Regex::matches_whole(std::string_view text) {
 }
 
 void Regex::follow(Thread first, std::string_view text, size_t at, std::optional<Match>& best) {
-  const auto holds = [&](Place place) {
-    const auto before = static_cast<unsigned char>(at > 0 ? text[at - 1] : '\n');
-    const auto after = static_cast<unsigned char>(at < text.size() ? text[at] : '\n');
-    const bool is_edge = is_word_letter(before) != is_word_letter(after);
-    return std::array{at == 0, at == text.size(), before == '\n', after == '\n', is_edge,
-                      !is_edge}[static_cast<size_t>(place)];
-  };
+  const auto holds =
+      [&](Place place) {
+        const auto before = static_cast<unsigned char>(at > 0 ? text[at - 1] : '\n');
+        const auto after = static_cast<unsigned char>(at < text.size() ? text[at] : '\n');
+        const bool is_edge = is_word_letter(before) != is_word_letter(after);
+        return std::array{at == 0,       at == text.size(), before == '\n',
+                          after == '\n', is_edge,           !is_edge}[static_cast<size_t>(place)];
+      };
   for (pending_.push_back(first.step); !pending_.empty();) {
     const size_t index = pending_.back();
     pending_.pop_back();

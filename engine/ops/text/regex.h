@@ -1,5 +1,5 @@
-// Regular expressions in RE2's syntax, but for its Unicode classes. As in RE2, every way to match is
-// followed at once, so a search takes time linear in the text.
+// Regular expressions in RE2's syntax, but for its Unicode classes. As in RE2, every way to match
+// is followed at once, so a search takes time linear in the text.
 #pragma once
 
 #include <cstdint>
@@ -27,7 +27,14 @@ class Regex {
  private:
   class Parser;
 
-  enum class Place : uint8_t { text_start, text_end, line_start, line_end, word_edge, no_word_edge };
+  enum class Place : uint8_t {
+    text_start,
+    text_end,
+    line_start,
+    line_end,
+    word_edge,
+    no_word_edge
+  };
 
   struct LetterSet {
     [[nodiscard]] bool contains(char32_t letter) const;

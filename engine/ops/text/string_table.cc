@@ -37,7 +37,8 @@ class JoinedStrings {
 };
 
 /// 0, 1, 2 and so on, in the order of `less`. Equals keep their order.
-Tensor sorted_positions(Allocator& allocator, size_t count, FunctionRef<bool(size_t, size_t)> less) {
+Tensor sorted_positions(Allocator& allocator, size_t count,
+                        FunctionRef<bool(size_t, size_t)> less) {
   Tensor positions(allocator, ElementType::int64, Shape{static_cast<int64_t>(count)});
   const std::span all(positions.as<int64_t>(), count);
   std::iota(all.begin(), all.end(), 0);
@@ -201,7 +202,13 @@ constexpr auto kOperators = std::to_array<Operator>({
                kRare | kAnyRank},
               pick_strings),
     {"twinfer.RankStrings", 1, 2, rank_type, rank_shape, rank_strings, kRare | kAnyRank, 0, 2},
-    {{"twinfer.FindKeys", "must_find"}, 3, 3, find_type, find_shape, find, kRare | Operator::kTuned},
+    {{"twinfer.FindKeys", "must_find"},
+     3,
+     3,
+     find_type,
+     find_shape,
+     find,
+     kRare | Operator::kTuned},
     producing({"twinfer.FormatNumbers", 1, 1, format_type, same_shape, nullptr, kRare},
               format_numbers),
     {{"twinfer.ParseNumbers", "to"}, 1, 1, parse_type, same_shape, parse_numbers, kRare},
@@ -213,9 +220,9 @@ Value* empty_string(Expansion& graph) {
 
 std::vector<Value*> emit_unique(Expansion& graph, size_t outputs, Value* strings,
                                 const Attributes& attributes) {
-  std::vector<Value*> results = graph.emit_outputs(
-      std::max<size_t>(outputs, 2), "Unique",
-      std::array{graph.emit("twinfer.RankStrings", {strings})}, attributes);
+  std::vector<Value*> results =
+      graph.emit_outputs(std::max<size_t>(outputs, 2), "Unique",
+                         std::array{graph.emit("twinfer.RankStrings", {strings})}, attributes);
   results[0] = attributes.has("axis")
                    ? emit_on_any_type(graph, "Gather", {strings, results[1]},
                                       Attributes().set_integer("axis", attributes.integer("axis")))
@@ -257,10 +264,14 @@ std::vector<Value*> emit_on_any_type(Expansion& graph, size_t outputs, std::stri
   Value* const one = graph.scalar(1, ElementType::int64);
   Value* first = one;
   for (size_t i = 0; i < inputs.size(); ++i) {
-    const bool is_data = op == "Concat" || (op == "Where" ? i > 0 : op == "OneHot" ? i == 2 : i == 0) ||
+    const bool is_data = op == "Concat" ||
+                         (op == "Where"    ? i > 0
+                          : op == "OneHot" ? i == 2
+                                           : i == 0) ||
                          (i == 2 && (op == "Pad" || op.starts_with("Scatter")));
     if (!inputs[i]) continue;
-    if (is_data != has_strings(inputs[i])) reject({"input ", i, " cannot be ", inputs[i]->info.type});
+    if (is_data != has_strings(inputs[i]))
+      reject({"input ", i, " cannot be ", inputs[i]->info.type});
     if (!is_data) continue;
     Value* const end = graph.sum(first, graph.emit("Size", {inputs[i]}));
     positions[i] =
@@ -312,10 +323,10 @@ Value* find_keys(Expansion& graph, Value* elements, const Tensor& keys, bool mus
           ? graph.graph().add_constant(make_strings(allocator, order.shape(), string_at))
           : pick(graph, keys, positions);
   if (!has_strings(elements) && !has_strings(sorted)) elements = graph.cast(elements, keys.type());
-  return graph.emit(
-      "twinfer.FindKeys",
-      {elements, sorted, graph.concat(0, {positions, graph.integers({static_cast<int64_t>(count)})})},
-      Attributes().set_integer("must_find", must_find ? 1 : 0));
+  return graph.emit("twinfer.FindKeys",
+                    {elements, sorted,
+                     graph.concat(0, {positions, graph.integers({static_cast<int64_t>(count)})})},
+                    Attributes().set_integer("must_find", must_find ? 1 : 0));
 }
 
 Tensor list_attribute(const Attributes& attributes, std::initializer_list<const char*> names,
@@ -333,9 +344,8 @@ Tensor list_attribute(const Attributes& attributes, std::initializer_list<const 
       return Tensor::of<float>(allocator, ElementType::float32, Shape{std::ssize(found->reals)},
                                found->reals);
     }
-    const std::span<const std::string> texts = found->kind == Attribute::Kind::text
-                                                   ? std::span(&found->text, 1)
-                                                   : std::span(found->texts);
+    const std::span<const std::string> texts =
+        found->kind == Attribute::Kind::text ? std::span(&found->text, 1) : std::span(found->texts);
     if (!texts.empty()) {
       return make_strings(allocator, Shape{std::ssize(texts)},
                           [&](size_t i) -> std::string_view { return texts[i]; });

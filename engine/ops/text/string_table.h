@@ -24,8 +24,8 @@ Value* pick(Expansion& graph, const Tensor& list, Value* positions);
 /// none, it is the number of keys, or with `must_find` the run fails.
 Value* find_keys(Expansion& graph, Value* elements, const Tensor& keys, bool must_find = false);
 
-/// The first of these attributes that is there and not empty, as a list. A single value is a list of
-/// one. No tensor if there is none.
+/// The first of these attributes that is there and not empty, as a list. A single value is a list
+/// of one. No tensor if there is none.
 Tensor list_attribute(const Attributes& attributes, std::initializer_list<const char*> names,
                       Allocator& allocator);
 

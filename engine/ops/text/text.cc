@@ -19,7 +19,8 @@ void concatenate(const Production& call) {
   const auto part = [&](size_t input, size_t index) {
     size_t offset = 0;
     for (size_t axis = shape.size(); axis-- > 0; index /= static_cast<size_t>(shape[axis]))
-      offset += index % static_cast<size_t>(shape[axis]) * static_cast<size_t>(strides[input][axis]);
+      offset +=
+          index % static_cast<size_t>(shape[axis]) * static_cast<size_t>(strides[input][axis]);
     return strings[input][offset];
   };
   std::string joined;
@@ -50,7 +51,8 @@ void normalize(const Production& call) {
     return minds_case ? std::string(word) : with_case(word, to_lower);
   };
   std::set<std::string> stopwords;
-  for (const std::string& word : call.attributes.texts("stopwords")) stopwords.insert(comparable(word));
+  for (const std::string& word : call.attributes.texts("stopwords"))
+    stopwords.insert(comparable(word));
 
   const Strings words(call.input(0));
   const CountedBytes counted(call.allocator, 2 * words.size() * sizeof(std::string_view));
@@ -89,7 +91,12 @@ constexpr uint16_t kRare = Operator::kRareValues;
 constexpr auto kOperators = std::to_array<Operator>({
     producing({"StringConcat", 2, 2, all_strings, broadcast_shape, nullptr, kRare}, concatenate),
     producing({{"StringNormalizer", "case_change_action is_case_sensitive locale stopwords"},
-               1, 1, all_strings, normalizer_shape, nullptr, kRare},
+               1,
+               1,
+               all_strings,
+               normalizer_shape,
+               nullptr,
+               kRare},
               normalize),
     {{"RegexFullMatch", "pattern"}, 1, 1, match_type, same_shape, match, kRare},
 });

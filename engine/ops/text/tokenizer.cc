@@ -39,7 +39,8 @@ void produce_rows(const Production& call, std::string_view padding,
   Shape shape = call.input(0).shape;
   if (call.outputs.size() > 1) {
     auto* const counts = call.create_output(1, shape).as<int64_t>();
-    for (size_t i = 0; i < texts.size(); ++i) counts[i] = static_cast<int64_t>(starts[i + 1] - starts[i]);
+    for (size_t i = 0; i < texts.size(); ++i)
+      counts[i] = static_cast<int64_t>(starts[i + 1] - starts[i]);
   }
   shape.push_back(static_cast<int64_t>(longest));
   call.outputs[0] = make_strings(call.allocator, shape, [&](size_t i) {
@@ -59,7 +60,8 @@ void split_strings(const Production& call) {
   const int64_t most = call.attributes.integer("maxsplit", -1);
   produce_rows(call, "", [&](std::string_view rest, PieceVisitor add) {
     for (int64_t splits = 0;; ++splits) {
-      if (delimiter.empty()) rest.remove_prefix(std::min(rest.find_first_not_of(kSpaces), rest.size()));
+      if (delimiter.empty())
+        rest.remove_prefix(std::min(rest.find_first_not_of(kSpaces), rest.size()));
       if (rest.empty() && (delimiter.empty() || splits == 0)) return;
       const size_t end = delimiter.empty() ? rest.find_first_of(kSpaces) : rest.find(delimiter);
       if (splits == most || end == std::string_view::npos) return add(rest);
@@ -102,7 +104,8 @@ class Tokenizer {
       const std::string_view token = text.substr(match->begin, match->end - match->begin);
       if (match->begin == text.size()) return;
       at = match->end;
-      is_long_enough(token) ? add(token) : static_cast<void>(next_code_point(text, at = match->begin));
+      is_long_enough(token) ? add(token)
+                            : static_cast<void>(next_code_point(text, at = match->begin));
     }
   }
 
@@ -132,20 +135,34 @@ void tokenizer_type(const Inference& node) {
 void tokenize(const Production& call) {
   Tokenizer tokenizer(call.attributes);
   const bool marks = call.attributes.flag("mark");
-  produce_rows(call, call.attributes.text("pad_value", ""), [&](std::string_view text, PieceVisitor add) {
-    if (marks) add("\x02");
-    tokenizer.split(text, add);
-    if (marks) add("\x03");
-  });
+  produce_rows(call, call.attributes.text("pad_value", ""),
+               [&](std::string_view text, PieceVisitor add) {
+                 if (marks) add("\x02");
+                 tokenizer.split(text, add);
+                 if (marks) add("\x03");
+               });
 }
 
 constexpr uint16_t kRare = Operator::kRareValues;
 
 constexpr std::array kOperators{
-    producing({{"StringSplit", "delimiter maxsplit"}, 1, 1, split_type, pieces_shape, nullptr, kRare, 0, 2},
+    producing({{"StringSplit", "delimiter maxsplit"},
+               1,
+               1,
+               split_type,
+               pieces_shape,
+               nullptr,
+               kRare,
+               0,
+               2},
               split_strings),
     producing({{"com.microsoft.Tokenizer", "mark mincharnum pad_value separators tokenexp"},
-               1, 1, tokenizer_type, pieces_shape, nullptr, kRare},
+               1,
+               1,
+               tokenizer_type,
+               pieces_shape,
+               nullptr,
+               kRare},
               tokenize),
 };
 

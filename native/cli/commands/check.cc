@@ -49,8 +49,8 @@ Tolerance tolerance_of(const fs::path& file) try {
 
 using Tensors = std::optional<std::vector<Tensor>>;
 
-std::string output_difference(const Bindings& bindings, const Placeholder& output, const Tensors& expected,
-                              Tolerance allowed) {
+std::string output_difference(const Bindings& bindings, const Placeholder& output,
+                              const Tensors& expected, Tolerance allowed) {
   if (bindings.contains(output) != expected.has_value())
     return expected ? "it is an empty optional" : "it is not an empty optional";
   if (!expected) return {};
@@ -59,7 +59,8 @@ std::string output_difference(const Bindings& bindings, const Placeholder& outpu
                                          ? bindings.get_sequence(output)
                                          : std::vector{bindings.get(output)};
   if (actual.size() != expected->size())
-    return "it has " + std::to_string(actual.size()) + " tensors, not " + std::to_string(expected->size());
+    return "it has " + std::to_string(actual.size()) + " tensors, not " +
+           std::to_string(expected->size());
   if (description.type == ElementType::bfloat16)
     allowed.relative = std::max(allowed.relative, kLeastBfloat16Relative);
   for (size_t i = 0; i < actual.size(); ++i) {
@@ -74,8 +75,10 @@ std::string check_data_set(const Runtime& runtime, const Session& session, const
                            const Tolerance& tolerance) {
   const auto read = [&](const char* side, size_t index, const TensorDescription& description) {
     if (description.kind >= ValueKind::map)
-      throw Error(ErrorCode::unsupported, in_quotes(description.name) + " has maps, whose files are not read");
-    return experimental::load_value_file(runtime, folder / (side + std::to_string(index) + ".pb"), description);
+      throw Error(ErrorCode::unsupported,
+                  in_quotes(description.name) + " has maps, whose files are not read");
+    return experimental::load_value_file(runtime, folder / (side + std::to_string(index) + ".pb"),
+                                         description);
   };
   Bindings bindings = session.create_bindings();
   size_t index = 0;
@@ -90,8 +93,8 @@ std::string check_data_set(const Runtime& runtime, const Session& session, const
   index = 0;
   for (const Placeholder& output : session.placeholders()) {
     if (output.role() != Placeholder::Role::output) continue;
-    const std::string fault =
-        output_difference(bindings, output, read("output_", index++, output.description()), tolerance);
+    const std::string fault = output_difference(
+        bindings, output, read("output_", index++, output.description()), tolerance);
     if (!fault.empty())
       return folder.filename().native() + ": output " + in_quotes(output.name()) + ": " + fault;
   }

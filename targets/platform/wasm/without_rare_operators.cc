@@ -26,7 +26,8 @@ void fuse_caches(Graph&) { lack(); }
 
 void lower_block_weights(Rewriter&, const Node& node, size_t) {
   const Node& dequantize = *node.inputs[1]->producer;
-  if (is_packed(dequantize.inputs[0]->info.type) || dequantize.attributes.flag("block_size")) lack();
+  if (is_packed(dequantize.inputs[0]->info.type) || dequantize.attributes.flag("block_size"))
+    lack();
 }
 
 bool rewrite_rare_form(Rewriter&, Node& node) {

@@ -229,9 +229,13 @@ def test_text(vectorizer):
 
 def test_a_dict_of_features():
     model = feature_extraction.DictVectorizer().fit([{"a": 1.0, "b": 2.0}, {"c": 3.0}])
-    kind = data_types.DictionaryType(data_types.StringTensorType([]), data_types.FloatTensorType([]))
+    kind = data_types.DictionaryType(
+        data_types.StringTensorType([]), data_types.FloatTensorType([])
+    )
     row = {"c": 0.5, "unknown": 9.0, "a": -2.0}
-    assert_close(run(to_onnx(model, initial_types=[("X", kind)]), {"X": row})[0], model.transform([row]))
+    assert_close(
+        run(to_onnx(model, initial_types=[("X", kind)]), {"X": row})[0], model.transform([row])
+    )
 
 
 def exported_booster(model):

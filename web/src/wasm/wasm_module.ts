@@ -32,7 +32,12 @@ export type WasmSession = ModuleSession<WasmBindings>;
 
 export interface WasmBindings extends ModuleBindings {
   /** Binds a new tensor, for the caller to fill. */
-  allocateInput(name: string, onnxType: number, dims: readonly number[], bytes: number): Outcome<WasmBytes>;
+  allocateInput(
+    name: string,
+    onnxType: number,
+    dims: readonly number[],
+    bytes: number,
+  ): Outcome<WasmBytes>;
   /** Gives what `gather` does, which must copy `dims` and not throw. */
   view<View>(
     name: string,

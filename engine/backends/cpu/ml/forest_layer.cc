@@ -5,8 +5,8 @@
 // next to the least key, and by wrapping round next to the greatest, so each comparison is one test
 // of a range, whichever way it sends a missing value.
 #include <bit>
-#include <numeric>
 #include <map>
+#include <numeric>
 
 #include "engine/backends/cpu/job_layer.h"
 #include "engine/backends/cpu/layers.h"
@@ -17,11 +17,14 @@ namespace twinfer::engine {
 namespace {
 
 constexpr size_t kWalks = 8;
+/// A step takes about as long as so many multiply-adds.
+constexpr uint64_t kOperationsPerStep = 100;
 
 template <class Real>
 class ForestLayer final : public JobLayer<ForestLayer<Real>> {
  public:
-  ForestLayer(const Node& node, const Cpu& cpu) : cpu_(cpu), forest_(node, cpu.context().allocator) {
+  ForestLayer(const Node& node, const Cpu& cpu)
+      : cpu_(cpu), forest_(node, cpu.context().allocator) {
     // A branch's two children lie side by side, at twice its index.
     steps_.resize(2 * forest_.branches.size());
     std::vector<Step> entries;
@@ -33,7 +36,8 @@ class ForestLayer final : public JobLayer<ForestLayer<Real>> {
       entries.push_back(add_tests(branch, at->second, static_cast<uint32_t>(2 * entries.size())));
     }
     const auto place = [&](size_t at, Forest::Link link) {
-      steps_[at] = link.is_leaf ? Step{link.index, kAll, 0, static_cast<uint32_t>(at)} : entries[link.index];
+      steps_[at] =
+          link.is_leaf ? Step{link.index, kAll, 0, static_cast<uint32_t>(at)} : entries[link.index];
     };
     for (size_t i = 0; i < entries.size(); ++i) {
       place(2 * i, forest_.branches[i].if_true);
@@ -42,6 +46,8 @@ class ForestLayer final : public JobLayer<ForestLayer<Real>> {
     for (const auto& [copy, original] : copies_) steps_[copy] = steps_[original];
     first_root_ = steps_.size();
     trees_ = forest_.roots.size();
+    for (const uint32_t depth : forest_.depths)
+      operations_ += (uint64_t{depth} + 2) * kOperationsPerStep;
     // The last group of trees is filled up with leaves.
     steps_.resize(first_root_ + round_up(trees_, kWalks));
     for (size_t i = 0; first_root_ + i < steps_.size(); ++i)
@@ -71,7 +77,7 @@ class ForestLayer final : public JobLayer<ForestLayer<Real>> {
   struct Job {
     Job(const ForestLayer& layer, const Operands& operands, Scratch& scratch)
         : rows(static_cast<size_t>(operands.output().shape[0])),
-          cpu(layer.cpu_.for_work(uint64_t{rows} * layer.trees_ * kOperationsPerWalk)),
+          cpu(layer.cpu_.for_work(rows * layer.operations_)),
           tile_keys(layer.features_.size() * kWalks),
           width(layer.forest_.tally.width()) {
       const size_t bytes_each = tile_keys * sizeof(Key) + kWalks * width * sizeof(double);
@@ -82,8 +88,6 @@ class ForestLayer final : public JobLayer<ForestLayer<Real>> {
       leaves = scratch.take<uint32_t>(round_up(layer.trees_, kWalks));
     }
 
-    /// A walk takes about as long as so many multiply-adds.
-    static constexpr uint64_t kOperationsPerWalk = 1000;
     /// A block of rows passes each tree while that is in cache. Its keys and totals take this much.
     static constexpr size_t kBlockBytes = size_t{96} << 10;
 
@@ -124,7 +128,8 @@ class ForestLayer final : public JobLayer<ForestLayer<Real>> {
       if (branch.test == at_least) ranges.emplace_back(above, kAll);
       if (branch.test == greater) ranges.emplace_back(below + 1, kAll);
       if (branch.test == differs) ranges.emplace_back(below + 1, above - 1);
-      if ((branch.test == equal || branch.test == member) && below == above) ranges.emplace_back(below, below);
+      if ((branch.test == equal || branch.test == member) && below == above)
+        ranges.emplace_back(below, below);
     }
     for (auto& [first, last] : ranges) {
       if (takes_missing && first == 1) first = 0;
@@ -133,7 +138,8 @@ class ForestLayer final : public JobLayer<ForestLayer<Real>> {
     }
     if (takes_missing) ranges.emplace_back(0, 0);
 
-    // Only a NaN's bits could give the last key, so leaving it out keeps a branch from being a leaf.
+    // Only a NaN's bits could give the last key, so leaving it out keeps a branch from being a
+    // leaf.
     const auto test = [&](std::pair<Key, Key> range, uint32_t next) {
       if (range.second - range.first == kAll) range = {0, kAll - 1};
       return Step{range.first, range.second - range.first, column, next};
@@ -178,15 +184,14 @@ class ForestLayer final : public JobLayer<ForestLayer<Real>> {
 
   void run_row(const Job& job, const Operands& operands, size_t row) const {
     write_keys(operands.inputs[0], row, job.keys);
-    cpu_.for_work(trees_ * Job::kOperationsPerWalk)
-        .for_ranges(ceil_div(trees_, kWalks), [&](size_t begin, size_t end) {
-          for (size_t tree = begin * kWalks; tree < end * kWalks; tree += kWalks) {
-            std::array<uint32_t, kWalks> at{};
-            std::iota(at.begin(), at.end(), static_cast<uint32_t>(first_root_ + tree));
-            walk<0>(at, job.keys, std::make_index_sequence<kWalks>());
-            std::ranges::copy(at, job.leaves + tree);
-          }
-        });
+    cpu_.for_work(operations_).for_ranges(ceil_div(trees_, kWalks), [&](size_t begin, size_t end) {
+      for (size_t tree = begin * kWalks; tree < end * kWalks; tree += kWalks) {
+        std::array<uint32_t, kWalks> at{};
+        std::iota(at.begin(), at.end(), static_cast<uint32_t>(first_root_ + tree));
+        walk<0>(at, job.keys, std::make_index_sequence<kWalks>());
+        std::ranges::copy(at, job.leaves + tree);
+      }
+    });
     const Tally& tally = forest_.tally;
     tally.clear({job.totals, job.width});
     for (size_t tree = 0; tree < trees_; ++tree) tally.count(job.leaves[tree], job.totals);
@@ -207,6 +212,7 @@ class ForestLayer final : public JobLayer<ForestLayer<Real>> {
     }
     tally.clear({totals, tiles * kWalks * width});
     for (size_t tree = 0; tree < trees_; ++tree) {
+      count_work(rows * (uint64_t{forest_.depths[tree]} + 2));
       for (size_t tile = 0; tile < tiles; ++tile) {
         std::array<uint32_t, kWalks> at{};
         at.fill(static_cast<uint32_t>(first_root_ + tree));
@@ -226,8 +232,9 @@ class ForestLayer final : public JobLayer<ForestLayer<Real>> {
       return;
     }
     const size_t block = job.tiles * kWalks;
-    job.cpu.for_each(ceil_div(job.rows, block),
-                     [&](size_t index, size_t thread) { run_block(job, operands, index * block, thread); });
+    job.cpu.for_each(ceil_div(job.rows, block), [&](size_t index, size_t thread) {
+      run_block(job, operands, index * block, thread);
+    });
   }
 
   Cpu cpu_;
@@ -236,6 +243,7 @@ class ForestLayer final : public JobLayer<ForestLayer<Real>> {
   std::vector<uint32_t> features_;  // Of each column.
   size_t first_root_ = 0;
   size_t trees_ = 0;
+  uint64_t operations_ = 0;  // Of one row, at most.
   /// While it is made: the steps that must equal others.
   std::vector<std::pair<uint32_t, uint32_t>> copies_;
 };
