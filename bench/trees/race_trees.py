@@ -1,4 +1,4 @@
-"""Races tree ensembles against onnxruntime, through the Python API of each. See docs/classical.md."""
+"""Races tree ensembles against onnxruntime, from Python. See docs/classical.md."""
 
 import argparse
 import statistics
@@ -29,7 +29,7 @@ SINGLE_ROWS = 300
 def models(rows: Array, classes: Array) -> Iterator[tuple[str, bytes]]:
     types = [("X", FloatTensorType([None, FEATURES]))]
     target = rows[:, 0] * rows[:, 1] + rows[:, 2:].sum(axis=1)
-    exported = {
+    exported: dict[str, Callable[[], Any]] = {
         "scikit-learn forest, 3 classes": lambda: to_onnx(
             ensemble.RandomForestClassifier(random_state=0).fit(rows, classes),
             rows[:1],

@@ -1,4 +1,5 @@
 // Opsets 1 to 6, as rewrites into opset 7.
+#include "engine/onnx/node_reader.h"
 #include "engine/onnx/rare_readers.h"
 #include "engine/ops/catalog.h"
 

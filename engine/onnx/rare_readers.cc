@@ -3,6 +3,7 @@
 #include <cstring>
 
 #include "engine/core/strings.h"
+#include "engine/onnx/node_reader.h"
 #include "engine/ops/catalog.h"
 
 namespace twinfer::engine {
@@ -31,6 +32,14 @@ Tensor densified(Allocator& allocator, const Tensor& values, const Tensor& indic
                 values.as<std::byte>() + i * width, width);
   }
   return dense;
+}
+
+Tensor tensor_of(const google::protobuf::RepeatedPtrField<std::string>& field, ShapeView shape,
+                 Allocator& allocator) {
+  if (static_cast<size_t>(field.size()) != element_count(shape))
+    reject({"it is string ", shape, ", but holds ", field.size(), " elements"});
+  return make_strings(allocator, shape,
+                      [&](size_t i) -> std::string_view { return field[static_cast<int>(i)]; });
 }
 
 ElementType element_type_of(const onnx::TypeProto& type) {
@@ -88,12 +97,8 @@ void inline_flex_attention(const Node& node, Graph& graph) {
       node.output());
 }
 
-Tensor read_strings(const google::protobuf::RepeatedPtrField<std::string>& field, ShapeView shape,
-                    Allocator& allocator) {
-  if (static_cast<size_t>(field.size()) != element_count(shape))
-    reject({"it is string ", shape, ", but holds ", field.size(), " elements"});
-  return make_strings(allocator, shape,
-                      [&](size_t i) -> std::string_view { return field[static_cast<int>(i)]; });
+Tensor read_strings(const onnx::TensorProto& proto, ShapeView shape, Allocator& allocator) {
+  return tensor_of(proto.string_data(), shape, allocator);
 }
 
 void read_sparse_tensor(ByteRange range, const TensorReader& tensors, Value& value) try {
@@ -144,7 +149,7 @@ void read_rare_constant(const StoredAttribute& attribute, const TensorReader& te
       proto.type() == onnx::AttributeProto::STRING
           ? make_strings(tensors.allocator(), {},
                          [&](size_t /*index*/) -> std::string_view { return proto.s(); })
-          : read_strings(proto.strings(), Shape{proto.strings_size()}, tensors.allocator()));
+          : tensor_of(proto.strings(), Shape{proto.strings_size()}, tensors.allocator()));
 }
 
 const onnx::TypeProto& read_container_type(const onnx::TypeProto& type, Placeholder& placeholder) {

@@ -1,12 +1,17 @@
 // Reads the parts of ONNX that few models have. A lite wasm module declines each of them.
 #pragma once
 
-#include "engine/onnx/node_reader.h"
+#include "engine/onnx/tensor_reader.h"
+
+namespace onnx {
+class TypeProto;
+}
 
 namespace twinfer::engine {
 
-Tensor read_strings(const google::protobuf::RepeatedPtrField<std::string>& field, ShapeView shape,
-                    Allocator& allocator);
+struct StoredAttribute;
+
+Tensor read_strings(const onnx::TensorProto& proto, ShapeView shape, Allocator& allocator);
 
 /// Makes `value` a dense constant from a SparseTensorProto, with its name if it has none.
 void read_sparse_tensor(ByteRange range, const TensorReader& tensors, Value& value);

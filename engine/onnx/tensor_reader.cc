@@ -144,7 +144,7 @@ void TensorReader::read(ByteRange range, Value& value) const {
             to_text(*value.info.shape)});
     }
     if (type == ElementType::string) {
-      value.info = TensorInfo(read_strings(proto.string_data(), shape, allocator_));
+      value.info = TensorInfo(read_strings(proto, shape, allocator_));
       return;
     }
     if (proto.data_location() == onnx::TensorProto::EXTERNAL) {

@@ -5,6 +5,7 @@
 
 #include "engine/core/time_limit.h"
 #include "engine/math/scalar_math.h"
+#include "engine/ops/attention/gated_delta_net.h"
 #include "engine/ops/attention/heads.h"
 #include "engine/ops/catalog.h"
 #include "engine/ops/rules.h"
@@ -169,6 +170,10 @@ constexpr auto kOperators = std::to_array<Operator>({
      0,
      0,
      2},
+    expanded({"com.microsoft.GatedDeltaNet",
+              "beta_activation chunk_size gate_activation gate_lower_bound qk_l2_norm scale "
+              "state_update_capacity update_rule"},
+             1, 11, gated_delta_net_type, expand_gated_delta_net, 3),
 });
 
 }  // namespace

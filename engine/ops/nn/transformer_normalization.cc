@@ -157,6 +157,35 @@ bool expand(Expansion& graph, const Node& node) {
   return graph.replace_outputs(node, {result, word_counts(graph, node), sum});
 }
 
+// In the quantized form, the five scales follow the mask, and the five zero points follow those.
+
+void quantized_type(const Inference& node) {
+  for (size_t input = kWordTable; input < kMask; ++input) {
+    if (input != kSegmentTable && !node.has(input)) reject({"input ", input, " is missing"});
+    require_together(node, input, input + 6, "a quantized tensor and its scale");
+  }
+  require_together(node, kSegments, kSegmentTable, "segment_ids and segment_embedding");
+  require_index_type(node, kMask, "the mask");
+  require_shape(node, kWords, Dims(2, Dim::unknown()), "input_ids");
+  if (node.outputs.size() > kWordCounts) node.outputs[kWordCounts].type = ElementType::int32;
+}
+
+bool expand_quantized(Expansion& graph, const Node& node) {
+  // Only the rows that are looked up become floats.
+  const auto dequantized = [&](size_t input, Value* ids) {
+    Value* codes = ids ? graph.emit("Gather", {node.inputs[input], ids}) : node.inputs[input];
+    return graph.emit("DequantizeLinear", {codes, node.inputs[input + 6], node.input(input + 11)});
+  };
+  Value* sum = graph.sum(dequantized(kWordTable, node.inputs[kWords]),
+                         dequantized(kPositionTable, graph.indices_along(node.inputs[kWords], 1)));
+  if (node.input(kSegments))
+    sum = graph.sum(sum, dequantized(kSegmentTable, node.inputs[kSegments]));
+  Value* result = graph.emit("LayerNormalization",
+                             {sum, dequantized(kScale, nullptr), dequantized(kShift, nullptr)},
+                             Attributes().set_real("epsilon", small_epsilon_of(node)));
+  return graph.replace_outputs(node, {result, word_counts(graph, node)});
+}
+
 }  // namespace embed
 
 constexpr auto kOperators = std::to_array<Operator>({
@@ -169,6 +198,8 @@ constexpr auto kOperators = std::to_array<Operator>({
              skip::expand_rms, 4),
     expanded({"com.microsoft.EmbedLayerNormalization", "epsilon mask_index_type"}, 1, 9,
              embed::type_rule, embed::expand, 3),
+    expanded({"com.microsoft.QEmbedLayerNormalization", "epsilon mask_index_type"}, 1, 18,
+             embed::quantized_type, embed::expand_quantized, 2),
 });
 
 }  // namespace

@@ -42,9 +42,7 @@ void write_rare_element(double, const TensorView&, size_t, const Narrowing&) { l
 std::span<const Tensor> Sequence::tensors() const { lack(); }
 Sequence Sequence::detached(Allocator&) const { lack(); }
 
-Tensor read_strings(const google::protobuf::RepeatedPtrField<std::string>&, ShapeView, Allocator&) {
-  lack();
-}
+Tensor read_strings(const onnx::TensorProto&, ShapeView, Allocator&) { lack(); }
 void read_sparse_tensor(ByteRange, const TensorReader&, Value&) { lack(); }
 void read_rare_constant(const StoredAttribute&, const TensorReader&, Value&) { lack(); }
 const onnx::TypeProto& read_container_type(const onnx::TypeProto&, Placeholder&) { lack(); }

@@ -132,7 +132,7 @@ TEST(Descriptors, MakeAnInputAConstant) {
 TEST(Check, ListsEveryUnsupportedNodeWithItsReason) {
   Model model;
   const Name unknown = model.op("Frobnicate", {model.op("Frobnicate", {model.input({2})})});
-  model.output(model.op("Cast", {model.op("Relu", {unknown})}, {{"to", 8}}));
+  model.output(model.op("Cast", {model.op("Relu", {unknown})}, {{"to", 14}}));
   model.output(model.op("Twiddle", {unknown}));
   std::string list;
   for (const UnsupportedNode& node : shared_runtime().check_bytes(model.bytes()))
@@ -141,7 +141,7 @@ TEST(Check, ListsEveryUnsupportedNodeWithItsReason) {
             "Frobnicate_1: operator \"Frobnicate\" is not supported\n"
             "Frobnicate_2: operator \"Frobnicate\" is not supported\n"
             "Twiddle_5: operator \"Twiddle\" is not supported\n"
-            "Cast_4: string tensors are not supported\n");
+            "Cast_4: complex64 tensors are not supported\n");
   EXPECT_ERROR(
       load(model),
       "unsupported operators \"Frobnicate\" in node \"Frobnicate_1\", \"Twiddle\" in node");

@@ -115,7 +115,7 @@ def assert_classifies(model, rows, outputs):
     ids=name_of,
 )
 def test_classifier(model, labels):
-    np.random.seed(0)  # noqa: NPY002 - scikit-learn draws from it.
+    np.random.seed(0)
     model = clone(model).fit(X[TRAIN], LABELS[labels][TRAIN])
     exported = to_onnx(model, X[:1])
     for rows in (X[TEST], X[-1:]):
@@ -140,7 +140,7 @@ def test_classifier(model, labels):
     ids=name_of,
 )
 def test_regressor(model):
-    np.random.seed(0)  # noqa: NPY002
+    np.random.seed(0)
     model = clone(model).fit(X[TRAIN], np.abs(TARGET[TRAIN]))
     assert_close(run(to_onnx(model, X[:1]), {"X": X[TEST]})[0], model.predict(X[TEST]))
 

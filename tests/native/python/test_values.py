@@ -1,4 +1,4 @@
-"""Strings, sequences, maps, optionals and the narrow types, against onnxruntime and ONNX's own code."""
+"""Strings, containers and the narrow types, against onnxruntime and ONNX's own code."""
 
 import itertools
 
@@ -32,7 +32,9 @@ ROWS = [np.ones((2, 1), np.float32), np.zeros((0, 1), np.float32)]
 INSERT = """g (seq(float[?,1]) s, float[?,1] x) => (seq(float[?,1]) t, int64 n) {
     t = SequenceInsert(s, x)
     n = SequenceLength(s) }"""
-MAYBE = "g (optional(float[2]) x) => (bool has, optional(float[2]) y) { has = OptionalHasElement(x) y = Identity(x) }"
+MAYBE = """g (optional(float[2]) x) => (bool has, optional(float[2]) y) {
+    has = OptionalHasElement(x)
+    y = Identity(x) }"""
 ZIP = "g (float[?,2] x) => (seq(map({}, float)) y) {{ y = ai.onnx.ml.ZipMap<{}>(x) }}"
 CAST_MAP = "g (map(int64, float) x) => ({}[1,?] y) {{ y = ai.onnx.ml.CastMap<{}>(x) }}"
 COUNTS = {5: 0.5, 0: 2.0, 2: -1.0}

@@ -70,13 +70,58 @@ def _attention() -> Iterator[Case]:
     yield graph.case(*map(graph.declared, outputs))
 
 
+def _quantized_embedding() -> Case:
+    graph = Graph("quantized_embedding")
+    ids = [graph.input(BATCH, 5, dtype=np.int32, between=(0, last)) for last in (9, 1)]
+    mask = graph.input_of(np.tri(3, 5, 2, np.int32), is_batch=True)
+    codes = [graph.integers(np.uint8, *shape) for shape in ((10, 8), (6, 8), (2, 8), (8,), (8,))]
+    scales = [graph.positive() / 100 for _ in codes]
+    zero_points = [graph.integers(np.uint8) for _ in codes]
+    operands = (*ids, *codes, mask, *(np.array(each, np.float32) for each in scales), *zero_points)
+    return graph.case(
+        *graph.op_with_outputs(2, "QEmbedLayerNormalization", *operands, domain="com.microsoft")
+    )
+
+
+def _delta_nets() -> Case:
+    graph = Graph("gated_delta_nets")
+    state, rates = graph.input(2, 4, 3, 8), graph.normal(4)
+    apart = [graph.input(2, 5, heads, size) for heads, size in ((2, 8), (2, 8), (4, 3))]
+    outputs = []
+    for inputs, decay, bias, gate in (
+        (apart, graph.input(2, 5, 4), graph.normal(4), "softplus"),
+        ([graph.input(10, 44), None, None], graph.input(10, 4, 8), graph.normal(4, 8), "sigmoid"),
+    ):
+        beta = graph.input(*graph.sample_of(decay).shape[: 3 if inputs is apart else 2])
+        outputs += graph.op_with_outputs(
+            2,
+            "GatedDeltaNet",
+            *inputs,
+            None,
+            decay,
+            beta,
+            state,
+            rates,
+            bias,
+            domain="com.microsoft",
+            gate_activation=gate,
+            beta_activation="sigmoid",
+            qk_l2_norm=1,
+        )
+    return graph.case(*outputs)
+
+
 def cases() -> Iterator[Case]:
     yield _diffusion()
+    yield _quantized_embedding()
+    yield _delta_nets()
     yield from _attention()
 
     graph = Graph("older_names")
     x = graph.input(2, 2, 4, 4)
     yield graph.case(
+        graph.microsoft("Inverse", x + 3 * np.eye(4, dtype=np.float32)[::-1]),
+        graph.microsoft("UnfoldTensor", x, dim=2, size=2, step=2),
         graph.microsoft("Trilu", x, np.array(1), upper=0),
         graph.microsoft("GridSample", x, graph.normal(2, 3, 3, 2), mode="bilinear"),
         graph.microsoft("ExpandDims", x, np.array(-1, np.int32)),
