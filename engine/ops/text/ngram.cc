@@ -131,11 +131,13 @@ bool expand_vectorizer(Expansion& graph, const Node& node) {
                      .set_integer("max_skip_count", attributes.integer("max_skip_count")));
   const size_t mode = attributes.choice("mode", {"TF", "IDF", "TFIDF"});
   if (mode == 1) counts = graph.emit("Min", {counts, graph.scalar(1)});
-  // As in onnxruntime, a weight belongs to a column of the output.
-  if (const Tensor weights = list_attribute(attributes, {"weights"}, allocator);
-      weights && mode != 0)
-    counts = graph.emit("Mul", {counts, graph.graph().add_constant(weights)});
-  return graph.replace_outputs(node, {counts});
+  const Tensor weights = list_attribute(attributes, {"weights"}, allocator);
+  if (!weights || mode == 0) return graph.replace_outputs(node, {counts});
+  // The weights are in the order of the pool.
+  Value* by_column =
+      graph.emit("ScatterElements", {graph.emit("ConstantOfShape", {graph.integers({columns})}),
+                                     graph.integers(indexes), graph.graph().add_constant(weights)});
+  return graph.replace_outputs(node, {graph.emit("Mul", {counts, by_column})});
 }
 
 constexpr auto kOperators = std::to_array<Operator>({

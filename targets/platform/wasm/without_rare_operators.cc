@@ -39,6 +39,9 @@ bool has_rare_types() { return false; }
 double read_rare_element(const TensorView&, size_t) { lack(); }
 void write_rare_element(double, const TensorView&, size_t, const Narrowing&) { lack(); }
 
+Sequence::Sequence(Allocator&) { lack(); }
+void Sequence::require_length(uint64_t) { lack(); }
+void Sequence::append(const Tensor&) { lack(); }
 std::span<const Tensor> Sequence::tensors() const { lack(); }
 Sequence Sequence::detached(Allocator&) const { lack(); }
 

@@ -188,6 +188,16 @@ def test_every_float16_narrows_as_in_ml_dtypes(name):
     np.testing.assert_array_equal(session_of(graph, 25).run(None, {"x": x})[0], expected)
 
 
+def test_a_nan_key_matches_nan():
+    model = model_of(
+        """g (float[?] x) => (y) {
+        y = ai.onnx.ml.LabelEncoder<keys_floats=[1.0, 0.0], values_int64s=[5, 6]>(x) }"""
+    )
+    model.graph.node[0].attribute[0].floats[0] = np.nan
+    session = twinfer.InferenceSession(model.SerializeToString())
+    assert session.run(None, {"x": [np.nan, -0.0, 1]})[0].tolist() == [5, 6, -1]
+
+
 def test_integers_wrap_in_two_bits():
     graph = f"g (int32[?] x) => (y) {{ n = Cast<to={TensorProto.INT2}>(x) y = Cast<to=6>(n) }}"
     assert session_of(graph, 25).run(None, {"x": [-3, -2, 1, 2, 7]})[0].tolist() == [

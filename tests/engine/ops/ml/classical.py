@@ -56,7 +56,7 @@ def _forests() -> Iterator[Case]:
         x = _rows(graph, rows)
         outputs = []
         for aggregate in ("SUM", "AVERAGE", "MIN", "MAX"):
-            lists = _trees(graph, trees, "target", [0, 2])
+            lists = _trees(graph, trees, "target", [0, 1, 2])
             lists |= {"aggregate_function": aggregate, "base_values": [1.0, 2.0, 3.0]}
             outputs.append(x.op("TreeEnsembleRegressor", domain=ML, n_targets=3, **lists))
         for transform, labels, voted in (
@@ -181,7 +181,7 @@ def _features() -> Iterator[Case]:
         codes.op("Imputer", domain=ML, imputed_value_int64s=[9], replaced_value_int64=1),
         whole.op("FeatureVectorizer", whole, domain=ML, inputdimensions=[2, 5]),
         whole.op("ArrayFeatureExtractor", [2, 0], domain=ML),
-        x.op("LabelEncoder", domain=ML, keys_floats=[3.0, np.nan, 0.0], values_int64s=[1, 2, 3]),
+        x.op("LabelEncoder", domain=ML, keys_floats=[3.0, 0.5, 0.0], values_int64s=[1, 2, 3]),
         codes.op("OneHotEncoder", domain=ML, cats_int64s=[4, 0, 2]),
         names.op("OneHotEncoder", domain=ML, cats_strings=["é", "a", "_Unused"]),
         *(graph.microsoft("MurmurHash3", each, seed=3, positive=0) for each in (names, codes)),
