@@ -1,6 +1,7 @@
 // A page's first download leaves these out, and with them all that only they call. So no other
 // operator may expand into one of them.
 #include "engine/ops/catalog.h"
+#include "engine/ops/control/control_flow.h"
 
 namespace twinfer::engine {
 
@@ -70,5 +71,9 @@ std::span<const OperatorFamily> rare_operator_families() {
 }
 
 std::span<const Operator> rare_fused_operators() { return cached_attention_operators(); }
+
+std::vector<TensorInfo> rare_subgraph_inputs(const Node& node, const Signature& declared) {
+  return body_inputs(node, declared);
+}
 
 }  // namespace twinfer::engine

@@ -465,14 +465,6 @@ void begin(const Production& call) {
   call.control_flow = std::make_unique<Flow>(call);
 }
 
-std::vector<TensorInfo> own_inputs_of(const Node& node, const Signature& declared) {
-  if (is(&node, "If")) return {};
-  if (is(&node, "Loop")) return loop_inputs(node, declared);
-  if (is(&node, "Scan")) return scan_inputs(node);
-  if (is(&node, "SequenceMap")) return map_inputs(node);
-  reject({"the operator takes no subgraph"});
-}
-
 constexpr Operator control_flow(OperatorNames name, size_t min_inputs,
                                 void (*type_rule)(const Inference&),
                                 void (*produce)(const Production&)) {
@@ -501,8 +493,16 @@ const char* branch_name(const TensorView& condition) {
   return single(condition, "the condition") != 0 ? "then_branch" : "else_branch";
 }
 
+std::vector<TensorInfo> body_inputs(const Node& node, const Signature& declared) {
+  if (is(&node, "Loop")) return loop_inputs(node, declared);
+  if (is(&node, "Scan")) return scan_inputs(node);
+  if (is(&node, "SequenceMap")) return map_inputs(node);
+  reject({"the operator takes no subgraph"});
+}
+
 std::vector<TensorInfo> subgraph_inputs(const Node& node, const Graph& graph, size_t captures) {
-  std::vector<TensorInfo> infos = own_inputs_of(node, graph.signature);
+  std::vector<TensorInfo> infos;
+  if (!is(&node, "If")) infos = rare_subgraph_inputs(node, graph.signature);
   const size_t own = graph.inputs.size() - captures;
   if (infos.size() != own) reject({"it has ", own, " inputs, but needs ", infos.size()});
   return infos;

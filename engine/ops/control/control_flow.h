@@ -14,4 +14,9 @@ const char* branch_name(const TensorView& condition);
 /// has so many beside its captures.
 std::vector<TensorInfo> subgraph_inputs(const Node& node, const Graph& graph, size_t captures);
 
+/// The part of that for the body of a Loop, Scan or SequenceMap. It is called through the second,
+/// in rare_catalog.cc, so that a lite wasm module can leave it out.
+std::vector<TensorInfo> body_inputs(const Node& node, const Signature& declared);
+std::vector<TensorInfo> rare_subgraph_inputs(const Node& node, const Signature& declared);
+
 }  // namespace twinfer::engine

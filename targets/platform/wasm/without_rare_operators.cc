@@ -6,6 +6,7 @@
 #include "engine/core/rare_types.h"
 #include "engine/onnx/rare_readers.h"
 #include "engine/ops/catalog.h"
+#include "engine/ops/control/control_flow.h"
 #include "engine/passes/rare_forms.h"
 
 namespace twinfer::engine {
@@ -21,6 +22,8 @@ namespace {
 std::span<const OperatorFamily> rare_operator_families() { return {}; }
 
 std::span<const Operator> rare_fused_operators() { return {}; }
+
+std::vector<TensorInfo> rare_subgraph_inputs(const Node&, const Signature&) { lack(); }
 
 void fuse_caches(Graph&) { lack(); }
 

@@ -83,7 +83,7 @@ describe('wrong at load', () => {
     ['the scale has shape [2], but must have [3]', 'QuantizeLinear', [floats(2, 3), floats(2)]],
     ['but must have [2,3]', 'QuantizeLinear', [floats(2, 5), floats(2, 2)], { block_size: 2 }],
     ['block_size -1 is negative', 'QuantizeLinear', [floats(2), floats()], { block_size: -1 }],
-    ['4, 8 or 16 bits, not int32', 'QuantizeLinear', [floats(2), floats(), int32()]],
+    ['2 to 16 bits, not int32', 'QuantizeLinear', [floats(2), floats(), int32()]],
     ['axis 1 is out of range', 'DequantizeLinear', [int8(2), floats(2)]],
     ['the zero point is uint8', 'DequantizeLinear', [int8(2), floats(), uint8()]],
     ['the zero point has shape [1]', 'DequantizeLinear', [int8(1, 2), floats(2), int8(1)]],

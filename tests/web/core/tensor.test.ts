@@ -57,7 +57,7 @@ describe('refuses', () => {
     expect(() => construct(Tensor, args)).toThrow(message);
   });
 
-  test.each(['string', 'float', '__proto__'])('the type "%s"', (type) => {
+  test.each(['complex64', 'float', '__proto__'])('the type "%s"', (type) => {
     expect(() => construct(Tensor, [type, []])).toThrow(`"${type}" tensors are not supported`);
   });
 });
