@@ -149,7 +149,8 @@ TEST(Mathematics, NamesABadOperand) {
   refuses("CumSum", {x, longs({0}, {})}, {}, "axis must be one number");
   refuses("BitwiseAnd", {x, x}, {}, "integers, not float32");
   refuses("BitShift", {bytes, bytes}, {{"direction", "UP"}}, "not \"UP\"");
-  refuses("BitShift", {longs({}, {1}), longs({}, {1})}, {{"direction", "LEFT"}}, "unsigned");
+  refuses("BitShift", {Array::floats({}, {1}), Array::floats({}, {1})}, {{"direction", "LEFT"}},
+          "takes integers");
   refuses("BitCast", {bytes}, {{"to", 1}}, "differ in width");
   refuses("NegativeLogLikelihoodLoss", {x, longs({2}, {0, 3})}, {}, "label 3");
   refuses("NegativeLogLikelihoodLoss", {x, longs({1}, {0})}, {}, "labels has shape");

@@ -175,7 +175,7 @@ TEST(Sequences, NameTheirMisuse) {
   const auto expect = [&](const char* text, const std::function<Name(Model&, Name)>& use) {
     EXPECT_PRED_FORMAT2(testing::IsSubstring, text, error_with(use));
   };
-  expect("only a tensor can leave a model", [](Model&, Name list) { return list; });
+  expect("is a sequence; ask for the other outputs", [](Model&, Name list) { return list; });
   expect("input 0 must be a tensor", [](Model& m, Name list) { return m.op("Relu", {list}); });
   expect("position 2 is out of range",
          [](Model& m, Name list) { return m.op("SequenceAt", {list, m.constant(count(2))}); });
