@@ -64,5 +64,7 @@ if(EMSCRIPTEN)
     quantize/rewrite/weight_rounding.cc ops/indexing.cc backends/cpu/conv/row_winograd_conv_layer.cc
     backends/cpu/elementwise/map_runner.cc backends/cpu/vision/grid_sample_layer.cc
     backends/cpu/signal/fourier_layer.cc backends/cpu/ml/forest_layer.cc
+    quantize/rewrite/block_grid.cc quantize/rewrite/compensated_rounding.cc
+    quantize/rewrite/quantized_weights.cc quantize/measure/output_error.cc
     PROPERTIES COMPILE_OPTIONS -O2)
 endif()

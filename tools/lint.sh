@@ -20,12 +20,12 @@ listed=$(git ls-files --full-name --cached --others --exclude-standard -- "${pat
 cd "$TWINFER_ROOT"
 PATH=$TWINFER_ROOT/node_modules/.bin:$PATH
 
-# select_files PATTERN: sets `files` to the listed files that match, and fails if there are none.
+# select_files PATTERN [EXCEPT]: sets `files` to the listed files that match, and fails if there are none.
 select_files() {
   local file
   files=()
   while read -r file; do
-    if [[ -f $file && $file =~ $1 ]]; then files+=("$file"); fi
+    if [[ -f $file && $file =~ $1 && ! $file =~ ${2-^$} ]]; then files+=("$file"); fi
   done <<<"$listed"
   ((${#files[@]} > 0))
 }
@@ -41,8 +41,7 @@ lint_cpp() {
 
   # A header is checked through the files that include it, and a target's kernels by its own build.
   # None of these builds has the headers of Windows.
-  listed=$(grep -v '^targets/platform/windows/' <<<"$listed") || true
-  select_files '\.cc$' || return 0
+  select_files '\.cc$' '^targets/platform/windows/' || return 0
   for preset in native aarch64 wasm python; do
     configure_preset "$preset"
     cmake --build "build/$preset" --target twinfer_onnx_schema >/dev/null

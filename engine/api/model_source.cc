@@ -107,11 +107,28 @@ SessionOptions resolved(const twinfer::Runtime& runtime, SessionOptions options)
 
 Session load_session(const twinfer::Runtime& runtime, const ModelSource& source,
                      const SessionOptions& options) try {
-  const auto graph =
-      std::make_shared<InlineGraph>(ApiAccess::unwrap(runtime), resolved(runtime, options));
-  with_model(
-      runtime, source, options, [&](StoredModel& model) { graph->load(std::move(model)); },
-      graph->allocator());
+  std::shared_ptr<InlineGraph> graph;
+  const auto load = [&](bool winograd) {
+    SessionOptions chosen = resolved(runtime, options);
+    chosen.winograd = winograd;
+    graph = std::make_shared<InlineGraph>(ApiAccess::unwrap(runtime), std::move(chosen));
+    with_model(
+        runtime, source, options, [&](StoredModel& model) { graph->load(std::move(model)); },
+        graph->allocator());
+  };
+  try {
+    load(options.winograd);
+  } catch (const Error& error) {
+    const bool is_memory = std::string_view(error.what()).find("of the memory limit") != std::string::npos;
+    if (!is_memory || !graph || graph->context().winograd_bytes == 0) throw;
+    // Only a trial can tell, as the layers after the one that failed are yet to be made.
+    try {
+      load(false);
+    } catch (const Error&) {
+      throw Error(error);
+    }
+    fail(error.code(), {error.what(), kFitsWithoutWinograd});
+  }
   return ApiAccess::wrap(SessionState{graph});
 } catch (...) {
   rethrow_at({});

@@ -35,6 +35,8 @@ class GraphContext {
   /// With the threads, the instruction set and the seed resolved, and no weights or files.
   SessionOptions options;
   Arithmetic arithmetic = Arithmetic::unfused;  // A backend may set it up otherwise.
+  /// What Winograd's weights take beyond the file's, in the layers that have been begun.
+  size_t winograd_bytes = 0;
   Platform& platform;
   Allocator& allocator;
   PoolManager arenas;   // For the tensors between nodes.

@@ -27,6 +27,9 @@ class Allocator : public std::enable_shared_from_this<Allocator> {
   [[nodiscard]] size_t live_bytes() const { return live_bytes_; }
   [[nodiscard]] size_t allocations() const { return allocations_; }
 
+  /// What a loaded model's weights take beyond their size without Winograd, for a limit's errors.
+  size_t winograd_bytes = 0;
+
  private:
   std::atomic<size_t> live_bytes_ = 0;
   std::atomic<size_t> allocations_ = 0;

@@ -41,6 +41,7 @@ void InlineGraph::load(StoredModel model) {
   signature_ = std::make_shared<const Signature>(program->graph().signature);
   if (context_.options.max_sequence_length > 0) reserve_for_longest_input(*program);
   program_ = program;
+  if (context_.options.memory_limit > 0) allocator_->winograd_bytes = context_.winograd_bytes;
 }
 
 std::shared_ptr<Program> InlineGraph::compile(Graph graph) {

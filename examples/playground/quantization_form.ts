@@ -14,7 +14,7 @@ import {
   type Child,
 } from './elements.ts';
 import { feed, runsOf } from './feeding.ts';
-import { formatBytes, formatCount, formatList, formatPercent } from './formats.ts';
+import { formatBytes, formatCount, formatList, formatNumber, formatPercent } from './formats.ts';
 import type { InputEditor } from './input_editor.ts';
 import { isPhoto } from './media_files.ts';
 import type { Model, ModelFiles } from './model.ts';
@@ -31,15 +31,35 @@ function errorOf(snr: number): number {
   return 10 ** (-snr / 20);
 }
 
+/** A decoder has dozens of outputs. */
+const MOST_OUTPUTS = 4;
+
+function outputFigures({ outputs }: QuantizedModel['report']): Record<string, string> {
+  const rank = ({ top1Agreement, snrDb }: (typeof outputs)[number]) =>
+    top1Agreement === undefined ? snrDb : -Infinity;
+  const shown = [...outputs].sort((a, b) => rank(a) - rank(b) || 0).slice(0, MOST_OUTPUTS);
+  return Object.fromEntries(
+    shown.map(({ name, snrDb, top1Agreement }) => [
+      `SNR of ${name}`,
+      formatDecibels(snrDb) +
+        (top1Agreement === undefined ? '' : ` · ${formatPercent(top1Agreement)} top-1`),
+    ]),
+  );
+}
+
 function reportView({ report }: QuantizedModel, basis: Child[]): Node[] {
-  const { layers, sourceBytes, quantizedBytes, outputSnrDb } = report;
+  const { layers, sourceBytes, quantizedBytes, speed, summary } = report;
   const worst = errorOf(layers[0]?.snrDb ?? Infinity);
   const floats = layers.filter(({ form }) => form === 'float').length;
   return [
+    element('p.verdict', element('strong', summary)),
     figures({
       Size: `${formatBytes(sourceBytes)} → ${formatBytes(quantizedBytes)}`,
       'Of the original': formatPercent(quantizedBytes / sourceBytes),
-      'Output SNR': outputSnrDb === undefined ? 'unknown' : formatDecibels(outputSnrDb),
+      ...(speed && {
+        'A sample takes': `${formatNumber(speed.floatMs, 3)} → ${formatNumber(speed.quantizedMs, 3)} ms`,
+      }),
+      ...outputFigures(report),
       'Left in float': `${floats} of ${formatCount(layers.length, 'layer')}`,
     }),
     element('p.note.basis', ...basis),

@@ -16,16 +16,21 @@ double shortest_decimal(float value) {
 }
 
 template <class Element, class Convert = std::identity>
-std::vector<Number> converted_numbers(Tensor tensor, Convert convert = {}) {
-  std::vector<Number> numbers;
+std::vector<Printed> converted_numbers(Tensor tensor, Convert convert = {}) {
+  std::vector<Printed> numbers;
   for (const Element element : elements_of<Element>(tensor)) numbers.emplace_back(convert(element));
   return numbers;
 }
 
 }  // namespace
 
-std::optional<std::vector<Number>> numbers_in(const Runtime& runtime, const Tensor& tensor) {
+std::optional<std::vector<Printed>> values_in(const Runtime& runtime, const Tensor& tensor) {
   const ElementType type = tensor.type();
+  if (type == ElementType::string) {
+    std::vector<Printed> texts;
+    for (const std::string_view text : tensor.strings()) texts.emplace_back(std::string(text));
+    return texts;
+  }
   if (!holds_numbers(type)) return std::nullopt;
   if (type == ElementType::float64) return converted_numbers<double>(tensor);
   if (type == ElementType::uint64) return converted_numbers<std::uint64_t>(tensor);

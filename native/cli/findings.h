@@ -9,14 +9,14 @@
 namespace twinfer::cli {
 
 /// A float is held as the shortest decimal that stands for it.
-using Number = std::variant<bool, std::int64_t, std::uint64_t, double>;
+using Printed = std::variant<bool, std::int64_t, std::uint64_t, double, std::string>;
 
 struct OutputSummary {
   std::string name;
   ElementType type;
   std::vector<std::int64_t> shape;
   std::string fingerprint;
-  std::optional<std::vector<Number>> values;
+  std::optional<std::vector<Printed>> values;
   std::optional<std::string> file;
   std::optional<Ranking> top;
   std::optional<std::vector<std::string>> text;  // For each row.
@@ -35,6 +35,6 @@ struct Findings {
 };
 
 /// Empty unless it holds numbers.
-std::optional<std::vector<Number>> numbers_in(const Runtime& runtime, const Tensor& tensor);
+std::optional<std::vector<Printed>> values_in(const Runtime& runtime, const Tensor& tensor);
 
 }  // namespace twinfer::cli

@@ -14,9 +14,9 @@ namespace {
   throw Error(ErrorCode::invalid_argument, in_quotes(word) + " is not " + wanted);
 }
 
-template <class Number>
-std::optional<Number> whole_word_as(std::string_view word) {
-  Number number = 0;
+template <class Printed>
+std::optional<Printed> whole_word_as(std::string_view word) {
+  Printed number = 0;
   const auto [end, error] = std::from_chars(word.data(), word.data() + word.size(), number);
   return error == std::errc{} && end == word.data() + word.size() ? std::optional(number)
                                                                   : std::nullopt;

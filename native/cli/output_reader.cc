@@ -172,7 +172,7 @@ std::vector<OutputSummary> OutputReader::summarize(const Bindings& bindings) con
                                            fingerprint(tensor)});
     double elements = 1;
     for (const std::int64_t size : tensor.shape()) elements *= static_cast<double>(size);
-    if (elements <= options_.most_values) summary.values = numbers_in(runtime_, tensor);
+    if (elements <= options_.most_values) summary.values = values_in(runtime_, tensor);
   }
   return outputs;
 }

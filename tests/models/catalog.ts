@@ -37,6 +37,7 @@ export const MODELS: Record<string, Expectations> = {
   },
   resnet18: { cost: 'light', readAnswers: topClasses },
   resnet50: { cost: 'heavy', readAnswers: topClasses },
+  'mobilenet-v3': { cost: 'light', readAnswers: topClasses },
   'ppocr-det': { cost: 'light' },
   'ppocr-cls': { cost: 'light', readAnswers: topClasses },
   'ppocr-rec': {

@@ -13,6 +13,7 @@ import distilgpt2
 import kokoro
 import magika
 import minilm
+import mobilenet
 import piper
 import ppocr
 import resnet
@@ -28,6 +29,7 @@ MODELS: dict[str, Callable[[Downloads], TrainedModel]] = {
     "minilm-int8": minilm.prepare_quantized,
     "resnet18": partial(resnet.prepare, resnet.RESNET18),
     "resnet50": partial(resnet.prepare, resnet.RESNET50),
+    "mobilenet-v3": mobilenet.prepare,
     "ppocr-det": ppocr.prepare_detection,
     "ppocr-cls": ppocr.prepare_direction,
     "ppocr-rec": ppocr.prepare_recognition,

@@ -5,6 +5,7 @@ height and width are dynamic.
 """
 
 import json
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -38,7 +39,9 @@ CLASS_NAMES = HubFile(
 )
 
 
-class _ResNetGraph:
+class ClassifierGraph:
+    """Nodes from the input `image` to the output `logits`, around weights with timm's names."""
+
     def __init__(self, weights: Tensors) -> None:
         self.weights = weights
         self.nodes: list[onnx.NodeProto] = []
@@ -47,15 +50,16 @@ class _ResNetGraph:
         self.nodes.append(helper.make_node(op, inputs, [name], name, **attributes))
         return name
 
-    def normalized_conv(self, x: str, conv: str, norm: str, stride: int) -> str:
+    def normalized_conv(self, x: str, conv: str, norm: str, stride: int, **options: Any) -> str:
         size = self.weights[f"{conv}.weight"].shape[-1]
         window = {"kernel_shape": [size] * 2, "strides": [stride] * 2, "pads": [size // 2] * 4}
-        x = self.add("Conv", conv, [x, f"{conv}.weight"], **window)
+        x = self.add("Conv", conv, [x, f"{conv}.weight"], **window, **options)
         statistics = [
             f"{norm}.{part}" for part in ("weight", "bias", "running_mean", "running_var")
         ]
         return self.add("BatchNormalization", norm, [x, *statistics])
 
+    class _ResNetGraph(ClassifierGraph):
     def block(self, x: str, name: str, stride: int) -> str:
         is_bottleneck = f"{name}.conv3.weight" in self.weights
         strides = [1, stride, 1] if is_bottleneck else [stride, 1]
@@ -71,7 +75,7 @@ class _ResNetGraph:
         )
 
 
-def _build_model(weights: Tensors) -> onnx.ModelProto:
+def _build_graph(weights: Tensors) -> ClassifierGraph:
     graph = _ResNetGraph(weights)
     x = graph.add("Relu", "act1", [graph.normalized_conv("image", "conv1", "bn1", 2)])
     x = graph.add("MaxPool", "maxpool", [x], kernel_shape=[3, 3], strides=[2, 2], pads=[1] * 4)
@@ -81,13 +85,17 @@ def _build_model(weights: Tensors) -> onnx.ModelProto:
             x = graph.block(x, f"layer{layer}.{block}", stride if block == 0 else 1)
     x = graph.add("Flatten", "flatten", [graph.add("GlobalAveragePool", "global_pool", [x])])
     graph.add("Gemm", "logits", [x, "fc.weight", "fc.bias"], transB=1)
+    return graph
 
+
+def _model_of(graph: ClassifierGraph) -> onnx.ModelProto:
+    weights = graph.weights
     used = [name for node in graph.nodes for name in node.input if name in weights]
     float32 = onnx.TensorProto.FLOAT
     model = helper.make_model_gen_version(
         helper.make_graph(
             graph.nodes,
-            "resnet",
+            "classifier",
             [helper.make_tensor_value_info("image", float32, ["batch", 3, "height", "width"])],
             [helper.make_tensor_value_info("logits", float32, ["batch", 1000])],
             [numpy_helper.from_array(weights[name], name) for name in used],
@@ -99,6 +107,12 @@ def _build_model(weights: Tensors) -> onnx.ModelProto:
 
 
 def prepare(weights: HubFile, downloads: Downloads) -> TrainedModel:
+    return with_photos(_build_graph, weights, downloads)
+
+
+def with_photos(
+    build: Callable[[Tensors], ClassifierGraph], weights: HubFile, downloads: Downloads
+) -> TrainedModel:
     # Model-labelled. A label lists the classes that are right: ImageNet has three striped cats.
     cat = "tabby|tiger cat|Egyptian cat"
     coffee = "espresso"
@@ -116,7 +130,7 @@ def prepare(weights: HubFile, downloads: Downloads) -> TrainedModel:
     batch = sample([cat, coffee, motorcycle], 224, 224)
     names = json.loads(downloads.from_hub(CLASS_NAMES).read_text())["id2label"]
     return TrainedModel(
-        onnx_file=_build_model(load_file(downloads.from_hub(weights))).SerializeToString(),
+        onnx_file=_model_of(build(load_file(downloads.from_hub(weights)))).SerializeToString(),
         bench_inputs=batch.row(0).inputs,
         samples={"small": sample([cat], 131, 173), "batch": batch, "row": batch.row(1)},
         classes=[names[str(index)].split(",")[0] for index in range(len(names))],

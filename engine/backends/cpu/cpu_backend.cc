@@ -6,23 +6,18 @@
 #include "engine/passes/passes.h"
 
 namespace twinfer::engine {
-std::unique_ptr<Layer> make_half_layer(const Node& node, const Cpu& cpu);
-std::unique_ptr<Layer> make_dot_depthwise(const Node& node, const Cpu& cpu);
 namespace {
 
 /// A node goes to the first that takes it.
-constexpr std::array kFactories{make_half_layer,
-                                make_dot_depthwise,
-                                make_map,
+constexpr std::array kFactories{make_map,
                                 make_move,
                                 make_search,
                                 make_pool,
-                                make_integer_winograd,
+                                make_rare_layer, make_integer_winograd,
                                 make_integer_conv,
                                 make_integer_matmul,
                                 make_quantize,
-                                make_byte_elementwise,
-                                make_rare_layer};
+make_byte_elementwise};
 constexpr std::array kFloatFactories{make_dense,
                                      make_matmul,
                                      make_attention,

@@ -46,6 +46,8 @@ std::unique_ptr<Layer> make_map(const Node& node, const Cpu& cpu);
 std::unique_ptr<Layer> make_move(const Node& node, const Cpu& cpu);
 std::unique_ptr<Layer> make_search(const Node& node, const Cpu& cpu);
 std::unique_ptr<Layer> make_pool(const Node& node, const Cpu& cpu);
+std::unique_ptr<Layer> make_half_layer(const Node& node, const Cpu& cpu);
+std::unique_ptr<Layer> make_dot_depthwise(const Node& node, const Cpu& cpu);
 std::unique_ptr<Layer> make_integer_winograd(const Node& node, const Cpu& cpu);
 std::unique_ptr<Layer> make_integer_conv(const Node& node, const Cpu& cpu);
 std::unique_ptr<Layer> make_integer_matmul(const Node& node, const Cpu& cpu);

@@ -25,6 +25,9 @@ void require_float(const Node& node) {
     fail(ErrorCode::invalid_argument, {"the model is quantized already: it has ", describe(node),
                                        "; start from the float model"});
   }
+  // The reader writes some operators in the engine's own, which must not reach a standard file.
+  if (node.op->name.starts_with("twinfer."))
+    decline({"a model with ", describe(node), " cannot be quantized"});
 }
 
 /// Gives values the types and shapes that the passes find, but leaves the nodes as they are.

@@ -13,7 +13,7 @@ Json class_json(const RankedClass& each) {
 
 Json class_row_json(const std::vector<RankedClass>& row) { return array_of(row, class_json); }
 
-Json number_json(const Number& number) {
+Json number_json(const Printed& number) {
   return std::visit([](auto value) { return Json(value); }, number);
 }
 

@@ -51,21 +51,23 @@ std::string class_table(const char* owner, const std::vector<Row>& rows) {
   return table({{owner}, {"%", true}, {""}, {"class", true}, {has_labels ? "label" : ""}}, rows);
 }
 
-std::string number_text(const Number& number) {
+std::string value_text(const Printed& number) {
   if (const auto* truth = std::get_if<bool>(&number)) return *truth ? "true" : "false";
   if (const auto* real = std::get_if<double>(&number)) {
     std::array<char, 32> text{};
     std::snprintf(text.data(), text.size(), "%.6g", *real);
     return text.data();
   }
-  return std::visit([](auto whole) { return std::to_string(whole); }, number);
+  if (const auto* text = std::get_if<std::string>(&number)) return in_quotes(*text);
+  const auto* whole = std::get_if<std::int64_t>(&number);
+  return whole ? std::to_string(*whole) : std::to_string(std::get<std::uint64_t>(number));
 }
 
 /// The output's name, and its values in aligned columns. Each row of its last axis starts a line.
-std::string values_text(const OutputSummary& output, const std::vector<Number>& values) {
+std::string values_text(const OutputSummary& output, const std::vector<Printed>& values) {
   constexpr size_t kLineWidth = 100;
   std::vector<std::string> cells(values.size());
-  std::ranges::transform(values, cells.begin(), number_text);
+  std::ranges::transform(values, cells.begin(), value_text);
   const size_t width = std::ranges::max(cells, {}, &std::string::size).size() + 2;
   const size_t row = output.shape.empty() || output.shape.back() == 1
                          ? cells.size()

@@ -17,7 +17,7 @@ constexpr size_t kMostDimensions = 12;
 /// Nested arrays, checked to be rectangular.
 class JsonArray {
  public:
-  explicit JsonArray(const Json& json) {
+  JsonArray(const Json& json, ElementType type) : type_(type) {
     for (const Json* part = &json; part->is_array(); part = &part->front()) {
       if (shape_.size() == kMostDimensions) {
         throw Error(ErrorCode::limit_exceeded,
@@ -35,8 +35,14 @@ class JsonArray {
     if (rank > shape_.size()) shape_.insert(shape_.begin(), rank - shape_.size(), 1);
   }
 
-  [[nodiscard]] Tensor as(const Runtime& runtime, ElementType type) const {
-    return is_floating(type) ? as_floats(runtime, type) : as_integers(runtime, type);
+  [[nodiscard]] Tensor to_tensor(const Runtime& runtime) const {
+    if (type_ != ElementType::string)
+      return is_floating(type_) ? as_floats(runtime, type_) : as_integers(runtime, type_);
+    std::vector<std::string_view> texts(elements_.size());
+    std::ranges::transform(elements_, texts.begin(), [](const Json* text) -> std::string_view {
+      return text->get_ref<const std::string&>();
+    });
+    return runtime.create_strings(shape_, texts);
   }
 
  private:
@@ -84,7 +90,11 @@ class JsonArray {
       reject_contents("at " + shape_text(place) + " it should have " + wanted + ", not " + found);
     };
     if (place.size() == shape_.size()) {
-      if (!part.is_number() && !part.is_boolean()) reject("a number");
+      if (type_ == ElementType::string) {
+        if (!part.is_string()) reject("a string");
+      } else if (!part.is_number() && !part.is_boolean()) {
+        reject("a number");
+      }
       return elements_.push_back(&part);
     }
     const std::int64_t size = shape_[place.size()];
@@ -106,6 +116,7 @@ class JsonArray {
                     std::string(name_of(type)) + " cannot hold");
   }
 
+  ElementType type_;
   Sizes shape_;
   std::vector<const Json*> elements_;
 };
@@ -121,7 +132,7 @@ TensorFile open_json_tensors(const Runtime& runtime, const std::string& bytes) {
   }
   return {names, [=](size_t index, const TensorDescription& wanted) {
             return FileInput{
-                JsonArray(names ? json->at((*names)[index]) : *json).as(runtime, wanted.type)};
+                JsonArray(names ? json->at((*names)[index]) : *json, wanted.type).to_tensor(runtime)};
           }};
 }
 
@@ -130,9 +141,9 @@ bool is_literal(const std::string& word) { return !word.starts_with('{') && Json
 Tensor read_literal(const Runtime& runtime, const std::string& word,
                     const TensorDescription& wanted) {
   const Json json = parse_json(word);
-  JsonArray array(json);
+  JsonArray array(json, wanted.type);
   if (wanted.shape) array.raise_rank(wanted.shape->size());
-  return array.as(runtime, wanted.type);
+  return array.to_tensor(runtime);
 }
 
 }  // namespace twinfer::cli

@@ -13,7 +13,7 @@ from .options import (
     RunOptions,
     SessionOptions,
 )
-from .quantizer import QuantizedLayer, QuantizedModel, calibrate, quantize
+from .quantizer import OutputError, QuantizedLayer, QuantizedModel, Speed, calibrate, quantize
 from .session import PROVIDER, InferenceSession
 
 __all__ = [
@@ -26,10 +26,12 @@ __all__ = [
     "ModelMetadata",
     "NodeArg",
     "NodeAssignment",
+    "OutputError",
     "QuantizedLayer",
     "QuantizedModel",
     "RunOptions",
     "SessionOptions",
+    "Speed",
     "calibrate",
     "disable_telemetry_events",
     "fingerprint",

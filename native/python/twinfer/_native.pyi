@@ -94,6 +94,8 @@ class QuantizeOptions:
     float_operators: Sequence[str]
     float_nodes: Sequence[str]
     min_snr_db: float | None
+    widen: bool
+    allow_poor: bool
 
 class Quantizer:
     def __init__(self, path_or_contents: bytes | _Bytes, /) -> None: ...
@@ -102,4 +104,14 @@ class Quantizer:
     def profile(self) -> str: ...
     def quantize(
         self, options: QuantizeOptions, profile: str | None, /
-    ) -> tuple[bytes, list[tuple[str, str, str, float, str]], int, float | None]: ...
+    ) -> tuple[
+        bytes,
+        list[tuple[str, str, str, float, str]],
+        int,
+        float | None,
+        Literal["unmeasured", "good", "fair", "poor"],
+        str,
+        int,
+        list[tuple[str, float, float | None, float | None]],
+        tuple[float, float] | None,
+    ]: ...

@@ -124,6 +124,33 @@ TEST(MemoryLimit, CoversWeightsAndFolding) {
                "limit_exceeded: ");
 }
 
+TEST(MemoryLimit, SaysWhenAModelWouldFitWithoutWinograd) {
+  // Each layer's weights take 0.14 MiB in the file, and 0.56 transformed.
+  const auto convolutions = [](int64_t side) {
+    Model model;
+    Name x = model.input({1, 64, side, side}, Declared::rank);
+    for (int layer = 0; layer < 8; ++layer)
+      x = model.op("Conv", {x, model.weights({64, 64, 3, 3})}, {{"pads", {1, 1, 1, 1}}});
+    model.output(x);
+    return model;
+  };
+  const auto advises = [](const Model& model, size_t limit) {
+    const std::string error = error_of([&] { run(model, {.threads = 1, .memory_limit = limit}); });
+    EXPECT_TRUE(error.starts_with("limit_exceeded")) << error;
+    return error.ends_with("pass --no-winograd");
+  };
+  const Model small = convolutions(8);
+  EXPECT_TRUE(advises(small, 2 * kMebibyte));
+  EXPECT_ERROR(run(small, {.threads = 1, .memory_limit = 2 * kMebibyte, .winograd = false}), "no error");
+  EXPECT_FALSE(advises(small, kMebibyte));
+
+  // These load, and then lack room for their tensors.
+  const Model large = convolutions(64);
+  EXPECT_TRUE(advises(large, 6 * kMebibyte));
+  EXPECT_ERROR(run(large, {.threads = 1, .memory_limit = 6 * kMebibyte, .winograd = false}), "no error");
+  EXPECT_FALSE(advises(convolutions(200), 6 * kMebibyte));
+}
+
 TEST(MemoryLimit, CountsTheOutputsThatTheCallerStillHolds) {
   Model model;
   const Name y = model.output(model.op("Neg", {model.input({1024, 100})}));

@@ -133,3 +133,16 @@ describe('JSON', () => {
     expect(refusal(cli, { type }, 'x.json').message).toContain(cause);
   });
 });
+
+test('strings come in as JSON, and go out as text', ({ cli }) => {
+  cli.writeModel(copying({ name: 'x', type: 'string', shape: ['words'] }));
+  const words = ['tea', 'thé', '\u001b[2J'];
+  cli.write('x.json', JSON.stringify(words));
+  expect(cli.json('twinfer run model.onnx --input x.json').outputs[0].values).toEqual(words);
+  const text = cli.output('twinfer run model.onnx --input x.json');
+  expect(text).toContain('"thé"');
+  expect(text).not.toContain('\u001b');
+  expect(cli.error(`twinfer run model.onnx --input 'x=["a",1]'`).message).toContain(
+    'at [1] it should have a string',
+  );
+});

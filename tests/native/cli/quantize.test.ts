@@ -11,7 +11,7 @@ const QUANTIZE = `twinfer quantize ${MODEL} -o q.onnx`;
 /** The example digit in three strengths, and an image. */
 function writeSamples(cli: Workspace): void {
   const digit = readNpy(`${DIGITS}/digit.npy`);
-  cli.output('mkdir samples; cp "$FILES"/colour.png samples/C.PNG; touch samples/notes.txt');
+  cli.output('mkdir samples; cp "$FILES"/colour.png samples/C.PNG');
   for (const strength of [1, 0.8, 0.6]) {
     const data = (digit.data as Float32Array).map((ink) => ink * strength);
     cli.writeTensor(`samples/${String(strength)}.npy`, { ...digit, data });

@@ -46,6 +46,10 @@ void AffineLayer::pack_weights(const Node& node, size_t channel_axis, Packing pa
                                uint64_t count, FunctionRef<void(const Tensor&, float*)> fill) {
   const Value* scale = node.input(affine::kScale);
   Allocator& allocator = cpu_.context().allocator;
+  if (packing == Packing::transformed) {
+    const size_t given = element_count(settled_shape(node.inputs[affine::kWeights]->info));
+    cpu_.context().winograd_bytes += (static_cast<size_t>(count) - given) * sizeof(float);
+  }
   const Tensor packed(allocator, ElementType::float32, Shape{static_cast<int64_t>(count)});
   Tensor weights = node.inputs[affine::kWeights]->read();
   const bool may_narrow =

@@ -38,16 +38,18 @@ class IntegerWinogradLayer final : public IntegerLayer {
         depth_(spec.group_channels),
         panel_(2 * products().lanes),
         columns_(round_up(spec.filters, panel_)) {
+    cpu.context().winograd_bytes += (kPositions * sizeof(int16_t) - spec.taps) * depth_ * columns_;
     const Tensor packed = zeros(cpu.context().allocator, ElementType::int16,
                                 Shape{static_cast<int64_t>(kPositions * depth_ * columns_)});
-    for (size_t filter = 0; filter < channels(); ++filter) {
+    const Cpu team = cpu.for_work(kOperationsPerElement * packed.size());
+    team.for_each(channels(), [&](size_t filter, size_t /*thread*/) {
       int16_t* const column =
           packed.as<int16_t>() + (filter - filter % panel_) * depth_ + filter % panel_ * 2;
       for (size_t i = 0; i < depth_; ++i) {
         transform_weights(weights.as<int32_t>() + (filter * depth_ + i) * 9,
                           column + (i - i % 2) * panel_ + i % 2);
       }
-    }
+    });
     weights_ = cpu.context().keep_weight(packed);
   }
 
