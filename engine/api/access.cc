@@ -120,7 +120,8 @@ TensorDescription describe(const Placeholder& placeholder) {
 }
 
 size_t checked_argument_bytes(ElementType type, ShapeView shape) {
-  if (type == ElementType::string) decline({"a tensor of strings cannot be made this way"});
+  if (type == ElementType::string)
+    fail(ErrorCode::invalid_argument, {"a tensor of type 8, string, cannot be made this way"});
   if (byte_size(type, 1) == 0)
     fail(ErrorCode::invalid_argument, {"there is no element type ", static_cast<int>(type)});
   if (std::ranges::any_of(shape, [](int64_t size) { return size < 0; })) {
