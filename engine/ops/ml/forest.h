@@ -79,7 +79,7 @@ struct Forest {
 
   /// Throws unless each row of the input has every feature that a branch tests. Gives its length.
   [[nodiscard]] size_t row_length(const TensorView& input) const;
-  [[nodiscard]] uint32_t leaf_for(Link root, const double* features) const;
+  [[nodiscard]] uint32_t leaf_for(Link root, const double* row) const;
 
   CountedBytes counted;
   std::vector<Link> roots;

@@ -30,7 +30,7 @@ void produce_rows(const Production& call, std::string_view padding,
   for (size_t i = 0; i < texts.size(); ++i) {
     split(texts[i], [&](std::string_view piece) {
       // A vector that doubles holds its old elements and its new room at once.
-      counted.add(3 * sizeof piece);
+      counted.add(3 * sizeof(std::string_view));
       pieces.push_back(piece);
     });
     starts[i + 1] = pieces.size();
