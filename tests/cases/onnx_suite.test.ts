@@ -109,7 +109,7 @@ each on a CPU, and gives twinfer's answer only if they are floats.
 - An \`.ort\` file. Use the \`.onnx\` file that it was made from.
 - onnxruntime's operators that generate text, such as \`BeamSearch\`, and the inputs by which they share a cache with attention. Also its sparse and paged attention, and batches of unequal length in one list.
 - The formats of \`DequantizePacked\` that need a large codebook (\`iq1\`, \`iq2\` and \`iq3\`), and \`tq1_0\`, \`nvfp4\`, \`q1_0\` and \`q2_0\`.
-- In a pattern, \`\\\\p\`, \`\\\\P\`, \`\\\\C\` and \`\\\\Q\`.
+- In a pattern, \`\\p\`, \`\\P\`, \`\\C\` and \`\\Q\`.
 - Strings that \`Scan\` or \`Loop\` would stack, or that would be joined from a sequence or split into one.
 - As a model's input or output: a sparse tensor, containers within containers, or one of 16-bit floats. A sequence of maps can be an output.
 - An attribute that its operator does not know, unless its name begins with two underscores, which ONNX
