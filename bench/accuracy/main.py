@@ -15,11 +15,11 @@ from pathlib import Path
 import numpy as np
 import onnxruntime
 import peer
-from recipes import RECIPES, Recipe
 from runners import Run, in_onnxruntime, in_twinfer, save_inputs
 from tasks import TASKS, Outputs, Task
 
 import onnx
+from recipes import RECIPES, Recipe
 
 LARGEST_GAP_DB = 1  # Between the engines.
 
