@@ -1,5 +1,7 @@
 #include "native/cli/staged_file.h"
 
+#include <unistd.h>
+
 #include <random>
 
 #include "native/io/terminal.h"
@@ -8,9 +10,20 @@ namespace twinfer::cli {
 
 namespace fs = std::filesystem;
 
+namespace {
+
+/// A run may stage thousands of files at once, among which random names alone would repeat.
+std::string temporary_name() {
+  static const std::string kPrefix =
+      ".twinfer-" + std::to_string(getpid()) + '-' + std::to_string(std::random_device{}()) + '-';
+  static size_t count = 0;
+  return kPrefix + std::to_string(count++);
+}
+
+}  // namespace
+
 StagedFile::StagedFile(const fs::path& path)
-    : path_(path),
-      temporary_(path.parent_path() / (".twinfer-" + std::to_string(std::random_device{}()))) {}
+    : path_(path), temporary_(path.parent_path() / temporary_name()) {}
 
 StagedFile::~StagedFile() {
   std::error_code ignored;

@@ -18,7 +18,7 @@ const LEAST_DECIBELS = 40;
 const ILL_CONDITIONED: Record<string, number> = { 'ppocr-rec/batch': 30, 'ppocr-rec/row': 30 };
 const NAMES = ['resnet50', 'mobilenet-v3', 'ppocr-det', 'ppocr-cls', 'ppocr-rec', 'minilm'];
 
-describe.runIf(process.env.TWINFER_FULL === '1').for(NAMES)('%s', (name) => {
+function defineTests(name: string) {
   const settings = { backend: 'cpu', arithmetic: 'half', threads: 2 } as const;
 
   test("is near onnxruntime's float32, and right", { timeout: 600_000 }, async () => {
@@ -48,4 +48,7 @@ describe.runIf(process.env.TWINFER_FULL === '1').for(NAMES)('%s', (name) => {
     testCase.samples = testCase.samples.filter((sample) => sample.name === 'small');
     await new Baselines(targets).expectSameBits(await finish({ ...settings, target, testCase }));
   });
-});
+}
+
+if (process.env.TWINFER_FULL === '1') describe.for(NAMES)('%s', defineTests);
+else test.skip('trained models in half arithmetic, which run in `npm run test:full`');

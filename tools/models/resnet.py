@@ -59,7 +59,8 @@ class ClassifierGraph:
         ]
         return self.add("BatchNormalization", norm, [x, *statistics])
 
-    class _ResNetGraph(ClassifierGraph):
+
+class _ResNetGraph(ClassifierGraph):
     def block(self, x: str, name: str, stride: int) -> str:
         is_bottleneck = f"{name}.conv3.weight" in self.weights
         strides = [1, stride, 1] if is_bottleneck else [stride, 1]

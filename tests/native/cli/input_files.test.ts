@@ -3,7 +3,15 @@ import { describe, expect } from 'vitest';
 
 import type { ElementType } from '../../../harness/npy.ts';
 import { test, type Workspace } from './cli.ts';
-import { encodings, floats, PRODUCT, received, refusal, writeArithmetic } from './models.ts';
+import {
+  copying,
+  encodings,
+  floats,
+  PRODUCT,
+  received,
+  refusal,
+  writeArithmetic,
+} from './models.ts';
 
 const A = floats([2, 3], [1, 2, 3, 4, 5, 6]);
 

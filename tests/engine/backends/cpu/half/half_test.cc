@@ -35,6 +35,35 @@ void expect_half_precision(const Model& model, bool winograd = true) {
   }
 }
 
+/// To float16's spacing, once `unit` is brought to 1.
+double rounded_to_half(long double x, double unit) {
+  const int spacing = std::max(x == 0 ? 0 : std::ilogb(x / unit), -14) - 10;
+  return static_cast<double>(std::ldexp(std::nearbyint(std::ldexp(x / unit, -spacing)), spacing) *
+                             unit);
+}
+
+/// The sum of products as docs/numerics.md defines it.
+float defined_dot(const double* inputs, const double* weights, size_t weight_stride, size_t depth) {
+  const auto unit_of = [&](const double* numbers, size_t stride) {
+    double largest = 0;
+    for (size_t k = 0; k < depth; ++k) largest = std::max(largest, std::abs(numbers[k * stride]));
+    return std::ldexp(1, std::ilogb(largest) - 4);
+  };
+  const double input_unit = unit_of(inputs, 1);
+  const double weight_unit = unit_of(weights, weight_stride);
+  float total = 0;
+  for (size_t first = 0; first < depth; first += 56) {
+    double sum = 0;
+    for (size_t k = first; k < std::min(first + 56, depth); ++k) {
+      const long double product = rounded_to_half(inputs[k], input_unit) *
+                                  rounded_to_half(weights[k * weight_stride], weight_unit);
+      sum = rounded_to_half(product + sum, input_unit * weight_unit);
+    }
+    total += static_cast<float>(sum);
+  }
+  return total;
+}
+
 /// A row of inputs against 16 equal columns. Zeros make it long enough for float16.
 double half_dot(std::vector<float> inputs, std::vector<float> weights) {
   for (std::vector<float>* each : {&inputs, &weights}) each->resize(each->size() + 48);
@@ -91,7 +120,7 @@ TEST(Half, ScalesEachRowByItself) {
   EXPECT_EQ(numbers[16], 64 * 0x9p-80);
 }
 
-TEST(Half, DenseLayersAroundTilesRunsAndBlocks) {
+TEST(Half, DenseLayersHaveTheDefinedBitsAroundTilesRunsAndBlocks) {
   for (const Sizes& size : std::vector<Sizes>{{1, 55, 16},
                                               {2, 56, 23},
                                               {3, 57, 40},
@@ -99,16 +128,38 @@ TEST(Half, DenseLayersAroundTilesRunsAndBlocks) {
                                               {9, 113, 61},
                                               {6, 300, 64},
                                               {75, 48, 33},
-                                              {30, 64, 250}}) {
+                                              {10, 64, 700}}) {
     SCOPED_TRACE(::testing::PrintToString(size));
     const int64_t rows = size[0], depth = size[1], columns = size[2];
+    const Array inputs = Array::random({rows, depth}, 1);
+    const Array weights = Array::random({depth, columns}, 2);
+    const Array by_channel = Array::random({columns}, 3);
+    const Array residual = Array::random({rows, columns}, 4);
+    Array transposed = weights;  // The same numbers, as other weights.
+    transposed.shape = {columns, depth};
     Model m;
-    const Name x = m.input({rows, depth});
-    const Name sum = m.op("Gemm", {x, m.weights({depth, columns}), m.weights({columns})});
-    m.output(m.op("Relu", {m.op("Add", {sum, m.input({rows, columns})})}));
-    const Name other = m.op("Gemm", {x, m.weights({columns, depth})}, {{"transB", 1}});
-    m.output(m.op("LeakyRelu", {m.op("Mul", {other, m.weights({columns})})}));
-    expect_half_precision(m);
+    const Name x = m.input(inputs);
+    const Name sum = m.op("Gemm", {x, m.constant(weights), m.constant(by_channel)});
+    m.output(m.op("Relu", {m.op("Add", {sum, m.input(residual)})}));
+    const Name other = m.op("Gemm", {x, m.constant(transposed)}, {{"transB", 1}});
+    m.output(m.op("LeakyRelu", {m.op("Mul", {other, m.constant(by_channel)})}, {{"alpha", 0.5F}}));
+
+    const std::vector<double> a = inputs.numbers(), w = weights.numbers();
+    const std::vector<double> c = by_channel.numbers(), r = residual.numbers();
+    const auto terms = static_cast<size_t>(depth);
+    std::vector<float> sums, others;
+    for (size_t at = 0; at < r.size(); ++at) {
+      const double* row = &a[at / c.size() * terms];
+      const size_t column = at % c.size();
+      const auto constant = static_cast<float>(c[column]);
+      const float biased = defined_dot(row, &w[column], c.size(), terms) + constant;
+      sums.push_back(std::max(biased + static_cast<float>(r[at]), 0.F));
+      const float scaled = defined_dot(row, &w[column * terms], 1, terms) * constant;
+      others.push_back(scaled < 0 ? 0.5F * scaled : scaled);
+    }
+    const std::vector<Array> outputs = run_in_half(m);
+    EXPECT_EQ(outputs[0], Array::floats({rows, columns}, sums));
+    EXPECT_EQ(outputs[1], Array::floats({rows, columns}, others));
   }
 }
 
