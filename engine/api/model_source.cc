@@ -119,7 +119,8 @@ Session load_session(const twinfer::Runtime& runtime, const ModelSource& source,
   try {
     load(options.winograd);
   } catch (const Error& error) {
-    const bool is_memory = std::string_view(error.what()).find("of the memory limit") != std::string::npos;
+    const bool is_memory =
+        std::string_view(error.what()).find("of the memory limit") != std::string::npos;
     if (!is_memory || !graph || graph->context().winograd_bytes == 0) throw;
     // Only a trial can tell, as the layers after the one that failed are yet to be made.
     try {

@@ -26,8 +26,8 @@ class Runtime {
   Runtime();
 
   /// The instruction sets that this machine can run, best first. Among: "avx512-vnni", "avx512",
-  /// "avx-vnni", "avx2", "neon-i8mm", "neon-dot", "neon", "neon-a55", "neon-a53", "portable", "relaxed-dot",
-  /// "relaxed-pairs", "relaxed-simd", "simd128".
+  /// "avx-vnni", "avx2", "neon-i8mm", "neon-dot", "neon", "neon-a55", "neon-a53", "portable",
+  /// "relaxed-dot", "relaxed-pairs", "relaxed-simd", "simd128".
   [[nodiscard]] std::vector<std::string> instruction_sets() const;
   /// "cpu", "reference", and any that the application has added.
   [[nodiscard]] std::vector<std::string> backends() const;

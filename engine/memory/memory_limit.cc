@@ -25,8 +25,9 @@ class LimitedAllocator final : public Allocator {
     size_t left = left_;
     do {
       if (bytes > left) {
-        fail(ErrorCode::limit_exceeded, {"it needs ", bytes, " more bytes, but ", left,
-                                         " are left of the memory limit of ", limit_, bytes - left <= winograd_bytes ? kFitsWithoutWinograd : ""});
+        fail(ErrorCode::limit_exceeded,
+             {"it needs ", bytes, " more bytes, but ", left, " are left of the memory limit of ",
+              limit_, bytes - left <= winograd_bytes ? kFitsWithoutWinograd : ""});
       }
     } while (!left_.compare_exchange_weak(left, left - bytes));
   }

@@ -11,7 +11,9 @@ export function elementsOf({ type, data }: Tensor): ArrayLike<number | bigint> |
   if (type === 'bfloat16') {
     return new Float32Array(Uint32Array.from(data as Uint16Array, (bits) => bits << 16).buffer);
   }
-  return /^(bool|float(16|32|64)|u?int(8|16|32|64))$/.test(type) && !Array.isArray(data) ? data : undefined;
+  return /^(bool|float(16|32|64)|u?int(8|16|32|64))$/.test(type) && !Array.isArray(data)
+    ? data
+    : undefined;
 }
 
 /** Of the tensors that hold numbers. */

@@ -7,7 +7,7 @@
 namespace twinfer::experimental {
 
 Tensor load_tensor_file(const Runtime& runtime, const std::string& path) {
-  return load_value_file(runtime, path, {})->front();
+  return load_value_file(runtime, path, {.type = ElementType::float32})->front();
 }
 
 std::optional<std::vector<Tensor>> load_value_file(const Runtime& runtime, const std::string& path,

@@ -9,15 +9,11 @@ namespace twinfer::engine {
 namespace {
 
 /// A node goes to the first that takes it.
-constexpr std::array kFactories{make_map,
-                                make_move,
-                                make_search,
-                                make_pool,
-                                make_rare_layer, make_integer_winograd,
-                                make_integer_conv,
-                                make_integer_matmul,
-                                make_quantize,
-make_byte_elementwise};
+constexpr std::array kFactories{make_map,          make_move,
+                                make_search,       make_pool,
+                                make_rare_layer,   make_integer_winograd,
+                                make_integer_conv, make_integer_matmul,
+                                make_quantize,     make_byte_elementwise};
 constexpr std::array kFloatFactories{make_dense,
                                      make_matmul,
                                      make_attention,

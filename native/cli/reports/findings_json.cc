@@ -14,7 +14,7 @@ Json class_json(const RankedClass& each) {
 Json class_row_json(const std::vector<RankedClass>& row) { return array_of(row, class_json); }
 
 Json number_json(const Printed& number) {
-  return std::visit([](auto value) { return Json(value); }, number);
+  return std::visit([](const auto& value) { return Json(value); }, number);
 }
 
 Json output_json(const OutputSummary& output) {

@@ -130,10 +130,11 @@ TensorFile open_json_tensors(const Runtime& runtime, const std::string& bytes) {
     names.emplace();
     for (const auto& item : json->items()) names->push_back(item.key());
   }
-  return {names, [=](size_t index, const TensorDescription& wanted) {
-            return FileInput{
-                JsonArray(names ? json->at((*names)[index]) : *json, wanted.type).to_tensor(runtime)};
-          }};
+  return {
+      names, [=](size_t index, const TensorDescription& wanted) {
+        return FileInput{
+            JsonArray(names ? json->at((*names)[index]) : *json, wanted.type).to_tensor(runtime)};
+      }};
 }
 
 bool is_literal(const std::string& word) { return !word.starts_with('{') && Json::accept(word); }

@@ -95,16 +95,17 @@ template <size_t kCount, size_t kOffset = 0>
   if constexpr (kCount > 2) load_row<kCount - 2, kOffset + 32>(row + 2, from);
 }
 
-template <size_t kCount>
+template <size_t kCount, size_t kOffset = 0>
 [[gnu::always_inline]] static inline void store_row(void* to, const Register* row) {
-  unrolled<kCount / 2>([&]<size_t kPair>() __attribute__((always_inline)) {
+  if constexpr (kCount == 1) {
+    vst1q_f32(static_cast<float*>(to) + kOffset / sizeof(float), row[0]);
+  } else {
     asm volatile("stp %q0, %q1, [%2, %3]"
                  :
-                 : "w"(row[2 * kPair]), "w"(row[2 * kPair + 1]), "r"(to), "n"(32 * kPair)
+                 : "w"(row[0]), "w"(row[1]), "r"(to), "n"(kOffset)
                  : "memory");
-  });
-  if constexpr (kCount % 2 == 1)
-    vst1q_f32(static_cast<float*>(to) + 4 * (kCount - 1), row[kCount - 1]);
+  }
+  if constexpr (kCount > 2) store_row<kCount - 2, kOffset + 32>(to, row + 2);
 }
 
 template <size_t kBytes, class Address>

@@ -141,13 +141,15 @@ TEST(MemoryLimit, SaysWhenAModelWouldFitWithoutWinograd) {
   };
   const Model small = convolutions(8);
   EXPECT_TRUE(advises(small, 2 * kMebibyte));
-  EXPECT_ERROR(run(small, {.threads = 1, .memory_limit = 2 * kMebibyte, .winograd = false}), "no error");
+  EXPECT_ERROR(run(small, {.threads = 1, .memory_limit = 2 * kMebibyte, .winograd = false}),
+               "no error");
   EXPECT_FALSE(advises(small, kMebibyte));
 
   // These load, and then lack room for their tensors.
   const Model large = convolutions(64);
   EXPECT_TRUE(advises(large, 6 * kMebibyte));
-  EXPECT_ERROR(run(large, {.threads = 1, .memory_limit = 6 * kMebibyte, .winograd = false}), "no error");
+  EXPECT_ERROR(run(large, {.threads = 1, .memory_limit = 6 * kMebibyte, .winograd = false}),
+               "no error");
   EXPECT_FALSE(advises(convolutions(200), 6 * kMebibyte));
 }
 

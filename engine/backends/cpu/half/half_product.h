@@ -19,7 +19,7 @@ struct HalfSource {
 
 /// Working space for each of a Cpu's threads.
 struct HalfScratch {
-  HalfScratch(const Cpu& cpu, size_t taps, size_t tap_depth, Scratch& scratch);
+  HalfScratch(const Cpu& cpu, size_t tap_count, size_t depth, Scratch& scratch);
 
   size_t taps;
   size_t tap_depth;
