@@ -98,7 +98,7 @@ template <size_t kCount, size_t kOffset = 0>
 template <size_t kCount, size_t kOffset = 0>
 [[gnu::always_inline]] static inline void store_row(void* to, const Register* row) {
   if constexpr (kCount == 1) {
-    vst1q_f32(static_cast<float*>(to) + kOffset / sizeof(float), row[0]);
+    vst1q_f32(static_cast<float*>(to) + kOffset / 4, row[0]);
   } else {
     asm volatile("stp %q0, %q1, [%2, %3]"
                  :
