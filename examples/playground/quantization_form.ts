@@ -48,11 +48,11 @@ function outputFigures({ outputs }: QuantizedModel['report']): Record<string, st
 }
 
 function reportView({ report }: QuantizedModel, basis: Child[]): Node[] {
-  const { layers, sourceBytes, quantizedBytes, speed, summary } = report;
+  const { layers, sourceBytes, quantizedBytes, speed, verdict, summary } = report;
   const worst = errorOf(layers[0]?.snrDb ?? Infinity);
   const floats = layers.filter(({ form }) => form === 'float').length;
   return [
-    element('p.verdict', element('strong', summary)),
+    element('p.verdict', element('strong', verdict), `: ${summary}.`),
     figures({
       Size: `${formatBytes(sourceBytes)} → ${formatBytes(quantizedBytes)}`,
       'Of the original': formatPercent(quantizedBytes / sourceBytes),

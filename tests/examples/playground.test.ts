@@ -114,6 +114,7 @@ describe.runIf(process.env.TWINFER_FULL === '1')('the playground', () => {
       'convolved1,convolved2,logits',
     );
 
+    expect((await texts(page, '#quantized .verdict')).join()).toMatch(/^good: /);
     await download(page, 'quantized', cli);
     cli.output('mkdir samples');
     copyFileSync('examples/digits/calibration.npy', cli.path('samples/digits.npy'));
