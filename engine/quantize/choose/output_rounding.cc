@@ -16,13 +16,12 @@ const Node* sole_reader(const Graph& graph, const Value* value) {
   return reader == graph.nodes.end() ? nullptr : reader->get();
 }
 
-/// Null unless a Relu or a Clip alone reads the value.
+}  // namespace
+
 const Node* clamp_after(const Graph& graph, const Value* value) {
   const Node* reader = sole_reader(graph, value);
   return is_one_of(reader, {"Relu", "Clip"}) && activation_of(*reader) ? reader : nullptr;
 }
-
-}  // namespace
 
 std::vector<bool> find_float_outputs(const FloatModel& model, const Decisions& decisions) {
   const Graph& graph = model.graph;

@@ -6,6 +6,9 @@
 
 namespace twinfer::engine::quant {
 
+/// Null unless a Relu or a Clip alone reads the value.
+const Node* clamp_after(const Graph& graph, const Value* value);
+
 /// For each layer, whether it is a static convolution that stores no 8-bit output, with or without
 /// a clamp.
 std::vector<bool> find_float_outputs(const FloatModel& model, const Decisions& decisions);

@@ -2,6 +2,8 @@
 
 #include <set>
 
+#include "engine/ops/elementwise/fused_activation.h"
+#include "engine/quantize/choose/output_rounding.h"
 #include "engine/quantize/model/stored_weights.h"
 #include "engine/quantize/rewrite/layer_forms.h"
 
@@ -138,8 +140,18 @@ Graph comparing_graph(const FloatModel& model, const Decisions& decisions, Weigh
     Value* result =
         site.layers.write(site.builder, layer, alone, store.get(*site.layer, alone, decisions),
                           site.node.inputs[layer.input_place()]);
+    // An output's grid leaves out what the next node clamps away, so that is no error.
+    const Node* clamp =
+        alone.output_grid ? clamp_after(model.graph, layer.node->output()) : nullptr;
+    const auto as_read = [&](Value* x) {
+      if (!clamp) return x;
+      const Activation bounds = *activation_of(*clamp);
+      return site.builder.emit(x->name + "_clamped", "Clip",
+                               {x, site.builder.scalar(x->name + "_low", bounds.alpha),
+                                site.builder.scalar(x->name + "_high", bounds.beta)});
+    };
     probe.insert(site.builder, *site.layer,
-                 {LayerWriter::write_float(site.builder, site.node), result});
+                 {as_read(LayerWriter::write_float(site.builder, site.node)), as_read(result)});
     site.builder.redirect_to(site.node.output());
   });
 }

@@ -37,6 +37,8 @@ describe('twinfer quantize', () => {
     expect(report.bytes).toBeLessThan(report.source_bytes / 2);
     const ratios = report.layers.map((layer: Layer) => layer.snr_db);
     expect(ratios).toHaveLength(3);
+    // 8 bits give about 40 dB. What a Relu drops after a layer is not that layer's error.
+    expect(Math.min(...ratios)).toBeGreaterThan(30);
     expect(ratios).toEqual([...ratios].sort((a, b) => a - b));
     expect(
       cli.json('twinfer run q.onnx --input "$DIGITS"/digit.npy --top 1').outputs[0].top,
