@@ -91,7 +91,7 @@ def check(compilation: Compilation, tidy: str, tidy_version: str, cache: Path) -
         return True
     # Warnings are the compilers' job, and clang does not know all of GCC's flags.
     flags = [*target_flags(compilation.compiler), *compilation.flags, "-w"]
-    gcc_passes = ("-fno-tree-", "-fno-schedule-", "-fno-peephole")
+    gcc_passes = ("-fno-tree-", "-fno-schedule-", "-fsched", "-fno-peephole")
     flags = [flag for flag in flags if flag != "-Werror" and not flag.startswith(gcc_passes)]
     result = subprocess.run(
         [tidy, "--quiet", str(compilation.source), "--", *flags],

@@ -41,7 +41,12 @@ function lines(cli: Workspace, words: string): Line[] {
 const valuesIn = (all: Line[]) => all.map(({ outputs }) => outputs[0]!.values);
 
 function start(cli: Workspace, words: string) {
-  const child = spawn(CLI, ['run', 'model.onnx', ...words.split(' ')], { cwd: cli.folder });
+  // AddressSanitizer would otherwise hold on to freed memory, which looks like growth.
+  const ASAN_OPTIONS = 'quarantine_size_mb=0:thread_local_quarantine_size_kb=0';
+  const child = spawn(CLI, ['run', 'model.onnx', ...words.split(' ')], {
+    cwd: cli.folder,
+    env: { ...process.env, ASAN_OPTIONS },
+  });
   onTestFinished(() => void child.kill());
   const reader = createInterface(child.stdout)[Symbol.asyncIterator]();
   return { child, next: async () => JSON.parse((await reader.next()).value) as Line };
