@@ -24,10 +24,15 @@ bool fails_now() {
 
 }  // namespace
 
-void* operator new(size_t bytes) {
+void* operator new(size_t bytes, const std::nothrow_t& /*tag*/) noexcept {
   void* block = fails_now() ? nullptr : std::malloc(bytes);
+  if (block) ++heap.live_blocks;
+  return block;
+}
+
+void* operator new(size_t bytes) {
+  void* block = operator new(bytes, std::nothrow);
   if (!block) throw std::bad_alloc();
-  ++heap.live_blocks;
   return block;
 }
 
@@ -39,14 +44,6 @@ void operator delete(void* block) noexcept {
 void operator delete(void* block, size_t /*bytes*/) noexcept { operator delete(block); }
 
 // NOLINTBEGIN(*-reserved-identifier,readability-identifier-naming): the linker's names for --wrap.
-// The aligned operator new, which gives tensors their memory.
-extern "C" void* __real__ZnwmSt11align_val_tRKSt9nothrow_t(size_t bytes, size_t alignment,
-                                                           const void* tag);
-extern "C" void* __wrap__ZnwmSt11align_val_tRKSt9nothrow_t(size_t bytes, size_t alignment,
-                                                           const void* tag) {
-  return fails_now() ? nullptr : __real__ZnwmSt11align_val_tRKSt9nothrow_t(bytes, alignment, tag);
-}
-
 // MessageLite::ParsePartialFromArray
 extern "C" bool __real__ZN6google8protobuf11MessageLite21ParsePartialFromArrayEPKvi(void*,
                                                                                     const void*,

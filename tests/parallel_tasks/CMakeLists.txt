@@ -3,7 +3,7 @@ add_executable(parallel_tasks parallel_tasks_test.cc)
 target_link_libraries(parallel_tasks PRIVATE twinfer twinfer_test_options GTest::gtest_main)
 foreach(symbol
     _ZN7twinfer6engine10ThreadPool12parallel_forEmmNS0_11FunctionRefIFvmmEEE
-    _Znwm _ZnwmSt11align_val_tRKSt9nothrow_t __cxa_allocate_exception __cxa_guard_acquire
+    _Znwm _ZnwmRKSt9nothrow_t __cxa_allocate_exception __cxa_guard_acquire
     __tsan_atomic32_fetch_add __tsan_atomic64_fetch_add)
   target_link_options(parallel_tasks PRIVATE LINKER:--wrap=${symbol})
 endforeach()

@@ -35,8 +35,7 @@ void forbid(const char* what) {
 
 // NOLINTBEGIN(bugprone-macro-parentheses)
 FORBID(void*, _Znwm, (size_t bytes), (bytes), "allocates")
-FORBID(void*, _ZnwmSt11align_val_tRKSt9nothrow_t, (size_t bytes, size_t alignment, const void* tag),
-       (bytes, alignment, tag), "allocates")
+FORBID(void*, _ZnwmRKSt9nothrow_t, (size_t bytes, const void* tag), (bytes, tag), "allocates")
 FORBID(void*, __cxa_allocate_exception, (size_t bytes), (bytes), "throws")
 FORBID(int, __cxa_guard_acquire, (void* guard), (guard), "initializes a static")
 #ifdef __SANITIZE_THREAD__
