@@ -1,6 +1,5 @@
 // A short, seeded pass of what the fuzzers do at length, for every target.
 #include <gtest/gtest.h>
-#include "onnx-ml.pb.h"
 
 #include <algorithm>
 #include <filesystem>
@@ -39,18 +38,6 @@ std::vector<std::string> small_cases() {
   return models;
 }
 
-/// What is wrong with such a model's shapes is then found only by a run.
-std::string with_free_sizes(const std::string& bytes) {
-  onnx::ModelProto model;
-  EXPECT_TRUE(model.ParseFromString(bytes));
-  for (auto& input : *model.mutable_graph()->mutable_input()) {
-    if (!input.type().tensor_type().has_shape()) continue;
-    for (auto& dim : *input.mutable_type()->mutable_tensor_type()->mutable_shape()->mutable_dim())
-      dim.clear_value();
-  }
-  return model.SerializeAsString();
-}
-
 TEST(MutatedModels, RunOrAreRefused) {
   const std::vector<std::string> models = small_cases();
   const char* const wanted = std::getenv("TWINFER_MUTANTS");  // NOLINT(concurrency-mt-unsafe)
@@ -62,7 +49,6 @@ TEST(MutatedModels, RunOrAreRefused) {
     // Neighbours are often cases of one operator, whose attributes suit each other.
     const std::string& donor = models[(index + 1 + dice.below(4)) % models.size()];
     std::string model = mutated(models[index], donor, seed).value();
-    if (dice.one_in(8)) model = with_free_sizes(model);
     if (dice.one_in(8)) {
       const auto byte = static_cast<char>(dice.below(256));
       model[dice.below(model.size())] = byte;

@@ -34,9 +34,18 @@ class Mutator {
     do {
       change_graph(*model_.mutable_graph());
     } while (dice_.one_in(3));
+    if (dice_.one_in(8)) free_sizes();
   }
 
  private:
+  /// What is wrong with the model's shapes is then found only by a run.
+  void free_sizes() {
+    for (auto& input : *model_.mutable_graph()->mutable_input()) {
+      if (!input.type().tensor_type().has_shape()) continue;
+      for (auto& dim : *input.mutable_type()->mutable_tensor_type()->mutable_shape()->mutable_dim())
+        dim.clear_value();
+    }
+  }
   /// Null for an empty list.
   template <class List>
   auto* any(List* list) {
