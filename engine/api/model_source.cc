@@ -119,9 +119,9 @@ Session load_session(const twinfer::Runtime& runtime, const ModelSource& source,
   try {
     load(options.winograd);
   } catch (const Error& error) {
-    const bool is_memory =
-        std::string_view(error.what()).find("of the memory limit") != std::string::npos;
-    if (!is_memory || !graph || graph->context().winograd_bytes == 0) throw;
+    if (error.code() != ErrorCode::limit_exceeded || !graph || !graph->allocator()->has_refused ||
+        graph->context().winograd_bytes == 0)
+      throw;
     // Only a trial can tell, as the layers after the one that failed are yet to be made.
     try {
       load(false);

@@ -29,6 +29,8 @@ class Allocator : public std::enable_shared_from_this<Allocator> {
 
   /// What a loaded model's weights take beyond their size without Winograd, for a limit's errors.
   size_t winograd_bytes = 0;
+  /// True once its limit has had no room for something.
+  std::atomic<bool> has_refused = false;
 
  private:
   std::atomic<size_t> live_bytes_ = 0;

@@ -25,6 +25,7 @@ class LimitedAllocator final : public Allocator {
     size_t left = left_;
     do {
       if (bytes > left) {
+        has_refused = true;
         fail(ErrorCode::limit_exceeded,
              {"it needs ", bytes, " more bytes, but ", left, " are left of the memory limit of ",
               limit_, bytes - left <= winograd_bytes ? kFitsWithoutWinograd : ""});
