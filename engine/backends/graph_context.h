@@ -1,8 +1,9 @@
 #pragma once
 
+#include <optional>
 #include <string>
 
-#include <optional>
+#include "engine/backends/packing_window.h"
 #include "engine/core/arithmetic.h"
 #include "engine/core/locks.h"
 #include "engine/core/platform.h"
@@ -37,6 +38,7 @@ class GraphContext {
   Arithmetic arithmetic = Arithmetic::unfused;  // A backend may set it up otherwise.
   /// What Winograd's weights take beyond the file's, in the layers that have been begun.
   size_t winograd_bytes = 0;
+  PackingWindow packing;
   Platform& platform;
   Allocator& allocator;
   PoolManager arenas;   // For the tensors between nodes.

@@ -15,6 +15,8 @@ class InlineGraph {
   InlineGraph(std::shared_ptr<Runtime> runtime, SessionOptions options);
   /// It keeps to the options' memory limit.
   [[nodiscard]] const std::shared_ptr<Allocator>& allocator() const { return allocator_; }
+  /// Before `load`.
+  void pack_only(const PackingWindow& window) { context_.packing = window; }
   /// Call it once, in IEEE mode.
   void load(StoredModel model);
 

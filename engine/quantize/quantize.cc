@@ -3,6 +3,7 @@
 #include <cmath>
 
 #include "engine/quantize/calibrate/hessians.h"
+#include "engine/quantize/measure/timing.h"
 #include "engine/quantize/model/half_precision.h"
 #include "engine/quantize/model/opset_conversion.h"
 #include "engine/quantize/rewrite/rewrite.h"
@@ -29,6 +30,12 @@ class Quantizing {
                                            ? decide_by_measuring(result.report)
                                            : decide_blindly(result.report);
     Graph graph = quantized_graph(model_, decisions, store_);
+    // By now the float model's outputs are freed, which makes room for its packed weights.
+    if (job_.reports && calibrator_.sample_count() > 0) {
+      const Calibrator::Sample& sample = calibrator_.kept_samples()[0];
+      result.report.speed = {quant::time_run(calibrator_, float_graph(model_), sample),
+                             quant::time_run(calibrator_, graph, sample)};
+    }
     if (model_.was_half) quant::store_in_float16(graph);
     const int opset = quant::unify_opset(graph);
     result.bytes = write_standard_model(graph, opset, header);
@@ -77,7 +84,6 @@ class Quantizing {
     if (job_.reports) {
       list_layers(decisions, examiner.measure_layers(decisions, store_, stage("measuring layers")),
                   report);
-      report.speed = examiner.measure_speed(quantized_graph(model_, decisions, store_));
     }
     return decisions;
   }

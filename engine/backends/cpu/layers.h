@@ -7,6 +7,7 @@ namespace twinfer::engine {
 
 // For a node whose output is float32.
 std::unique_ptr<Layer> make_dense(const Node& node, const Cpu& cpu);
+std::unique_ptr<Layer> make_unpacked_dense(const Node& node, const Cpu& cpu);
 std::unique_ptr<Layer> make_matmul(const Node& node, const Cpu& cpu);
 std::unique_ptr<Layer> make_attention(const Node& node, const Cpu& cpu);
 std::unique_ptr<Layer> make_cached_attention(const Node& node, const Cpu& cpu);

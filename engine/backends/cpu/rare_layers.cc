@@ -1,4 +1,5 @@
-// The layers that a lite wasm module lacks: those of ops/rare_catalog.cc, and those for Arm.
+// The layers that a lite wasm module lacks: those of ops/rare_catalog.cc, for Arm, and for the
+// quantizer.
 #include "engine/backends/cpu/layers.h"
 
 namespace twinfer::engine {
@@ -9,7 +10,8 @@ std::unique_ptr<Layer> make_rare_layer(const Node& node, const Cpu& cpu) {
   }
   if (node.output()->info.type != ElementType::float32) return nullptr;
   for (const auto make : {make_block_matmul, make_cached_attention, make_group_query, make_rotary,
-                          make_linear_attention, make_experts, make_grid_sample, make_roi_align}) {
+                          make_linear_attention, make_experts, make_grid_sample, make_roi_align,
+                          make_unpacked_dense}) {
     if (auto layer = make(node, cpu)) return layer;
   }
   return nullptr;

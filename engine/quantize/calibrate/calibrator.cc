@@ -113,44 +113,28 @@ uint64_t Calibrator::working_bytes() const {
 
 std::unique_ptr<InlineGraph> Calibrator::load(Graph graph) const {
   auto loaded = std::make_unique<InlineGraph>(runtime_, options_);
+  loaded->pack_only({0, kPackedBytes});
   loaded->load({std::move(graph)});
   return loaded;
+}
+
+PlaceholderBindings Calibrator::bind(const InlineGraph& graph, const Sample& sample,
+                                     std::span<const Tensor> more) const {
+  PlaceholderBindings bindings(graph.signature(), runtime_->allocator());
+  for (size_t i = 0; i < sample.inputs.size(); ++i) bindings.set(i, sample.inputs[i]);
+  for (size_t i = 0; i < more.size(); ++i) bindings.set(sample.inputs.size() + i, more[i]);
+  return bindings;
 }
 
 std::vector<Tensor> Calibrator::run(InlineGraph& graph, const Sample& sample,
                                     std::span<const Tensor> more) const {
   const Signature& signature = *graph.signature();
-  PlaceholderBindings bindings(graph.signature(), runtime_->allocator());
-  for (size_t i = 0; i < sample.inputs.size(); ++i) bindings.set(i, sample.inputs[i]);
-  for (size_t i = 0; i < more.size(); ++i) bindings.set(sample.inputs.size() + i, more[i]);
+  PlaceholderBindings bindings = bind(graph, sample, more);
   Run(graph, bindings, {}, {.occasion = sample.number}).finish();
   std::vector<Tensor> outputs;
   for (size_t i = signature.first_output(); i < signature.size(); ++i)
     outputs.push_back(bindings.on_host(i));
   return outputs;
-}
-
-double Calibrator::time(Graph graph, const Sample& sample) const {
-  // The first run plans, and touches new memory.
-  constexpr int kFewestRuns = 3;
-  constexpr int kMostRuns = 20;
-  constexpr double kEnoughMilliseconds = 300;
-  SessionOptions options = options_;
-  options.reproducible = false;
-  InlineGraph loaded(runtime_, options);
-  loaded.load({std::move(graph)});
-  const Platform& platform = runtime_->platform();
-  double best = std::numeric_limits<double>::infinity();
-  double spent = 0;
-  for (int runs = 0; runs < kFewestRuns || (runs < kMostRuns && spent < kEnoughMilliseconds);
-       ++runs) {
-    const double start = platform.milliseconds();
-    run(loaded, sample);
-    const double taken = platform.milliseconds() - start;
-    best = std::min(best, taken);
-    spent += taken;
-  }
-  return best;
 }
 
 }  // namespace twinfer::engine

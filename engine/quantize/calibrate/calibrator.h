@@ -17,6 +17,9 @@ class Calibrator {
   };
   using Samples = std::vector<const Sample*>;
 
+  /// Of dense weights, a graph that it loads keeps a packed copy of about so many bytes.
+  static constexpr uint64_t kPackedBytes = uint64_t{64} << 20;
+
   /// Takes a graph as it was read. The options must ask for unfused arithmetic.
   Calibrator(std::shared_ptr<Runtime> runtime, SessionOptions options, Graph source);
 
@@ -40,11 +43,12 @@ class Calibrator {
 
   /// Loads a graph made from the model, to run as the model did.
   [[nodiscard]] std::unique_ptr<InlineGraph> load(Graph graph) const;
-  /// Gives its outputs. `more` are its inputs after the model's own.
+  /// `more` are the graph's inputs after the model's own.
+  [[nodiscard]] PlaceholderBindings bind(const InlineGraph& graph, const Sample& sample,
+                                         std::span<const Tensor> more = {}) const;
+  /// Gives its outputs.
   std::vector<Tensor> run(InlineGraph& graph, const Sample& sample,
                           std::span<const Tensor> more = {}) const;
-  /// The milliseconds of its best run, in the target's default arithmetic.
-  [[nodiscard]] double time(Graph graph, const Sample& sample) const;
 
  private:
   [[nodiscard]] std::vector<Tensor> checked_inputs(

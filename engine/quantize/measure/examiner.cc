@@ -88,12 +88,6 @@ std::vector<SignalToNoise> Examiner::measure_layers(const Decisions& decisions, 
   return errors;
 }
 
-QuantizationReport::Speed Examiner::measure_speed(Graph graph) const {
-  const Calibrator::Sample& sample = *cases_[0].sample;
-  const double before = calibrator_.time(float_graph(calibrator_.model()), sample);
-  return {before, calibrator_.time(std::move(graph), sample)};
-}
-
 std::vector<SignalToNoise> estimate_layers(const Decisions& decisions, WeightStore& store,
                                            const Stage& stage) {
   std::vector<SignalToNoise> errors(decisions.layers.size());

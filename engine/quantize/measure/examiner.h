@@ -28,7 +28,6 @@ class Examiner {
   [[nodiscard]] std::vector<SignalToNoise> measure_layers(const Decisions& decisions,
                                                           WeightStore& store,
                                                           const Stage& stage) const;
-  [[nodiscard]] QuantizationReport::Speed measure_speed(Graph graph) const;
 
  private:
   struct Case {
